@@ -1,0 +1,34 @@
+/* Runs one grid. */
+#pragma once
+
+#include "engine/module.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    Kernel *kernel;
+    uint32_t grid[3], block[3];
+    uint32_t cluster[3]; /* zeros for none */
+    uint32_t dynamic_shared_bytes;
+    uint32_t stack_bytes; /* for each thread of a kernel that recurses */
+    uint32_t sm_count;
+    uint64_t grid_workspace; /* device address for a cooperative launch, else 0 */
+    const void *params;      /* kernel->ptx->param_bytes of them */
+    void *owner;             /* the driver's own, for builtins */
+    const atomic_bool *cancel; /* if set and true, the launch stops soon */
+} Launch;
+
+/* Compiles the kernel if need be and runs every block, on this thread and the workers. The shape must be valid.
+ * After a fault, `error` names the kernel, the source line and the cause. */
+Status launch_run(const Launch *launch, Error *error);
+
+/* Whether the launch is compiled, is certain to end with no help from the host or another stream, and should take
+ * less time than handing it to another thread would. */
+bool launch_is_brief(const Launch *launch);
+
+/* Installs the handler that turns a kernel's wild access into a status, and explains the host's use of a device
+ * pointer before letting it crash. Other faults go to the previous handler. */
+void launch_start(void);
+
+/* Frees a kernel's compiled code. */
+void launch_forget(Kernel *kernel);

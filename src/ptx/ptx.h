@@ -1,0 +1,62 @@
+/* The front end: images in, a linked module out, and each of its kernels as IR. A module is immutable once linked. */
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct PtxModule PtxModule;
+
+typedef struct {
+    const char *name;
+    uint64_t bytes, alignment;
+    IrSpace space; /* IR_GLOBAL or IR_CONST */
+    bool managed;
+} PtxVariable;
+
+typedef struct {
+    uint32_t offset, bytes;
+} PtxParam;
+
+typedef struct {
+    const char *name;
+    const PtxParam *params;
+    uint32_t param_count, param_bytes;
+    uint32_t static_shared_bytes; /* from IR_SHARED_START to where dynamic shared memory starts */
+    uint32_t local_bytes, const_bytes;
+    uint32_t registers;   /* from the image's cubin; 0 if it has none */
+    uint32_t max_threads; /* .maxntid; 0 if absent, as for the next two */
+    uint32_t required_block[3], required_cluster[3];
+    uint32_t ptx_architecture;
+    uint64_t address; /* what device code gets when it takes the kernel's address */
+} PtxKernel;
+
+/* A fatbin, nvcc's wrapper of one (with the objects of an -rdc link), a cubin that holds its PTX, or PTX text. */
+typedef struct {
+    const void *bytes;
+    size_t size; /* 0 if the caller was not told, as in cuModuleLoadData */
+} PtxImage;
+
+/* Extracts, parses and links the PTX best suited to `architecture` (90 for an H100). Keeps no pointer to `images`. */
+Status ptx_load(const PtxImage *images, size_t image_count, uint32_t architecture, PtxModule **module, Error *error);
+void ptx_unload(PtxModule *module);
+
+const PtxKernel *ptx_kernels(const PtxModule *module, uint32_t *count);
+const PtxVariable *ptx_variables(const PtxModule *module, uint32_t *count);
+
+/* Writes the initialiser of variable `index` over zeroed `bytes`, given every variable's device address. */
+void ptx_initialise(const PtxModule *module, uint32_t index, const uint64_t *addresses, void *bytes);
+
+/* 128 bits that change whenever the IR or the sites of any kernel could. */
+void ptx_fingerprint(const PtxModule *module, uint64_t fingerprint[2]);
+
+/* The kernel and all it can reach, with variables for registers. Fails through the arena's boundary. */
+IrProgram *ptx_lower(const PtxModule *module, const PtxKernel *kernel, Arena *arena);
+
+typedef struct {
+    const char *file; /* the innermost frame outside the toolkit's headers; NULL without line info */
+    uint32_t line, column;
+    uint32_t ptx_line;
+    char instruction[160]; /* its PTX, cut to fit */
+} PtxSite;
+
+/* What an IrInst's `site` stands for. */
+PtxSite ptx_site(const PtxModule *module, uint32_t site);
