@@ -1,22 +1,19 @@
 cmake_minimum_required(VERSION 3.22)
 project(lockstep VERSION 0.1.0 LANGUAGES C)
 
-set(CMAKE_C_STANDARD 17)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
+option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+lockstep_add_folders(src)
+if(BUILD_TESTING)
+  enable_testing()
+  include(cmake/Tests.cmake)
 endif()
-add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow)
-include_directories(src)
-
-# A static library of every C file in src/<name>.
-function(lockstep_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.c")
-  add_library(lockstep_${name} STATIC ${sources})
-  target_link_libraries(lockstep_${name} PUBLIC ${ARGN})
-endfunction()
-
-lockstep_layer(base)
+if(EXISTS "${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt")
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
