@@ -10,7 +10,9 @@ typedef struct {
     uint32_t site;
 } IrBuilder;
 
-static inline IrBuilder ir_at_end(IrFunction *function, IrBlock *block) { return (IrBuilder){function, block, NULL, 0}; }
+static inline IrBuilder ir_at_end(IrFunction *function, IrBlock *block) {
+    return (IrBuilder){function, block, NULL, 0};
+}
 static inline IrBuilder ir_before(IrFunction *function, IrInst *inst) {
     return (IrBuilder){function, inst->block, inst, inst->site};
 }
@@ -26,6 +28,9 @@ static inline IrInst *ir_bool(IrBuilder *b, bool value) { return ir_const(b, IR_
 
 /* Always a new instruction, whose other fields the caller may then set. NULL `args` leaves the operands unset. */
 IrInst *ir_emit(IrBuilder *b, IrOp op, IrType type, uint64_t imm, uint32_t arg_count, IrInst *const *args);
+
+/* The constant that a pure operation gives, or NULL. */
+IrInst *ir_fold(IrBuilder *b, IrOp op, IrType type, uint32_t arg_count, IrInst *const *args);
 
 /* Pure operations. The result has the operands' type, or i1 for a comparison. */
 IrInst *ir_unary(IrBuilder *b, IrOp op, IrInst *x);

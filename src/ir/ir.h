@@ -81,7 +81,7 @@ typedef enum {
 typedef enum { IR_GENERIC, IR_GLOBAL, IR_CONST, IR_SHARED, IR_LOCAL, IR_PARAM, IR_HOST } IrSpace;
 
 enum {
-    IR_SHARED_START = 1024,   /* as on hardware; the front end may use the bytes below as scratch */
+    IR_SHARED_START = 1024,    /* as on hardware; the front end may use the bytes below as scratch */
     IR_CLUSTER_RANK_SHIFT = 24 /* a shared address plus (d << 24) is the same place, d blocks further in the cluster */
 };
 
@@ -126,7 +126,7 @@ enum {
     IR_STREAMING = 1 << 7, /* a store that should bypass the caches */
 };
 
-enum { IR_MASK, IR_BASE, IR_INDEX, IR_VALUES }; /* operands of a memory operation */
+enum { IR_MASK, IR_BASE, IR_INDEX, IR_VALUES };      /* operands of a memory operation */
 enum { IR_MEMBERS = 1, IR_OFFERED, IR_SOURCE_LANE }; /* and of a warp operation */
 
 typedef struct IrInst IrInst;
@@ -210,6 +210,7 @@ unsigned ir_builtin_flags(IrBuiltin builtin);
     for (IrInst *phi = (block)->first, *next_##phi; phi && phi->op == IR_phi && (next_##phi = phi->next, true);        \
          phi = next_##phi)
 
+void ir_print_inst(FILE *out, const IrInst *inst);
 void ir_print(FILE *out, const IrFunction *function);
 
 /* Fails with STATUS_INTERNAL, naming `stage` and the instruction, unless the function is well formed. */
