@@ -1,0 +1,171 @@
+/* An entry is the file <cache>/code-<shard>/<name>: a checksum, then the bytes. It holds code that we will run, so a
+ * shard is used only if it belongs to this user and nobody else can write to it. */
+#include "engine/disk_cache.h"
+
+#include "base/bits.h"
+#include "base/journal.h"
+#include "engine/build_id.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { NAME_DIGITS = 32, SECONDS_BETWEEN_TOUCHES = 3600 };
+
+typedef struct {
+    char text[NAME_DIGITS + 1];
+    XXH128_hash_t hash;
+} Name;
+
+static Name name_of(XXH128_hash_t hash) {
+    Name name = {.hash = hash};
+    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return name;
+}
+
+static Name name_for(const uint64_t key[2]) { return name_of(XXH3_128bits_withSeed(key, 2 * sizeof *key, build_id())); }
+
+/* Seeded by the name, so that an entry is no good under another. */
+static uint64_t checksum(const Name *name, const void *bytes, size_t size) {
+    return XXH3_64bits_withSeed(bytes, size, name->hash.low64);
+}
+
+static bool shard_path(const Name *name, char path[PATH_MAX]) {
+    static const struct {
+        const char *variable, *suffix;
+    } places[] = {{"LOCKSTEP_CACHE", ""}, {"XDG_CACHE_HOME", "/lockstep"}, {"HOME", "/.cache/lockstep"}};
+    unsigned shard = (unsigned)(name->hash.high64 % DISK_CACHE_SHARDS);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const char *folder = secure_getenv(places[i].variable);
+        if (folder && *folder)
+            return snprintf(path, PATH_MAX, "%s%s/code-%x", folder, places[i].suffix, shard) < PATH_MAX;
+    }
+    return false;
+}
+
+static void make_folders(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+    }
+    mkdir(path, S_IRWXU);
+}
+
+static int open_shard(const Name *name, bool create) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    char path[PATH_MAX];
+    if (!shard_path(name, path)) return -1;
+    if (create) make_folders(path);
+    int shard = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (shard < 0 || (!fstat(shard, &status) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))))
+        return shard;
+    if (!atomic_flag_test_and_set(&warned))
+        say("not keeping compiled code in %s, which another user can write to; set LOCKSTEP_CACHE to a folder of your "
+            "own",
+            path);
+    close(shard);
+    return -1;
+}
+
+static void *read_entry(int fd, const Name *name, size_t *size) {
+    struct stat status;
+    uint64_t expected;
+    if (fstat(fd, &status) || status.st_size < (off_t)sizeof expected || status.st_size > INT32_MAX) return NULL;
+    *size = (size_t)status.st_size - sizeof expected;
+    void *bytes = malloc(MAX(*size, 1));
+    struct iovec parts[] = {{&expected, sizeof expected}, {bytes, *size}};
+    if (!bytes || readv(fd, parts, COUNT_OF(parts)) != status.st_size || checksum(name, bytes, *size) != expected) {
+        free(bytes);
+        return NULL;
+    }
+    if (time(NULL) - status.st_mtime > SECONDS_BETWEEN_TOUCHES) futimens(fd, NULL);
+    return bytes;
+}
+
+void *disk_cache_read(const uint64_t key[2], size_t *size) {
+    Name name = name_for(key);
+    int shard = open_shard(&name, false);
+    if (shard < 0) return NULL;
+    int fd = openat(shard, name.text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    close(shard);
+    if (fd < 0) return NULL;
+    void *bytes = read_entry(fd, &name, size);
+    close(fd);
+    return bytes;
+}
+
+typedef struct {
+    char name[NAME_DIGITS + 1];
+    uint64_t bytes;
+    struct timespec used;
+} Entry;
+
+static int newest_first(const void *left, const void *right) {
+    const struct timespec *a = &((const Entry *)left)->used, *b = &((const Entry *)right)->used;
+    if (a->tv_sec != b->tv_sec) return a->tv_sec < b->tv_sec ? 1 : -1;
+    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+static bool is_entry_name(const char *name) {
+    return strlen(name) == NAME_DIGITS && strspn(name, "0123456789abcdef") == NAME_DIGITS;
+}
+
+/* Makes room for one more entry. Closes `shard`. */
+static void prune(int shard, uint64_t wanted_bytes) {
+    enum { MOST_LISTED = 2 * DISK_CACHE_SHARD_ENTRIES };
+    DIR *folder = fdopendir(shard);
+    if (!folder) {
+        close(shard);
+        return;
+    }
+    Entry *entries = malloc(MOST_LISTED * sizeof *entries);
+    size_t count = 0;
+    for (struct dirent *file; entries && count < MOST_LISTED && (file = readdir(folder));) {
+        struct stat status;
+        if (!is_entry_name(file->d_name) || fstatat(shard, file->d_name, &status, AT_SYMLINK_NOFOLLOW)) continue;
+        entries[count] = (Entry){.bytes = (uint64_t)status.st_size, .used = status.st_mtim};
+        memcpy(entries[count++].name, file->d_name, NAME_DIGITS);
+    }
+    if (count) qsort(entries, count, sizeof *entries, newest_first);
+    for (size_t i = 0; i < count; i++) {
+        wanted_bytes += entries[i].bytes;
+        if (wanted_bytes > DISK_CACHE_SHARD_BYTES || i + 1 >= DISK_CACHE_SHARD_ENTRIES)
+            unlinkat(shard, entries[i].name, 0);
+    }
+    free(entries);
+    closedir(folder);
+}
+
+/* The draft has a random entry name, so that one left by a killed process ages out like any other. */
+static void write_entry(int shard, const Name *name, const void *bytes, size_t size) {
+    XXH128_hash_t random;
+    if (getrandom(&random, sizeof random, 0) != sizeof random) return;
+    Name draft = name_of(random);
+    int fd = openat(shard, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0) return;
+    uint64_t sum = checksum(name, bytes, size);
+    struct iovec parts[] = {{&sum, sizeof sum}, {(void *)bytes, size}};
+    bool whole = writev(fd, parts, COUNT_OF(parts)) == (ssize_t)(sizeof sum + size);
+    if (close(fd) || !whole || renameat(shard, draft.text, shard, name->text)) unlinkat(shard, draft.text, 0);
+}
+
+void disk_cache_write(const uint64_t key[2], const void *bytes, size_t size) {
+    Name name = name_for(key);
+    int shard = size < DISK_CACHE_SHARD_BYTES ? open_shard(&name, true) : -1;
+    if (shard < 0) return;
+    prune(fcntl(shard, F_DUPFD_CLOEXEC, 0), sizeof(uint64_t) + size);
+    write_entry(shard, &name, bytes, size);
+    close(shard);
+}
