@@ -1,0 +1,1 @@
+lockstep_layer(engine lockstep_ptx xxhash m)
