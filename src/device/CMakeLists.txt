@@ -1,0 +1,1 @@
+lockstep_layer(device lockstep_base ${CMAKE_DL_LIBS})
