@@ -1,0 +1,115 @@
+/* Times the named workloads on one runtime. */
+#include "backend.h"
+#include "support.h"
+
+#include <getopt.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MIN_RUNS = 2, MAX_RUNS = 20000 };
+
+static const char usage[] =
+    "usage: %s [--json] [--seconds S] [--kernels FOLDER] NAME...\n"
+    "Runs each workload once to compile it, then again and again for S seconds (default 0.1).\n";
+
+typedef struct {
+    const char *folder;
+    double seconds;
+    bool json;
+} Options;
+
+typedef struct {
+    double first; /* loading, compiling and one run */
+    double best, median;
+    double fingerprint[FINGERPRINT_SIZE]; /* of the first run's result */
+} Timing;
+
+static Timing measure(Workload *workload, const char *name, const Options *options) {
+    Timing timing;
+    for (int i = 0; i < workload->buffer_count; i++) backend_upload(&workload->buffers[i]);
+    double start = seconds_now();
+    backend_load(workload, options->folder, name);
+    backend_run(workload);
+    timing.first = seconds_now() - start;
+    for (int i = 0; i < workload->buffer_count; i++)
+        if (workload->buffers[i].role & WRITTEN) backend_download(&workload->buffers[i]);
+    workload_fingerprint(workload, timing.fingerprint);
+
+    static double times[MAX_RUNS];
+    size_t runs = 0;
+    for (double spent = 0; runs < MIN_RUNS || (spent < options->seconds && runs < MAX_RUNS); spent += times[runs++]) {
+        start = seconds_now();
+        backend_run(workload);
+        times[runs] = seconds_now() - start;
+    }
+    timing.median = median(times, runs);
+    timing.best = times[0];
+    backend_release(workload);
+    return timing;
+}
+
+static void print_json(const char *name, const char *device, const Workload *workload, const Timing *timing) {
+    json_t *fingerprint = json_array();
+    for (int i = 0; i < FINGERPRINT_SIZE; i++)
+        json_array_append_new(fingerprint,
+                              isfinite(timing->fingerprint[i]) ? json_real(timing->fingerprint[i]) : json_null());
+    json_t *line = json_pack("{ss ss sf sf sf sf sI sI sf so}", "name", name, "device", device, "first", timing->first,
+                             "best", timing->best, "median", timing->median, "flops", workload->flops, "bytes_read",
+                             (json_int_t)workload_bytes(workload, READ), "bytes_written",
+                             (json_int_t)workload_bytes(workload, WRITTEN), "tolerance", workload->tolerance,
+                             "fingerprint", fingerprint);
+    json_dumpf(line, stdout, 0);
+    putchar('\n');
+    json_decref(line);
+}
+
+static void print_text(const char *name, const Workload *workload, const Timing *timing) {
+    double bytes = (double)(workload_bytes(workload, READ) + workload_bytes(workload, WRITTEN));
+    printf("%-18s %9.3f ms (median %9.3f) %7.1f GB/s %7.1f GFLOP/s   first run +%.0f ms\n", name, 1e3 * timing->best,
+           1e3 * timing->median, 1e-9 * bytes / timing->best, 1e-9 * workload->flops / timing->best,
+           1e3 * (timing->first - timing->median));
+}
+
+static const WorkloadEntry *find_workload(const char *name) {
+    for (const WorkloadEntry *entry = workloads; entry->name; entry++)
+        if (strcmp(entry->name, name) == 0) return entry;
+    errx(2, "no workload is named %s: see bench/kernels.def", name);
+}
+
+static Options parse_options(int argc, char **argv) {
+    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
+                                          {"seconds", required_argument, NULL, 's'},
+                                          {"kernels", required_argument, NULL, 'k'},
+                                          {0}};
+    Options options = {.folder = KERNEL_FOLDER, .seconds = 0.1};
+    int option = 0;
+    while ((option = getopt_long(argc, argv, "", known, NULL)) != -1 && option != '?') {
+        if (option == 'j') options.json = true;
+        if (option == 's') options.seconds = strtod(optarg, NULL);
+        if (option == 'k') options.folder = optarg;
+    }
+    if (option == '?' || optind == argc) {
+        fprintf(stderr, usage, argv[0]);
+        exit(2);
+    }
+    return options;
+}
+
+int main(int argc, char **argv) {
+    Options options = parse_options(argc, argv);
+    const char *device = backend_open();
+    for (int i = optind; i < argc; i++) {
+        Workload workload = {0};
+        find_workload(argv[i])->describe(&workload);
+        Timing timing = measure(&workload, argv[i], &options);
+        if (options.json)
+            print_json(argv[i], device, &workload, &timing);
+        else
+            print_text(argv[i], &workload, &timing);
+        fflush(stdout);
+        workload_free(&workload);
+    }
+    return 0;
+}
