@@ -57,7 +57,8 @@ def least_time(sample: Json, limits: Json) -> tuple[float, str]:
 
 
 def kernel_row(kernel: Kernel, samples: dict[str, list[Json]], limits: Json) -> Json:
-    times = {side: statistics.median(s["best"] for s in found) for side, found in samples.items() if found}
+    """Each side counts with its best run of any round: other work on the machine only ever adds time."""
+    times = {side: min(s["best"] for s in found) for side, found in samples.items() if found}
     row: Json = {"name": kernel.name, "family": kernel.family, "kept_back": kernel.kept_back, "times": times}
     if not times:
         return row
@@ -168,7 +169,7 @@ def scaling(bench: Bench) -> Json:
     names = ["OpenMP loop", *COMPUTE_BOUND]
     rounds = [{(name, count): once(name, count) for count in threads for name in names} for _ in range(bench.rounds)]
     rows = [
-        {"name": name, "times": [statistics.median(times[name, count] for times in rounds) for count in threads]}
+        {"name": name, "times": [min(times[name, count] for times in rounds) for count in threads]}
         for name in names
     ]
     return {"threads": threads, "rows": rows}

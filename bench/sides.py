@@ -152,7 +152,7 @@ class Peer(Side):
 
     def tune(self, kernel: str) -> None:
         """Tries every candidate briefly, drops those that fail or change the result, and times the best few again."""
-        self.tuning.entries.pop(kernel, None)
+        earlier = self.tuning.entries.pop(kernel, None)
         trials: list[tuple[Json, Environment]] = []
         for settings in self.candidates(kernel):
             try:
@@ -161,11 +161,9 @@ class Peer(Side):
                 continue
             if not trials or results_agree(sample, trials[0][0]):
                 trials.append((sample, settings))
-        trials.sort(key=lambda trial: trial[0]["best"])
-        finalists = [
-            (min(sample["best"], self.time(kernel, 0.1, settings)["best"]), rank)
-            for rank, (sample, settings) in enumerate(trials[:FINALISTS])
-        ]
-        chosen = trials[min(finalists)[1]][1] if trials else {}
+        ranked = [settings for _, settings in sorted(trials, key=lambda trial: trial[0]["best"])]
+        finalists = [settings for rank, settings in enumerate(ranked) if rank < FINALISTS or settings == earlier]
+        finals = [(self.time(kernel, 0.06, settings)["best"], settings) for _ in range(2) for settings in finalists]
+        chosen = min(finals, key=lambda final: final[0])[1] if finals else {}
         progress(f"tuned {self.name} for {kernel}: {' '.join(chosen.values())}")
         self.tuning.put(kernel, chosen)

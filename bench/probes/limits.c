@@ -43,7 +43,7 @@ static double read_arrays(void) {
     {
         Vector total = {0};
 #pragma omp for
-        for (size_t i = 0; i < COUNT; i++) total += a[i] + b[i];
+        for (size_t i = 0; i < COUNT / 2; i++) total += a[i] + b[i] + a[COUNT / 2 + i] + b[COUNT / 2 + i];
         if (total[0] < 0) sink = total[0];
     }
     return 2.0 * ARRAY_BYTES;
@@ -51,7 +51,7 @@ static double read_arrays(void) {
 
 static double fill(void) {
 #pragma omp parallel for
-    for (size_t i = 0; i < COUNT; i++) stream(&c[i], (Vector){0});
+    for (size_t i = 0; i < COUNT; i++) stream(&c[i], (Vector){0} + 1); /* some cores write zeros faster */
     return ARRAY_BYTES;
 }
 
@@ -80,7 +80,7 @@ static Vector *touched_array(void) {
     void *array = mmap(NULL, ARRAY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (array == MAP_FAILED) err(1, "cannot allocate an array");
     madvise(array, ARRAY_BYTES, MADV_HUGEPAGE);
-    return memset(array, 0, ARRAY_BYTES);
+    return memset(array, 0x3f, ARRAY_BYTES);
 }
 
 int main(void) {
