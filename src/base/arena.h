@@ -42,4 +42,4 @@ void *vec_grow(Arena *arena, void *items, uint32_t *capacity, size_t item_size) 
 
 /* `item` points at each element in turn. Do not push meanwhile. */
 #define vec_each(item, vec)                                                                                            \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)

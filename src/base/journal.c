@@ -49,8 +49,8 @@ bool journal_is_active(void) {
     return shared_header != NULL;
 }
 
-void journal_count_launch(void) {
-    if (journal_is_active()) atomic_fetch_add_explicit(&shared_header->launches, 1, memory_order_relaxed);
+void journal_count_launches(uint64_t count) {
+    if (journal_is_active()) atomic_fetch_add_explicit(&shared_header->launches, count, memory_order_relaxed);
 }
 
 static void write_line(int fd, const char *line, size_t length) {

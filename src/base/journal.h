@@ -9,10 +9,11 @@
 #include <stdint.h>
 
 typedef enum {
-    JOURNAL_UNSUPPORTED, /* a call, instruction or image that lockstep cannot run was reached; the run fails */
-    JOURNAL_FAULT,       /* a kernel faulted */
-    JOURNAL_FINDING,     /* a checker found something */
-    JOURNAL_RUNNING,     /* the answer to JOURNAL_WHERE_SIGNAL, such as "kernel `scale` at scale.cu:7" */
+    JOURNAL_UNSUPPORTED,   /* a call, instruction or image that lockstep cannot run was reached; the run fails */
+    JOURNAL_FAULT,         /* a kernel faulted */
+    JOURNAL_FINDING,       /* a checker found something */
+    JOURNAL_RUNNING,       /* the answer to JOURNAL_WHERE_SIGNAL, such as "kernel `scale` at scale.cu:7" */
+    JOURNAL_COMPILE_ERROR, /* nvcc failed */
     JOURNAL_EVENT_COUNT,
 } JournalEvent;
 
@@ -28,8 +29,9 @@ void journal_report(JournalEvent event, const char *format, ...) __attribute__((
 /* Records without saying. Safe in a signal handler once journal_is_active() has been called. */
 void journal_record(JournalEvent event, const char *text);
 
-/* Counts one kernel launch, at the cost of one atomic add. */
-void journal_count_launch(void);
+/* Counts kernel launches, at the cost of one atomic add. */
+void journal_count_launches(uint64_t count);
+static inline void journal_count_launch(void) { journal_count_launches(1); }
 
 /* Whether this process is under `lockstep run`. */
 bool journal_is_active(void);

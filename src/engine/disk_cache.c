@@ -1,16 +1,14 @@
-/* An entry is the file <cache>/code-<shard>/<name>: a checksum, then the bytes. It holds code that we will run, so a
- * shard is used only if it belongs to this user and nobody else can write to it. */
+/* An entry is the file <cache>/code-<shard>/<name>: a checksum, then the bytes. */
 #include "engine/disk_cache.h"
 
 #include "base/bits.h"
-#include "base/journal.h"
+#include "base/cache_folder.h"
 #include "engine/build_id.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,42 +39,10 @@ static uint64_t checksum(const Name *name, const void *bytes, size_t size) {
     return XXH3_64bits_withSeed(bytes, size, name->hash.low64);
 }
 
-static bool shard_path(const Name *name, char path[PATH_MAX]) {
-    static const struct {
-        const char *variable, *suffix;
-    } places[] = {{"LOCKSTEP_CACHE", ""}, {"XDG_CACHE_HOME", "/lockstep"}, {"HOME", "/.cache/lockstep"}};
-    unsigned shard = (unsigned)(name->hash.high64 % DISK_CACHE_SHARDS);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *folder = secure_getenv(places[i].variable);
-        if (folder && *folder)
-            return snprintf(path, PATH_MAX, "%s%s/code-%x", folder, places[i].suffix, shard) < PATH_MAX;
-    }
-    return false;
-}
-
-static void make_folders(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-    }
-    mkdir(path, S_IRWXU);
-}
-
 static int open_shard(const Name *name, bool create) {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-    char path[PATH_MAX];
-    if (!shard_path(name, path)) return -1;
-    if (create) make_folders(path);
-    int shard = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (shard < 0 || (!fstat(shard, &status) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))))
-        return shard;
-    if (!atomic_flag_test_and_set(&warned))
-        say("not keeping compiled code in %s, which another user can write to; set LOCKSTEP_CACHE to a folder of your "
-            "own",
-            path);
-    close(shard);
-    return -1;
+    char shard[16];
+    snprintf(shard, sizeof shard, "code-%x", (unsigned)(name->hash.high64 % DISK_CACHE_SHARDS));
+    return cache_folder_open(shard, create);
 }
 
 static void *read_entry(int fd, const Name *name, size_t *size) {
