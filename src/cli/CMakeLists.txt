@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(lockstep_cli STATIC ${sources})
+target_link_libraries(lockstep_cli PUBLIC lockstep_base jansson xxhash)
+target_compile_definitions(lockstep_cli PUBLIC
+  LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION} LOCKSTEP_NVCC="${LOCKSTEP_NVCC}")
+
+add_executable(lockstep main.c)
+target_link_libraries(lockstep PRIVATE lockstep_cli)
+set_target_properties(lockstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_BIN_DIR}")
+add_dependencies(lockstep lockstep-hook)
+configure_file(compat/cuda_runtime.h "${PROJECT_BINARY_DIR}/share/compat/cuda_runtime.h" COPYONLY)

@@ -1,0 +1,22 @@
+/* The few Driver API calls that the command makes itself, on the driver that the settings select. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+typedef struct {
+    const char *path;
+    __typeof__(cuDeviceGetCount) *device_count;
+    __typeof__(cuDeviceGet) *device;
+    __typeof__(cuDeviceGetName) *name;
+    __typeof__(cuDeviceTotalMem) *total_memory;
+    __typeof__(cuDeviceGetAttribute) *attribute;
+} Driver;
+
+/* Loads and initialises the driver, or quits. */
+Driver driver_open(void);
+
+int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute);
+
+/* Such as 90 for compute capability 9.0. */
+int driver_architecture(const Driver *driver, int ordinal);

@@ -1,0 +1,126 @@
+#include "cli/environment.h"
+
+#include "base/journal.h"
+#include "hook/hook.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
+
+const char *own_path(const char *relative) {
+    static const char *root;
+    if (!root) {
+        char self[PATH_MAX];
+        if (!realpath("/proc/self/exe", self)) quit("cannot find its own files: /proc/self/exe: %s", strerror(errno));
+        root = path_folder(path_folder(self));
+    }
+    return text_format("%s/%s", root, relative);
+}
+
+const char *find_nvcc(void) {
+    Words folders = {0};
+    if (getenv("PATH")) words_split(&folders, getenv("PATH"), ":");
+    if (getenv("CUDA_HOME")) words_add(&folders, text_format("%s/bin", getenv("CUDA_HOME")));
+    words_add(&folders, path_folder(LOCKSTEP_NVCC));
+    vec_each(folder, &folders) {
+        const char *path = text_format("%s/nvcc", *folder);
+        if (access(path, X_OK) == 0) return path;
+    }
+    return NULL;
+}
+
+const char *require_nvcc(void) {
+    const char *nvcc = find_nvcc();
+    if (!nvcc) quit("cannot find nvcc; put it on PATH, or run `make` in lockstep's source folder to install it");
+    return nvcc;
+}
+
+bool device_is_cpu(void) {
+    const char *on = getenv("LOCKSTEP_ON");
+    if (on && is_one_of(on, "cpu gpu")) return !strcmp(on, "cpu");
+    if (on && *on && strcmp(on, "auto")) quit("--on and LOCKSTEP_ON take auto, cpu or gpu, not `%s`", on);
+    return !path_exists("/dev/nvidiactl") && !path_exists("/dev/dxg");
+}
+
+/* Takes `entry` out of a colon-separated variable, and keeps empty entries: they stand for the current folder. */
+static void list_remove(const char *variable, const char *entry) {
+    if (!getenv(variable)) return;
+    char *rest = text_format("%s", getenv(variable));
+    const char *kept = NULL;
+    for (const char *item; (item = strsep(&rest, ":"));)
+        if (strcmp(item, entry)) kept = kept ? text_format("%s:%s", kept, item) : item;
+    setenv(variable, kept ? kept : "", 1);
+}
+
+static void list_prepend(const char *variable, const char *entry) {
+    list_remove(variable, entry);
+    const char *rest = getenv(variable);
+    setenv(variable, rest && *rest ? text_format("%s:%s", entry, rest) : entry, 1);
+}
+
+static void offer_on_path(const char *folder) {
+    const char *path = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+    Words folders = {0};
+    words_split(&folders, path, ":");
+    if (!words_contain(&folders, folder)) setenv("PATH", text_format("%s:%s", path, folder), 1);
+}
+
+void environment_enter(void) {
+    if (strpbrk(own_path(""), ":;"))
+        quit("the loader cannot search %s, whose name has a colon or semicolon; move lockstep", own_path("lib"));
+    bool on_cpu = device_is_cpu();
+    setenv("LOCKSTEP_ON", on_cpu ? "cpu" : "gpu", 1);
+    list_prepend("LD_AUDIT", own_path("lib/" HOOK_LIBRARY));
+    list_prepend("LD_LIBRARY_PATH", own_path("lib"));
+    if (on_cpu)
+        list_prepend("LD_LIBRARY_PATH", own_path("lib/cpu"));
+    else
+        list_remove("LD_LIBRARY_PATH", own_path("lib/cpu"));
+
+    const char *nvcc = find_nvcc();
+    if (nvcc) offer_on_path(path_folder(nvcc));
+    offer_on_path(own_path("bin"));
+}
+
+void execute(const char *program, const char *const *argv) {
+    execvp(program, (char *const *)argv);
+    bool is_missing = errno == ENOENT;
+    if (is_missing && !strchr(program, '/') && path_exists(program))
+        say("%s: command not found; write ./%s for the file in this folder", program, program);
+    else
+        say("cannot run %s: %s", program, strerror(errno));
+    _exit(is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int capture(const char *program, const char *const *argv, int fd, void (*before)(void), const char **output) {
+    int ends[2];
+    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+    if (child < 0) quit("cannot start %s: %s", program, strerror(errno));
+    if (child == 0) {
+        dup2(ends[1], fd);
+        if (before) before();
+        execute(program, argv);
+    }
+    close(ends[1]);
+    *output = read_all(ends[0]);
+    close(ends[0]);
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    return shell_status(status);
+}
+
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder == '/' && access(folder, W_OK) == 0 ? folder : "/tmp";
+}

@@ -1,0 +1,66 @@
+/* lockstep info */
+#include "base/cache_folder.h"
+#include "cli/commands.h"
+#include "cli/driver.h"
+#include "cli/environment.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] = "Usage: lockstep info [OPTIONS]\n\n"
+                           "Shows the devices that programs will see, and the toolkit that builds them.\n\n"
+                           "Options:\n" DEVICE_OPTIONS_HELP;
+
+static void print_device(const Driver *driver, int ordinal) {
+    CUdevice device = 0;
+    char name[256] = "";
+    size_t bytes = 0;
+    driver->device(&device, ordinal);
+    driver->name(name, sizeof name, device);
+    driver->total_memory(&bytes, device);
+    int architecture = driver_architecture(driver, ordinal);
+    printf("device %-3d %s\n", ordinal, name);
+    printf("           compute capability %d.%d, %d multiprocessors, %.1f GiB\n", architecture / 10, architecture % 10,
+           driver_attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), (double)bytes / (1 << 30));
+}
+
+static void print_toolkit(void) {
+    const char *nvcc = find_nvcc(), *output = "";
+    if (!nvcc) {
+        puts("nvcc       not found; built programs run, and `make` in lockstep's folder installs it");
+        return;
+    }
+    capture(nvcc, (const char *[]){nvcc, "--version", NULL}, STDOUT_FILENO, NULL, &output);
+    const char *release = strstr(output, "release ");
+    if (!release) release = "release unknown";
+    printf("nvcc       %s, %.*s\n", nvcc, (int)strcspn(release, ",\n"), release);
+}
+
+int command_info(int argc, char **argv) {
+    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
+                                            {"gpu", required_argument, NULL, 'g'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
+        if (option == 'h') return fputs(help, stdout) < 0;
+        if (option == '?') quit("info cannot use `%s`; see `lockstep info --help`", argv[optind - 1]);
+        setenv(option == 'o' ? "LOCKSTEP_ON" : "LOCKSTEP_GPU", optarg, 1);
+    }
+    if (optind < argc) quit("info cannot use `%s`; see `lockstep info --help`", argv[optind]);
+
+    Driver driver = driver_open();
+    printf("lockstep   %s, built with LLVM %d\n", LOCKSTEP_VERSION, LOCKSTEP_LLVM_VERSION);
+    printf("runs on    %s\n", device_is_cpu() ? "the CPU" : "an NVIDIA GPU");
+    int count = 0;
+    driver.device_count(&count);
+    for (int ordinal = 0; ordinal < count; ordinal++) print_device(&driver, ordinal);
+    printf("driver     %s\n", driver.path);
+    print_toolkit();
+    char cache[PATH_MAX];
+    printf("cache      %s\n", cache_folder_path("", cache) ? cache : "none; set LOCKSTEP_CACHE");
+    return 0;
+}

@@ -1,0 +1,115 @@
+/* lockstep run */
+#include "base/ranks.h"
+#include "cli/commands.h"
+#include "cli/environment.h"
+#include "cli/outcome.h"
+#include "cli/run_options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TEXTS_KEPT = 100 };
+
+typedef struct {
+    const RunOptions *options;
+    bool *started; /* shared with the supervisor */
+} Child;
+
+/* The build is part of the child, so that the limits cover it. */
+static void build_and_execute(void *data) {
+    const Child *child = data;
+    const Program *program = &child->options->program;
+    const char *const *argv = child->options->argv.items;
+    int status = program->sources.count ? program_build(program) : 0;
+    if (status) _exit(status);
+    *child->started = true;
+    execute(program->sources.count ? program_executable(program) : argv[0], argv);
+}
+
+static const char *start_journal(void) {
+    char *path = text_format("%s/lockstep-journal-XXXXXX", temporary_folder());
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0 || !journal_create(fd))
+        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+    close(fd);
+    journal_is_active(); /* this process reports to the run above it, if any */
+    setenv("LOCKSTEP_JOURNAL", path, 1);
+    return path;
+}
+
+static void collect_event(void *data, JournalEvent event, const char *text) {
+    Words *texts = &((RunRecord *)data)->events[event];
+    if (texts->count == TEXTS_KEPT || words_contain(texts, text)) return;
+    words_add(texts, text_format("%s", text));
+    journal_record(event, text);
+}
+
+/* When an MPI launcher starts one run for each rank, "summary.json" becomes "summary.rank3.json". */
+static FILE *open_summary(const char *path) {
+    if (rank_in_job() >= 0 && !starts_with(path, "/dev/")) {
+        const char *extension = strrchr(path_name(path), '.');
+        if (!extension) extension = strchr(path, '\0');
+        path = text_format("%.*s.rank%d%s", (int)(extension - path), path, rank_in_job(), extension);
+    }
+    FILE *file = fopen(path, "we");
+    if (!file) quit("cannot write the summary to %s: %s", path, strerror(errno));
+    return file;
+}
+
+/* Ranks stand for GPUs rather than cores: any number may start, and each takes a share of all the cores. */
+static void let_ranks_share_cores(void) {
+    setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
+    setenv("OMPI_MCA_hwloc_base_binding_policy", "none", 0);
+    setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
+    setenv("PRTE_MCA_hwloc_default_binding_policy", "none", 0);
+}
+
+static void explain(const RunRecord *record, Limits limits) {
+    const Words *running = &record->events[JOURNAL_RUNNING], *unsupported = &record->events[JOURNAL_UNSUPPORTED];
+    const char *where = !record->started ? ", while building"
+                        : running->count ? text_format(", in %s", running->items[0])
+                                         : ", with no kernel running";
+    switch (outcome_of(record)) {
+    case OUTCOME_TIMEOUT: say("stopped at the time limit of %g s%s", limits.seconds, where); break;
+    case OUTCOME_MEMORY_LIMIT:
+        say("stopped at the memory limit of %g MiB%s", (double)limits.bytes / 0x1p20, where);
+        break;
+    case OUTCOME_NO_LAUNCH: say("no kernel was launched, and --require-launch asks for one"); break;
+    case OUTCOME_UNSUPPORTED:
+        if (!record->ending.wait_status)
+            say("the program reported success, but this run failed: %s", unsupported->items[0]);
+        break;
+    default: break;
+    }
+}
+
+int command_run(int argc, char **argv) {
+    RunOptions options = run_options_parse(argc, argv);
+    FILE *summary = options.summary_path ? open_summary(options.summary_path) : NULL;
+    environment_enter();
+    if (device_is_cpu()) let_ranks_share_cores();
+    if (options.program.sources.count) program_open(&options.program);
+
+    Child child = {&options, mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (child.started == MAP_FAILED) quit("out of memory");
+    const char *journal = start_journal();
+    RunRecord record = {.require_launch = options.require_launch};
+    record.ending = supervise(build_and_execute, &child, options.limits);
+    record.started = *child.started;
+    record.launches = journal_read(journal, collect_event, &record);
+    journal_count_launches(record.launches);
+    unlink(journal);
+    program_close(&options.program);
+
+    explain(&record, options.limits);
+    if (summary && (!outcome_write_summary(&record, summary) || fclose(summary)))
+        quit("cannot write the summary to %s: %s", options.summary_path, strerror(errno));
+    if (!record.ending.limit && WIFSIGNALED(record.ending.wait_status))
+        die_by_signal(WTERMSIG(record.ending.wait_status));
+    return outcome_exit_status(&record);
+}

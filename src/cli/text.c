@@ -1,0 +1,129 @@
+#include "cli/text.h"
+
+#include "base/journal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+Arena command_arena;
+
+static char *format_list(const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    char *text = arena_array(&command_arena, char, size);
+    vsnprintf(text, size, format, again);
+    va_end(again);
+    return text;
+}
+
+void quit(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say("%s", format_list(format, args));
+    va_end(args);
+    exit(EXIT_LOCKSTEP);
+}
+
+char *text_format(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = format_list(format, args);
+    va_end(args);
+    return text;
+}
+
+bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
+
+bool ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}
+
+bool is_one_of(const char *word, const char *choices) {
+    for (const char *choice = choices; *choice; choice += strspn(choice, " ")) {
+        size_t length = strcspn(choice, " ");
+        if (!strncmp(word, choice, length) && !word[length]) return true;
+        choice += length;
+    }
+    return false;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_folder(const char *path) { return dirname(text_format("%s", path)); }
+
+bool path_exists(const char *path) { return access(path, F_OK) == 0; }
+
+char *read_all(int fd) {
+    Vec(char) text = {0};
+    for (;;) {
+        while (text.capacity - text.count < BUFSIZ)
+            text.items = vec_grow(&command_arena, text.items, &text.capacity, 1);
+        ssize_t length = read(fd, text.items + text.count, text.capacity - text.count - 1);
+        if (length > 0)
+            text.count += (uint32_t)length;
+        else if (length == 0 || errno != EINTR)
+            return text.items;
+    }
+}
+
+char *read_file(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return NULL;
+    char *text = read_all(fd);
+    close(fd);
+    return text;
+}
+
+void words_add(Words *words, const char *word) {
+    vec_push(&command_arena, words, word);
+    vec_push(&command_arena, words, NULL);
+    words->count--;
+}
+
+void words_add_all(Words *words, const char *const *list) {
+    while (list && *list) words_add(words, *list++);
+}
+
+bool words_contain(const Words *words, const char *word) {
+    vec_each(item, words) {
+        if (!strcmp(*item, word)) return true;
+    }
+    return false;
+}
+
+void words_split(Words *words, const char *text, const char *separators) {
+    char *rest = text_format("%s", text);
+    for (const char *word; (word = strsep(&rest, separators));)
+        if (*word) words_add(words, word);
+}
+
+void words_unquote(Words *words, const char *text) {
+    char *next = arena_array(&command_arena, char, strlen(text) + 1);
+    for (;; next++) {
+        while (isspace((unsigned char)*text)) text++;
+        if (!*text) return;
+        words_add(words, next);
+        for (char quote = 0; *text && (quote || !isspace((unsigned char)*text)); text++) {
+            if (*text == '\\' && text[1])
+                *next++ = *++text;
+            else if (*text == quote)
+                quote = 0;
+            else if (!quote && (*text == '"' || *text == '\''))
+                quote = *text;
+            else
+                *next++ = *text;
+        }
+    }
+}

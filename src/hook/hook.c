@@ -1,0 +1,83 @@
+/* The dynamic loader's audit library (rtld-audit(7)) in every process under lockstep.
+ *
+ * Builds call nvcc and the linker by absolute path, and programs name CUDA's libraries by RPATH or absolute path, so
+ * search paths cannot reach them all. The loader sees every one. The hook lives in a namespace of its own, and adds no
+ * symbol to the program's. */
+#include "hook/hook.h"
+
+#include "hook/compilers.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+static char library_folder[PATH_MAX - NAME_MAX];
+static bool on_cpu;
+
+static bool has_prefix(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
+
+/* ld, ld.gold, x86_64-linux-gnu-ld and their like. */
+static bool is_linker(const char *name) {
+    static const char *const linkers[] = {"ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "mold", NULL};
+    const char *dash = strrchr(name, '-');
+    for (const char *const *linker = linkers; *linker; linker++)
+        if (!strcmp(dash ? dash + 1 : name, *linker)) return true;
+    return false;
+}
+
+static void divert_tool(int argc, char **argv, char **environment) {
+    const char *name = argc ? basename(argv[0]) : "";
+    char *option = !strcmp(name, "nvcc") ? HOOK_NVCC_OPTION : is_linker(name) ? HOOK_LINKER_OPTION : NULL;
+    const char *real_tool = getenv(HOOK_PASS_VARIABLE);
+    if (!option || (real_tool && strtol(real_tool, NULL, 10) == getpid())) return;
+
+    char command[PATH_MAX];
+    snprintf(command, sizeof command, "%s/../bin/lockstep", library_folder);
+    char *args[argc + 4];
+    args[0] = command;
+    args[1] = option;
+    args[2] = (char *)getauxval(AT_EXECFN);
+    memcpy(args + 3, argv, (size_t)(argc + 1) * sizeof *argv);
+    execve(command, args, environment);
+    dprintf(STDERR_FILENO, "lockstep: cannot run %s, so %s will not build for lockstep\n", command, name);
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
+    Dl_info self;
+    if (!dladdr(library_folder, &self)) return;
+    int folder_length = (int)(basename(self.dli_fname) - self.dli_fname) - 1;
+    snprintf(library_folder, sizeof library_folder, "%.*s", folder_length, self.dli_fname);
+    const char *on = getenv("LOCKSTEP_ON");
+    on_cpu = on && !strcmp(on, "cpu");
+    divert_tool(argc, argv, environment);
+}
+
+EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+
+/* On the CPU, any request for a CUDA library that we have gets ours. The loader holds its lock meanwhile. */
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
+    (void)cookie;
+    static char ours[PATH_MAX];
+    const char *file = basename(name);
+    if (!on_cpu || flag != LA_SER_ORIG || !has_prefix(file, "libcu")) return (char *)name;
+    snprintf(ours, sizeof ours, "%s/%s%s", library_folder, has_prefix(file, "libcudart.") ? "" : "cpu/", file);
+    return access(ours, R_OK) == 0 ? ours : (char *)name;
+}
+
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
+    (void)lmid, (void)cookie;
+    const char *file = basename(map->l_name);
+    bool is_compiler = has_prefix(file, "libnvrtc.") || has_prefix(file, "libnvJitLink.");
+    return !on_cpu ? 0 : is_compiler ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
+}
+
+EXPORT uintptr_t la_symbind64(Elf64_Sym *sym, unsigned ndx, uintptr_t *refcook, uintptr_t *defcook, unsigned *flags,
+                              const char *symname) {
+    (void)ndx, (void)refcook, (void)defcook, (void)flags;
+    return compilers_intercept(symname, sym->st_value);
+}
