@@ -5,6 +5,7 @@
 # the global property LOCKSTEP_TEST_LIBRARIES_<layer>.
 
 add_custom_target(unit_tests)
+add_dependencies(unit_tests product) # some load its libraries
 file(GLOB unit_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/unit/*/*.c")
 foreach(source IN LISTS unit_sources)
   if(NOT source MATCHES "/([^/]+)/test_([^/]+)\\.c$")
