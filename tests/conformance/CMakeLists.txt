@@ -1,0 +1,73 @@
+# Each <folder>/<name>.cu is built by `lockstep cc` as the target conformance_<name>, and must print <name>.expected.
+# The programs in pending.txt are left out of the default build, and run only under `ctest -C pending`.
+
+file(GLOB sources CONFIGURE_DEPENDS device/*.cu host/*.cu libraries/*.cu)
+file(STRINGS pending.txt pending REGEX "^[a-z]")
+list(TRANSFORM pending REPLACE " .*" "")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pending.txt)
+
+file(STRINGS /proc/cpuinfo cpu_flags REGEX "^flags" LIMIT_COUNT 1)
+set(vector_levels)
+if(cpu_flags MATCHES " avx512vl")
+  list(APPEND vector_levels avx512)
+endif()
+if(cpu_flags MATCHES " avx2")
+  list(APPEND vector_levels avx2)
+endif()
+if(NOT vector_levels)
+  set(vector_levels sse)
+endif()
+
+add_custom_target(conformance ALL)
+
+# Builds `source` as `program`, with the arguments on its "// nvcc:" line and any further ones given here.
+function(conformance_build program source)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET source STEM name)
+  file(STRINGS "${source}" line REGEX "^// nvcc: ")
+  string(REPLACE "// nvcc: " "" line "${line}")
+  separate_arguments(arguments UNIX_COMMAND "${line}")
+  file(GLOB parts "${folder}/${name}/*" harness/*.h)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${program}")
+  add_custom_command(OUTPUT "${output}"
+    COMMAND lockstep cc -arch=sm_90 "${source}" ${arguments} ${ARGN} -o "${output}"
+    DEPENDS "${source}" ${parts} WORKING_DIRECTORY "${folder}" VERBATIM)
+  add_custom_target(conformance_${program} DEPENDS "${output}")
+  if(NOT name IN_LIST pending)
+    add_dependencies(conformance conformance_${program})
+  endif()
+endfunction()
+
+# Adds the test conformance/<label>, which runs `program` with the settings that follow.
+function(conformance_test label program source)
+  cmake_path(GET source STEM name)
+  cmake_path(REPLACE_EXTENSION source .expected OUTPUT_VARIABLE expected)
+  if(name IN_LIST pending)
+    set(only_when CONFIGURATIONS pending)
+  endif()
+  add_test(NAME conformance/${label} ${only_when}
+    COMMAND sh -c [["$0" run --on "${LOCKSTEP_ON:-cpu}" "$1" | diff -u "$2" -]]
+      $<TARGET_FILE:lockstep> "${CMAKE_CURRENT_BINARY_DIR}/${program}" "${expected}")
+  set_tests_properties(conformance/${label} PROPERTIES LABELS conformance TIMEOUT 600
+    ENVIRONMENT "LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;LOCKSTEP_VALIDATE=1;${ARGN}")
+endfunction()
+
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  conformance_build(${name} "${source}")
+  if(source MATCHES "/device/[^/]+$")
+    foreach(level IN LISTS vector_levels)
+      conformance_test(${name}/${level} ${name} "${source}" LOCKSTEP_VECTOR=${level})
+    endforeach()
+    conformance_test(${name}/no_passes ${name} "${source}" LOCKSTEP_PASSES=none)
+  else()
+    conformance_test(${name} ${name} "${source}")
+  endif()
+endforeach()
+
+# The same instructions again, with operands that the compiler keeps in scalar registers.
+foreach(name integer floating conversion half)
+  set(source "${CMAKE_CURRENT_SOURCE_DIR}/device/${name}.cu")
+  conformance_build(${name}_uniform "${source}" -DUNIFORM_OPERANDS=1)
+  conformance_test(${name}/uniform ${name}_uniform "${source}")
+endforeach()
