@@ -33,6 +33,7 @@ function(conformance_build program source)
     COMMAND lockstep cc -arch=sm_90 "${source}" ${arguments} ${ARGN} -o "${output}"
     DEPENDS "${source}" ${parts} WORKING_DIRECTORY "${folder}" VERBATIM)
   add_custom_target(conformance_${program} DEPENDS "${output}")
+  add_dependencies(conformance_${program} product)
   if(NOT name IN_LIST pending)
     add_dependencies(conformance conformance_${program})
   endif()

@@ -52,7 +52,6 @@ __global__ void in_order(int *cells) {
     cudaStreamWaitEvent(second, event);
     append_digit<<<1, 1, 0, second>>>(cells + 2, 9);
     cudaMemcpyAsync(cells + 3, cells + 2, sizeof(int), cudaMemcpyDeviceToDevice, second);
-    cudaMemsetAsync(cells + 4, 1, sizeof(int), second);
     cudaEventDestroy(event);
     cudaStreamDestroy(first);
     cudaStreamDestroy(second);
