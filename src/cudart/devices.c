@@ -40,8 +40,11 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned *flags) {
+    int device = 0, active = 0;
     REQUIRE_VALID(flags);
-    TRY(IN_CONTEXT(cuCtxGetFlags(flags)));
+    TRY(device_selected(&device));
+    /* With no live context, these are the flags that the primary one will get. */
+    if (driver.cuCtxGetFlags(flags)) TRY(driver.cuDevicePrimaryCtxGetState(device, flags, &active));
     *flags |= cudaDeviceMapHost;
     return cudaSuccess;
 }
