@@ -84,8 +84,10 @@ static cudaError_t width_unit(cudaArray_const_t target, cudaArray_const_t source
     return cudaSuccess;
 }
 
+/* NVIDIA's runtime scales x at both ends, though its manual says that an offset in plain memory is in bytes. */
 static End end_of_box(cudaArray_const_t array, struct cudaPitchedPtr memory, struct cudaPos at, size_t unit) {
-    if (array) return (End){.array = array, .at = {at.x * unit, at.y, at.z}};
+    at.x *= unit;
+    if (array) return (End){.array = array, .at = at};
     return (End){.pointer = memory.ptr, .pitch = memory.pitch, .rows = memory.ysize, .at = at};
 }
 
@@ -116,8 +118,8 @@ cudaError_t copy_from_driver(const CUDA_MEMCPY3D *from, struct cudaMemcpy3DParms
         .kind = kind_of(from->dstMemoryType, from->srcMemoryType),
     };
     TRY(width_unit(to->dstArray, to->srcArray, &unit));
-    to->srcPos = (struct cudaPos){from->srcXInBytes / (to->srcArray ? unit : 1), from->srcY, from->srcZ};
-    to->dstPos = (struct cudaPos){from->dstXInBytes / (to->dstArray ? unit : 1), from->dstY, from->dstZ};
+    to->srcPos = (struct cudaPos){from->srcXInBytes / unit, from->srcY, from->srcZ};
+    to->dstPos = (struct cudaPos){from->dstXInBytes / unit, from->dstY, from->dstZ};
     to->extent = (struct cudaExtent){from->WidthInBytes / unit, from->Height, from->Depth};
     void *source = from->srcMemoryType == CU_MEMORYTYPE_HOST ? (void *)from->srcHost : pointer_to(from->srcDevice);
     void *target = from->dstMemoryType == CU_MEMORYTYPE_HOST ? from->dstHost : pointer_to(from->dstDevice);

@@ -58,6 +58,7 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernel
         .kernelParams = kernel.kernelParams,
         .extra = kernel.extra,
     };
+    REQUIRE(pNodeParams->func, cudaErrorInvalidDeviceFunction);
     return cudaSuccess;
 }
 

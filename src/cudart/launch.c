@@ -38,9 +38,23 @@ API_EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_
 /* The driver's shared size has 32 bits. Saturating keeps a larger one invalid. */
 static unsigned narrow(size_t shared_bytes) { return (unsigned)MIN(shared_bytes, (size_t)INT32_MAX); }
 
-/* Our driver counts its own launches. */
-static cudaError_t launched(CUresult result) {
-    if (!result && !device_is_cpu()) journal_count_launch();
+static bool within(uint64_t value, CUdevice_attribute limit) {
+    int device = 0, most = 0;
+    if (device_selected(&device) || driver.cuDeviceGetAttribute(&most, limit, device)) return true;
+    return value >= 1 && value <= (uint64_t)most;
+}
+
+static bool fits_device(dim3 grid, dim3 block) {
+    unsigned sizes[] = {block.x, block.y, block.z, grid.x, grid.y, grid.z}; /* in the attributes' order */
+    for (unsigned i = 0; i < COUNT_OF(sizes); i++)
+        if (!within(sizes[i], CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i)) return false;
+    return within((uint64_t)block.x * block.y * block.z, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+}
+
+static cudaError_t launched(dim3 grid, dim3 block, CUresult result) {
+    if (!result && !device_is_cpu()) journal_count_launch(); /* our driver counts its own */
+    if (RUNTIME_MAJOR == 12 && result == CUDA_ERROR_INVALID_VALUE && !fits_device(grid, block))
+        return set_last_error(cudaErrorInvalidConfiguration);
     return finish(result);
 }
 
@@ -49,7 +63,8 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
     CUkernel kernel = NULL;
     cudaError_t error = registry_kernel(func, &kernel);
     if (!error)
-        error = launched(driver.cuLaunchKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
+        error = launched(gridDim, blockDim,
+                         driver.cuLaunchKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
                                                blockDim.y, blockDim.z, narrow(sharedMem), stream, args, NULL));
     if (error && pending.popped) {
         cudaLaunchConfig_t config = {.gridDim = gridDim, .blockDim = blockDim, .dynamicSmemBytes = sharedMem};
@@ -79,7 +94,8 @@ cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blo
                                         cudaStream_t stream) {
     CUkernel kernel = NULL;
     TRY(registry_kernel(func, &kernel));
-    return launched(driver.cuLaunchCooperativeKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
+    return launched(gridDim, blockDim,
+                    driver.cuLaunchCooperativeKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
                                                      blockDim.y, blockDim.z, narrow(sharedMem), stream, args));
 }
 
@@ -105,7 +121,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     CUlaunchConfig converted;
     TRY(convert_config(config, &converted));
     TRY(registry_kernel(func, &kernel));
-    return launched(driver.cuLaunchKernelEx(&converted, (CUfunction)kernel, args, NULL));
+    return launched(config->gridDim, config->blockDim,
+                    driver.cuLaunchKernelEx(&converted, (CUfunction)kernel, args, NULL));
 }
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,

@@ -93,10 +93,7 @@ cudaError_t registry_kernel(const void *function, CUkernel *kernel) {
 cudaError_t registry_function(const void *function, CUfunction *loaded) {
     CUkernel kernel = NULL;
     TRY(registry_kernel(function, &kernel));
-    CUresult result = driver.cuKernelGetFunction(loaded, kernel);
-    if (result != CUDA_ERROR_INVALID_HANDLE || kernel != function) return finish(result);
-    *loaded = (CUfunction)function;
-    return cudaSuccess;
+    return finish(driver.cuKernelGetFunction(loaded, kernel));
 }
 
 static bool is_loaded_as(CUkernel kernel, CUfunction loaded) {
@@ -112,8 +109,7 @@ void *registry_host_function(CUkernel kernel, CUfunction loaded) {
             if (symbol->kernel && (symbol->kernel == kernel || is_loaded_as(symbol->kernel, loaded)))
                 host = symbol->host;
     pthread_mutex_unlock(&lock);
-    if (host) return (void *)host;
-    return loaded ? (void *)loaded : (void *)kernel;
+    return host ? (void *)host : kernel;
 }
 
 const char *registry_name(const void *function) {

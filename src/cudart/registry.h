@@ -18,7 +18,7 @@ cudaError_t registry_function(const void *function, CUfunction *loaded);
         registry_function(function, &loaded) ?: finish(driver.call);                                                   \
     })
 
-/* The way back to the host address. Either handle may be NULL. For a kernel that nobody registered, it gives a handle.
+/* The way back to the host address. Either handle may be NULL. For a kernel that nobody registered, it gives `kernel`.
  */
 void *registry_host_function(CUkernel kernel, CUfunction loaded);
 

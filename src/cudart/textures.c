@@ -138,7 +138,8 @@ static cudaError_t sampler_to_driver(const struct cudaTextureDesc *from, struct 
                                      CUDA_TEXTURE_DESC *to) {
     REQUIRE_VALID(from);
     bool as_integer = from->readMode == cudaReadModeElementType && is_integer(texel);
-    REQUIRE(from->readMode == cudaReadModeElementType || texel.x < 32, cudaErrorInvalidNormSetting);
+    bool can_normalize = texel.x < 32 && texel.f != cudaChannelFormatKindFloat;
+    REQUIRE(from->readMode == cudaReadModeElementType || can_normalize, cudaErrorInvalidNormSetting);
     REQUIRE(!as_integer || from->filterMode != cudaFilterModeLinear, cudaErrorInvalidFilterSetting);
     *to = (CUDA_TEXTURE_DESC){
         .filterMode = (CUfilter_mode)from->filterMode,
@@ -184,7 +185,7 @@ cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, 
 cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject) {
     struct cudaResourceDesc resource;
     struct cudaChannelFormatDesc texel;
-    CUDA_TEXTURE_DESC from;
+    CUDA_TEXTURE_DESC from = {0};
     REQUIRE_VALID(pTexDesc);
     TRY(cudaGetTextureObjectResourceDesc(&resource, texObject));
     TRY(texel_channels(&resource, &texel));

@@ -31,7 +31,7 @@ int device_count(void);
 void *device_extension(const char *name);
 
 /* Opens the driver and makes sure that the thread has a live context: the one that is current, or else the primary
- * context of the device it last selected. It takes no lock unless the context has changed. */
+ * context of the device it last selected. It takes no lock if there is one already. */
 CUresult device_enter(void);
 
 /* The rest open the driver too. A device that does not exist is CUDA_ERROR_INVALID_DEVICE. */
