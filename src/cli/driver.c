@@ -3,6 +3,9 @@
 #include "cli/environment.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void *require(void *library, const char *name) {
     void *function = dlsym(library, name);
@@ -33,6 +36,16 @@ Driver driver_open(void) {
         .total_memory = require(library, "cuDeviceTotalMem_v2"),
         .attribute = require(library, "cuDeviceGetAttribute"),
     };
+}
+
+void driver_check(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        driver_open();
+        _exit(0);
+    }
+    int status = 0;
+    if (child > 0 && waitpid(child, &status, 0) == child && status) exit(EXIT_LOCKSTEP);
 }
 
 int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute) {

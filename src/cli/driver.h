@@ -16,6 +16,9 @@ typedef struct {
 /* Loads and initialises the driver, or quits. */
 Driver driver_open(void);
 
+/* Quits if the driver does not start with the present settings. Leaves this process as it is. */
+void driver_check(void);
+
 int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute);
 
 /* Such as 90 for compute capability 9.0. */

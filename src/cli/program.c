@@ -124,9 +124,11 @@ static Words nvcc_arguments(const Program *program) {
 static Words include_folders(const Program *program) {
     Words folders = {0};
     vec_each(source, &program->sources) words_add(&folders, path_folder(*source));
+    const char *previous = "";
     vec_each(flag, &program->flags) {
-        const char *list = !strcmp(*flag, "-I") ? flag[1] : starts_with(*flag, "-I") ? *flag + 2 : NULL;
-        if (list) words_split(&folders, list, ",");
+        if (starts_with(*flag, "-I")) words_split(&folders, *flag + 2, ",");
+        if (is_one_of(previous, "-I --include-path")) words_split(&folders, *flag, ",");
+        previous = *flag;
     }
     return folders;
 }

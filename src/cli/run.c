@@ -1,6 +1,7 @@
 /* lockstep run */
 #include "base/ranks.h"
 #include "cli/commands.h"
+#include "cli/driver.h"
 #include "cli/environment.h"
 #include "cli/outcome.h"
 #include "cli/run_options.h"
@@ -92,6 +93,7 @@ int command_run(int argc, char **argv) {
     RunOptions options = run_options_parse(argc, argv);
     FILE *summary = options.summary_path ? open_summary(options.summary_path) : NULL;
     environment_enter();
+    if (options.names_device) driver_check();
     if (device_is_cpu()) let_ranks_share_cores();
     if (options.program.sources.count) program_open(&options.program);
 

@@ -73,8 +73,14 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     if (!starts_with(argv[*next], "--") && strcmp(argv[*next], "-h")) return false;
     optind = *next;
     switch (getopt_long(argc, argv, "+:h", options, NULL)) {
-    case 'o': setenv("LOCKSTEP_ON", optarg, 1); break;
-    case 'g': setenv("LOCKSTEP_GPU", optarg, 1); break;
+    case 'o':
+        setenv("LOCKSTEP_ON", optarg, 1);
+        run->names_device |= !strcmp(optarg, "gpu");
+        break;
+    case 'g':
+        setenv("LOCKSTEP_GPU", optarg, 1);
+        run->names_device = true;
+        break;
     case 'e': set_seed(optarg); break;
     case 's': run->summary_path = optarg; break;
     case 'r': run->require_launch = true; break;
@@ -104,7 +110,9 @@ static bool is_source(const char *arg) { return has_extension(arg, ".cu .cpp .cc
 /* Takes what follows the options, starting at a source. The first "--" ends nvcc's part, if there is one. */
 static void take_sources(RunOptions *run, char **args) {
     Program *program = &run->program;
-    while (*args && is_source(*args)) words_add(&program->sources, *args++);
+    const char *first = *args;
+    do words_add(&program->sources, *args++);
+    while (*args && is_source(*args));
     char **divider = args;
     while (*divider && strcmp(*divider, "--")) divider++;
     if (*divider) {
@@ -112,7 +120,6 @@ static void take_sources(RunOptions *run, char **args) {
         args++;
     }
     /* Programs look for their data next to argv[0]. */
-    const char *first = program->sources.items[0];
     words_add(&run->argv, text_format("%.*s", (int)(strrchr(first, '.') - first), first));
     words_add_all(&run->argv, (const char *const *)args);
 }

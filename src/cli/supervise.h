@@ -19,5 +19,5 @@ typedef struct {
 /* Calls `child(data)`, which must not return, in a new process. With a limit, nothing that it started outlives it. */
 Ending supervise(void (*child)(void *data), void *data, Limits limits);
 
-/* Ends this process by `signal`, as the child was. */
-void die_by_signal(int signal);
+/* Ends this process by a signal, as the child was. */
+void die_by_signal(int number);
