@@ -79,6 +79,10 @@ static Words rewrite(const Words *given) {
     if (uses_runtime) add_run_path(&result, own_path("lib"));
     if (uses_device_library && device_is_cpu()) add_run_path(&result, own_path("lib/cpu"));
     words_add_all(&result, args.items + 1);
+    /* Since CUDA 13 a launch needs the C++ runtime, which older builds that link with a C compiler do not name. */
+    if (uses_runtime)
+        words_add_all(&result,
+                      (const char *[]){"--push-state", "--as-needed", "-l:libstdc++.so.6", "--pop-state", NULL});
     /* For a toolkit that comes without a driver stub or cuBLAS. */
     words_add(&result, text_format("-L%s", own_path("lib/cpu")));
     const char *inputs_file = getenv(LINK_INPUTS_VARIABLE);
