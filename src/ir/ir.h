@@ -57,6 +57,7 @@ typedef enum {
 } IrBuiltin;
 
 enum { IR_MAX_BUILTIN_VALUES = 64 };
+enum { IR_TILES_COUNT = 7, IR_TILES_TRANSPOSED = 8, IR_TILES_ALIGNED = 16 }; /* what load_tiles is asked */
 
 /* All i32, except IR_GRID_ID. Those with three dimensions are followed by their y and z. */
 typedef enum {

@@ -22,11 +22,35 @@ PtxType ptx_find_type(const char *name, size_t length) {
     return PTX_NO_TYPE;
 }
 
-static bool is_hint(const char *modifier) {
-    static const char *const hints[] = {"aligned", "uni", "weak", "ca", "cg", "cs", "lu", "wb", "wt", "unified"};
-    for (size_t i = 0; i < COUNT_OF(hints); i++)
-        if (!strcmp(modifier, hints[i])) return true;
-    return !strncmp(modifier, "L1::", 4) || !strncmp(modifier, "L2::", 4);
+typedef enum { WORD_UNKNOWN, WORD_HINT, WORD_MODIFIER } WordKind;
+
+static WordKind kind_of(const char *word) {
+    static const struct {
+        const char *words;
+        WordKind kind;
+    } lists[] = {
+#define HINTS(words) {" " words " ", WORD_HINT},
+#define MODIFIERS(words) {" " words " ", WORD_MODIFIER},
+#include "ptx/modifiers.def"
+    };
+    if (word[0] == 'm' && word[1] >= '0' && word[1] <= '9') return WORD_MODIFIER;
+    char spaced[40] = " ";
+    *(char *)mempcpy(spaced + 1, word, MIN(strcspn(word, ":"), sizeof spaced - 3)) = ' ';
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (strstr(lists[i].words, spaced)) return lists[i].kind;
+    return WORD_UNKNOWN;
+}
+
+static void add_word(PtxForm *form, const char *word) {
+    PtxType type = ptx_find_type(word, strlen(word));
+    if (type) {
+        form->types[form->type_count++] = type;
+        return;
+    }
+    WordKind kind = kind_of(word);
+    if (kind == WORD_UNKNOWN) form->unknown_word = word;
+    form->has_cache_policy |= !strcmp(word, "L2::cache_hint");
+    if (kind != WORD_HINT) form->modifiers[form->modifier_count++] = strcmp(word, "shared::cta") ? word : "shared";
 }
 
 /* The length of the longest opcode name that `text` starts with, in whole words. */
@@ -57,14 +81,7 @@ const PtxForm *ptx_decode_form(Arena *arena, const char *text, size_t length) {
     while (rest) {
         const char *word = strsep(&rest, ".");
         if (!*word || form->type_count == PTX_MAX_TYPES || form->modifier_count == PTX_MAX_MODIFIERS) return NULL;
-        form->has_cache_policy |= !strcmp(word, "L2::cache_hint");
-        PtxType type = ptx_find_type(word, strlen(word));
-        if (type)
-            form->types[form->type_count++] = type;
-        else if (!strcmp(word, "shared::cta"))
-            form->modifiers[form->modifier_count++] = "shared";
-        else if (!is_hint(word))
-            form->modifiers[form->modifier_count++] = word;
+        add_word(form, word);
     }
     form->opcode = find_row(name, form->types[0]);
     return form;

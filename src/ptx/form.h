@@ -25,6 +25,7 @@ typedef enum {
 #define T_SIGNED (T(s2) | T(s4) | T(s8) | T(s16) | T(s32) | T(s64) | T(s16x2))
 #define T_FLOATS (T(f32) | T(f64))
 #define T_HALVES (T(f16) | T(f16x2) | T(bf16) | T(bf16x2))
+#define T_ACCUMULATORS (T(f16) | T(f32) | T(f64) | T(s32))
 #define T_SCALARS (T_BITS | T_INTS | T_FLOATS)
 #define T_STORED (T_SCALARS | T_BYTES | T_HALVES | T(b128))
 
@@ -60,7 +61,8 @@ typedef struct {
     PtxType types[PTX_MAX_TYPES];
     const char *modifiers[PTX_MAX_MODIFIERS]; /* without their dots, and without hints that change no result */
     uint32_t type_count, modifier_count;
-    bool has_cache_policy; /* as an extra last operand */
+    const char *unknown_word; /* a modifier that is not in modifiers.def, or NULL */
+    bool has_cache_policy;    /* as an extra last operand */
 } PtxForm;
 
 /* NULL if no instruction is spelled so. */

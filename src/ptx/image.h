@@ -31,7 +31,7 @@ Bytes image_slice(const ImageReader *reader, Bytes bytes, uint64_t offset, uint6
 char *image_new_text(ImageReader *reader, uint64_t length);
 void image_add_text(ImageReader *reader, const char *text);
 
-void cubin_read_registers(ImageReader *reader, Bytes cubin);
+void cubin_read_registers(ImageReader *reader, Bytes file);
 
 /* Adds the PTX that a cubin built with line information holds. False if it has none. */
-bool cubin_read_ptx(ImageReader *reader, Bytes cubin);
+bool cubin_read_ptx(ImageReader *reader, Bytes file);

@@ -76,7 +76,9 @@ static int compare_declaration_order(const void *first, const void *second) {
 /* Every `extern __shared__` array starts where the static variables end. */
 static void lay_out_shared(PtxReach *reach) {
     uint64_t end = IR_SHARED_START, dynamic_alignment = 1;
-    qsort(reach->symbols.items + 1, reach->symbols.count - 1, sizeof *reach->symbols.items, compare_declaration_order);
+    if (reach->symbols.count > 1)
+        qsort(reach->symbols.items + 1, reach->symbols.count - 1, sizeof *reach->symbols.items,
+              compare_declaration_order);
     vec_each(each, &reach->symbols) {
         const PtxSymbol *symbol = *each;
         if (symbol->space != IR_SHARED) continue;

@@ -86,9 +86,12 @@ static bool is_writable(const PtxOperand *operand) {
 
 /* What `operand` should have been, or NULL if it suits its letter in opcodes.def. An undeclared name looks like a
  * label, and is reported by name when the function ends. */
-static const char *mismatch(const PtxOperand *operand, char letter) {
+static const char *mismatch(const PtxForm *form, const PtxOperand *operand, char letter) {
     if (operand->kind == OPERAND_LABEL) return NULL;
+    bool is_sized = (letter == 'r' || letter == 'v') && form->type_count == 1 && operand->kind == OPERAND_REGISTER;
+    if (is_sized && ir_bits(operand->type) != ptx_type_bits(form->types[0])) return "a register of its type's size";
     switch (letter | 0x20) {
+    case 'r':
     case 'd': return is_writable(operand) ? NULL : "a register";
     case 'a': return operand->kind == OPERAND_ADDRESS ? NULL : "an address in brackets";
     case 'l': return "a label";
@@ -101,7 +104,7 @@ static void check_operands(const Lexer *at, const PtxInstruction *instruction) {
     int length = (int)lexer_length(at);
     uint32_t i = 0;
     for (; i < instruction->operand_count && letters[i] >= 'A'; i++) {
-        const char *wanted = mismatch(&instruction->operands[i], letters[i]);
+        const char *wanted = mismatch(instruction->form, &instruction->operands[i], letters[i]);
         if (wanted) lexer_fail(at, "operand %u of `%.*s` must be %s", i + 1, length, at->start, wanted);
     }
     if (letters[i] >= 'a') lexer_fail(at, "`%.*s` needs more operands", length, at->start);
@@ -122,8 +125,11 @@ static const PtxForm *form(Parser *p, const Lexer *at) {
     if (!name->form) name->form = ptx_decode_form(p->arena, name->text, name->length);
     int length = (int)MIN(name->length, 120);
     if (!name->form) lexer_fail(at, "`%.*s` is not a PTX instruction", length, name->text);
-    if (!name->form->opcode->types && !name->form->type_count && !p->newer_than_known)
+    if (p->newer_than_known) return name->form;
+    if (!name->form->opcode->types && !name->form->type_count)
         lexer_fail(at, "`%.*s` needs a type, such as .u32", length, name->text);
+    if (name->form->unknown_word && name->form->opcode->lower)
+        lexer_fail(at, "`.%.120s` is not a PTX modifier", name->form->unknown_word);
     return name->form;
 }
 

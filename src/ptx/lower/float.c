@@ -29,7 +29,7 @@ void lower_float_arithmetic(Lowering *l) {
     IrRounding rounding;
     bool may_contract = !float_take_rounding(l, &rounding) && op != IR_fma;
     IrInst *operands[3] = {0};
-    for (int i = 0; i < ir_ops[op].operands; i++) operands[i] = float_sources(l, i + 1, type, ftz).items[0];
+    for (int i = 0; i < (op == IR_fma ? 3 : 2); i++) operands[i] = float_sources(l, i + 1, type, ftz).items[0];
     IrInst *value = op == IR_fma && rounding == IR_DOWN ? floor_of_fraction(l, operands) : NULL;
     if (!value) value = float_operate(l, op, rounding, operands);
     if (may_contract) value->flags |= IR_CONTRACT;

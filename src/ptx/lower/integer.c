@@ -29,7 +29,7 @@ void lower_integer_pairs(Lowering *l) {
 }
 
 /* A sum has overflowed if its sign differs from those of both terms. */
-static IrInst *saturating(Lowering *l, IrOp op, IrInst *x, IrInst *y) {
+IrInst *lower_saturating(Lowering *l, IrOp op, IrInst *x, IrInst *y) {
     IrInst *wrapped = op2(l, op, x, y);
     IrInst *signs = op2(l, IR_and, op2(l, IR_xor, x, wrapped), op2(l, IR_xor, y, op == IR_add ? wrapped : x));
     IrInst *extreme = op_imm(l, IR_xor, op_imm(l, IR_shr_s, x, ir_bits(x->type) - 1), sign_bit(x->type) - 1);
@@ -38,7 +38,7 @@ static IrInst *saturating(Lowering *l, IrOp op, IrInst *x, IrInst *y) {
 
 /* As in hardware, a subtraction adds the complement, so its flag is set when it does not borrow. */
 static IrInst *sum(Lowering *l, IrOp op, IrInst *x, IrInst *y, bool uses_carry) {
-    if (has(l, "sat")) return saturating(l, op, x, y);
+    if (has(l, "sat")) return lower_saturating(l, op, x, y);
     bool sets_carry = has(l, "cc");
     if (!uses_carry && !sets_carry) return op2(l, op, x, y);
     uint32_t flag = lower_variable(l, &l->carry, IR_I1);

@@ -35,6 +35,7 @@ struct Lowering {
     IrBlock **label_blocks;
     uint32_t carry, stack_top; /* 1 + a variable's number, or 0 */
     uint32_t stack_end;
+    const IrBlock *converged; /* where the warp is known to be together */
 
     const PtxInstruction *instruction;
     IrInst *guard;  /* NULL if it acts whenever it is reached */
@@ -47,6 +48,7 @@ struct Lowering {
 enum { SCRATCH_START = IR_SHARED_START / 2 };
 
 enum { APPROXIMATE_EX2, APPROXIMATE_LG2, APPROXIMATE_SIN, APPROXIMATE_COS, APPROXIMATE_TANH };
+enum { MATRIX_A, MATRIX_B, MATRIX_C };
 enum { VIDEO_ADD, VIDEO_SUB, VIDEO_AVERAGE, VIDEO_DISTANCE, VIDEO_MIN, VIDEO_MAX, VIDEO_SHL, VIDEO_SHR, VIDEO_SET };
 
 #define STRAIGHT(name, operands, types, lowering, variant) void lower_##lowering(Lowering *l);
@@ -112,6 +114,9 @@ IrInst *lower_update(Lowering *l, Address address, IrInst *value, IrInst *replac
 IrInst *lower_read_slot(Lowering *l, uint32_t slot, uint64_t offset, IrType type);
 void lower_write_slot(Lowering *l, uint32_t slot, uint64_t offset, IrInst *value);
 void lower_receive_arguments(Lowering *l);
+
+/* integer.c. A signed IR_add or IR_sub. */
+IrInst *lower_saturating(Lowering *l, IrOp op, IrInst *x, IrInst *y);
 
 /* compare.c. Takes a modifier such as .lt or .neu. Halves must have been widened. */
 IrInst *lower_comparison(Lowering *l, PtxType type, IrInst *x, IrInst *y);

@@ -67,8 +67,8 @@ static Real double_product(Lowering *l, IrInst *x, IrInst *y) {
 
 /* In binary64 a product of binary32s is exact, and an inexact quotient or root is never a binary32. */
 static IrInst *directed_single(Lowering *l, IrOp op, IrRounding rounding, IrInst *const operands[3]) {
-    IrInst *wide[3] = {0};
-    for (int i = 0; i < ir_ops[op].operands; i++) wide[i] = float_as(l, IR_I64, operands[i]);
+    IrInst *wide[3] = {float_as(l, IR_I64, operands[0])};
+    for (int i = 1; i < ir_ops[op].operands; i++) wide[i] = float_as(l, IR_I64, operands[i]);
     if (op == IR_fma) return directed_sum(l, op2(l, IR_fmul, wide[0], wide[1]), wide[2], IR_I32, rounding);
     return float_round(l, (Real){to_nearest(l, op, wide), NULL}, IR_I32, rounding);
 }
