@@ -115,7 +115,7 @@ IrInst *ir_fround(IrBuilder *b, IrRounding rounding, IrInst *x) {
 }
 
 IrInst *ir_special(IrBuilder *b, IrSpecial special) {
-    return ir_emit(b, IR_special, special == IR_GRID_ID ? IR_I64 : IR_I32, special, 0, NULL);
+    return ir_emit(b, IR_special, special >= IR_GRID_ID ? IR_I64 : IR_I32, special, 0, NULL);
 }
 
 IrInst *ir_result(IrBuilder *b, IrInst *source, uint32_t index, IrType type) {

@@ -56,10 +56,10 @@ typedef enum {
     IR_BUILTIN_COUNT
 } IrBuiltin;
 
-enum { IR_MAX_BUILTIN_VALUES = 64 };
 enum { IR_TILES_COUNT = 7, IR_TILES_TRANSPOSED = 8, IR_TILES_ALIGNED = 16 }; /* what load_tiles is asked */
+enum { IR_MAX_BUILTIN_VALUES = 64, IR_MAX_ELEMENTS = 8 };
 
-/* All i32, except IR_GRID_ID. Those with three dimensions are followed by their y and z. */
+/* i32 up to IR_GRID_ID, and i64 from there. Those with three dimensions are followed by their y and z. */
 typedef enum {
     IR_THREAD_ID,
     IR_BLOCK_DIM = IR_THREAD_ID + 3,
@@ -74,17 +74,25 @@ typedef enum {
     IR_HAS_CLUSTERS,
     IR_GRID_WORKSPACE_HIGH, /* %envreg1 and %envreg2: where a cooperative launch keeps its barrier */
     IR_GRID_WORKSPACE_LOW,
+    IR_THREAD_INDEX, /* the thread's place in the kernel's IrLayout */
     IR_GRID_ID,
-    IR_THREAD_INDEX, /* the thread's place in the schedule's own numbering; replaces thread, lane and warp ids */
+    IR_SHARED_BASE, /* host addresses of the block's memory */
+    IR_LOCAL_BASE,
+    IR_PARAM_BASE,
+    IR_BLOCK_AREA, /* where the shared memory of all blocks lies */
     IR_SPECIAL_COUNT
 } IrSpecial;
 
-typedef enum { IR_GENERIC, IR_GLOBAL, IR_CONST, IR_SHARED, IR_LOCAL, IR_PARAM, IR_HOST } IrSpace;
+typedef enum { IR_GENERIC, IR_GLOBAL, IR_CONST, IR_SHARED, IR_LOCAL, IR_PARAM } IrSpace;
 
 enum {
+    IR_MAX_PARAM_BYTES = 32 << 10,
+    IR_MAX_SHARED_BYTES = 256 << 10,
     IR_SHARED_START = 1024,    /* as on hardware; the front end may use the bytes below as scratch */
     IR_CLUSTER_RANK_SHIFT = 24 /* a shared address plus (d << 24) is the same place, d blocks further in the cluster */
 };
+
+#define IR_BLOCK_AREA_BYTES (UINT64_C(1) << 38)
 
 static inline IrType ir_address_type(IrSpace space) {
     return space == IR_SHARED || space == IR_LOCAL || space == IR_PARAM ? IR_I32 : IR_I64;
@@ -123,8 +131,10 @@ enum {
     IR_LOCK_FREE = 1 << 4, /* an atomic in a retry loop that never waits for another thread */
     /* Set by passes. */
     IR_SIGNED_INDEX = 1 << 5,
-    IR_NO_WRAP = 1 << 6,   /* no two threads' operands (or indices) lie on opposite sides of where the type wraps */
+    IR_SOME_LANE = 1 << 6, /* its mask is true for at least one lane of the gang */
     IR_STREAMING = 1 << 7, /* a store that should bypass the caches */
+    IR_WHOLE = 1 << 8,     /* a save of every lane, active or not */
+    IR_LOOK_UP = 1 << 9,   /* a translation that also knows registered memory */
 };
 
 enum { IR_MASK, IR_BASE, IR_INDEX, IR_VALUES };      /* operands of a memory operation */
@@ -147,7 +157,10 @@ struct IrInst {
     uint16_t flags;
     uint32_t id;   /* dense within the function; 0 for constants and undef, which belong to no block */
     uint32_t site; /* the front end's number for where it came from; 0 for nowhere */
-    uint32_t scale;
+    union {
+        uint32_t scale; /* of a memory operation's index; 0 until its address is a host address */
+        uint32_t bound; /* above every value of a special; 0 if unknown */
+    };
     uint32_t arg_count;
     uint64_t imm;
     IrInst **args;

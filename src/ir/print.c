@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static const char *const type_names[] = {"void", "i1", "i8", "i16", "i32", "i64"};
-static const char *const space_names[] = {"generic", "global", "const", "shared", "local", "param", "host"};
+static const char *const space_names[] = {"generic", "global", "const", "shared", "local", "param"};
 
 static void print_operand(FILE *out, const IrInst *value) {
     if (!value)

@@ -1,0 +1,81 @@
+/* A kernel prepared for one kind of launch, and the pipeline that makes it.
+ *
+ * The kernel is cut into regions wherever threads may have to wait for others. A region is a function of a whole gang
+ * (layout.h): its branches are uniform, and masks say which lanes act. Values pass between regions in slots. */
+#pragma once
+
+#include "ir/shape.h"
+
+typedef enum {
+#define PASS(name) IR_PASS_##name,
+#include "ir/optional.def"
+#undef PASS
+    IR_PASS_COUNT
+} IrPass;
+
+/* All that compiled code may assume about a launch and the host. No padding, so that it can be hashed. */
+typedef struct {
+    uint32_t block[3];     /* {0, 0, 0} for any shape, {0, 1, 1} for any of one dimension */
+    uint32_t vector_bytes; /* of the host */
+    uint32_t stack_bytes;
+    uint32_t disabled; /* a bit for each IrPass */
+    uint32_t facts;
+} IrVariant;
+
+enum {
+    IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
+    IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
+    IR_LARGE_GRID = 1 << 2,    /* so many threads that a word from each would overflow the host's caches */
+};
+
+/* What the lanes waiting at a region's start wait for. */
+typedef enum {
+    IR_GATE_OPEN,
+    IR_GATE_POLL,    /* nothing, but they have gone round a loop that waits for others */
+    IR_GATE_WARP,    /* their members, at any such gate */
+    IR_GATE_BARRIER, /* followed by one for each other IrBarrier */
+} IrGate;
+
+/* Slots that the general schedule's scheduler reads or writes. */
+enum {
+    IR_SLOT_RUNNING,      /* i32: a bit for each lane that is to run */
+    IR_SLOT_PARTICIPANTS, /* i32: the lanes let through a warp gate together */
+    IR_SLOT_REQUEST,      /* each lane's members, or its barrier's number */
+    IR_SLOT_OFFERED,      /* each lane's value for a warp operation, or its barrier's thread count */
+    IR_SLOT_EXCHANGED,    /* the offers as they were when the gate opened */
+    IR_SCHEDULER_SLOTS
+};
+
+typedef struct {
+    IrFunction *code;
+    const IrShapes *shapes;
+    IrGate gate;
+    uint32_t site;
+} IrRegion;
+
+typedef struct IrKernel {
+    IrVariant variant;
+    IrLayout layout;
+    bool general;          /* warps are scheduled one by one; otherwise each region runs for the whole block in turn */
+    uint32_t local_bytes;  /* for each thread index */
+    bool roots_are_params; /* every global address is an offset from a parameter or a variable */
+    uint32_t brief_cost;   /* of a gang, in issue slots; 0 if it has a loop */
+    Vec(IrRegion) regions;
+    Vec(IrSlot) slots;
+} IrKernel;
+
+static inline bool ir_pass_enabled(const IrKernel *kernel, IrPass pass) {
+    return !(kernel->variant.disabled >> pass & 1);
+}
+
+typedef struct {
+    bool validate;    /* after every pass */
+    const char *dump; /* print the IR to `log` after the pass of this name, or "all" */
+    FILE *log;
+} IrDebug;
+
+/* Consumes the program. Fails through its arena's boundary. */
+IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug);
+
+/* IrVariant.disabled for a setting such as "none" or "-unroll,-shape". False if it names no such pass. */
+bool ir_parse_passes(const char *setting, uint32_t *disabled);

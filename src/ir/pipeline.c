@@ -1,0 +1,112 @@
+/* The order of the passes. */
+#include "ir/schedule/schedule.h"
+
+#include <string.h>
+
+static void check(const IrDebug *debug, IrFunction *function, const char *stage) {
+    if (debug->dump && (!strcmp(debug->dump, stage) || !strcmp(debug->dump, "all"))) {
+        fprintf(debug->log, "; after %s\n", stage);
+        ir_print(debug->log, function);
+    }
+    if (debug->validate) ir_validate(function, stage);
+}
+
+static void simplify(const IrDebug *debug, IrFunction *function, const char *stage) {
+    ir_simplify(function);
+    check(debug, function, stage);
+}
+
+static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const IrDebug *debug) {
+    vec_each(function, &program->functions) {
+        check(debug, *function, "lower");
+        ir_build_ssa(*function);
+        simplify(debug, *function, "ssa");
+    }
+    IrFunction *function = program->functions.items[0];
+    ir_inline_calls(program, kernel->variant.stack_bytes);
+    ir_make_reducible(function);
+    simplify(debug, function, "inline");
+    ir_specialise(kernel, function);
+    simplify(debug, function, "specialise");
+    if (ir_pass_enabled(kernel, IR_PASS_unroll))
+        while (ir_unroll_loops(function)) simplify(debug, function, "unroll");
+    return function;
+}
+
+static void cut_into_regions(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
+    IrCuts cuts = ir_find_cuts(kernel, function, !ir_pass_enabled(kernel, IR_PASS_structured));
+    ir_plan_gangs(kernel, &cuts);
+    ir_guard_padding(kernel, function);
+    simplify(debug, function, "plan");
+    ir_lower_addresses(kernel, function);
+    simplify(debug, function, "addresses");
+
+    cuts = ir_find_cuts(kernel, function, cuts.general);
+    kernel->general = cuts.general;
+    if (cuts.general) {
+        kernel->layout.gang_bits = WARP_BITS;
+        kernel->layout.lane_bits = MIN(kernel->layout.lane_bits, WARP_BITS);
+    }
+    ir_extract_regions(kernel, function, &cuts);
+    vec_each(region, &kernel->regions) simplify(debug, region->code, "regions");
+}
+
+/* A region's shapes depend on the slots that others save, so all are analysed until the slots settle. */
+static void analyse_regions(IrKernel *kernel) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        vec_each(region, &kernel->regions) {
+            region->shapes = ir_analyse_shapes(region->code, &kernel->layout, kernel->slots.items);
+            changed |= region->shapes->slots_changed;
+        }
+    }
+}
+
+static uint32_t brief_cost(const IrKernel *kernel) {
+    uint64_t cost = 0;
+    vec_each(region, &kernel->regions) {
+        ir_each_block(block, region->code) {
+            ir_each_inst(inst, block) {
+                if (inst->op == IR_wait && inst->imm <= (uint64_t)(region - kernel->regions.items)) return 0;
+                cost += ir_ops[inst->op].cost << (kernel->layout.gang_bits - kernel->layout.lane_bits);
+            }
+        }
+        if (region->shapes->cfg.loops.count) return 0;
+    }
+    return kernel->general ? 0 : (uint32_t)MIN(cost + 1, UINT32_MAX);
+}
+
+IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug) {
+    IrKernel *kernel = arena_new(program->arena, IrKernel);
+    kernel->variant = *variant;
+    cut_into_regions(kernel, prepare_thread(kernel, program, debug), debug);
+    analyse_regions(kernel);
+    vec_each(region, &kernel->regions) {
+        ir_linearise(kernel, region->shapes);
+        simplify(debug, region->code, "linearise");
+    }
+    analyse_regions(kernel);
+    kernel->brief_cost = brief_cost(kernel);
+    return kernel;
+}
+
+bool ir_parse_passes(const char *setting, uint32_t *disabled) {
+    static const char *const names[] = {
+#define PASS(name) #name,
+#include "ir/optional.def"
+#undef PASS
+    };
+    *disabled = strcmp(setting, "none") ? 0 : (uint32_t)low_bits(IR_PASS_COUNT);
+    if (*disabled || !strcmp(setting, "all")) return true;
+    for (const char *word = setting; *word; word += *word == ',') {
+        size_t length = strcspn(word, ",");
+        unsigned pass = 0;
+        while (pass < IR_PASS_COUNT &&
+               (*word != '-' || strlen(names[pass]) != length - 1 || strncmp(word + 1, names[pass], length - 1) != 0))
+            pass++;
+        if (pass == IR_PASS_COUNT) return false;
+        *disabled |= 1U << pass;
+        word += length;
+    }
+    return true;
+}

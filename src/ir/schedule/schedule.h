@@ -1,0 +1,34 @@
+/* The passes that turn one thread's code into regions for gangs, in the order they run. */
+#pragma once
+
+#include "ir/kernel.h"
+#include "ir/passes/passes.h"
+
+/* specialise.c */
+bool ir_observes_warps(const IrFunction *function);
+void ir_specialise(IrKernel *kernel, IrFunction *function);
+void ir_guard_padding(IrKernel *kernel, IrFunction *function);
+
+/* gates.c */
+typedef struct {
+    const IrShapes *shapes;
+    IrGate *gates;      /* by block */
+    uint32_t *regions;  /* by block */
+    IrBlockList starts; /* each region's first block */
+    bool *together;     /* by block: every lane of a warp that will need its values runs it at once */
+    bool general;
+} IrCuts;
+
+IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general);
+
+/* plan.c */
+void ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts);
+
+/* addresses.c */
+void ir_lower_addresses(IrKernel *kernel, IrFunction *function);
+
+/* regions.c */
+void ir_extract_regions(IrKernel *kernel, IrFunction *function, const IrCuts *cuts);
+
+/* linearise.c */
+void ir_linearise(const IrKernel *kernel, const IrShapes *shapes);
