@@ -1,0 +1,194 @@
+/* One region as a CodeFunction: a loop over gangs around the region's own, uniform, control flow. */
+#include "codegen/emitter.h"
+#include "ir/edit.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+static bool passes_through(const IrInst *inst) {
+    return inst->op == IR_phi || inst->op == IR_select || inst->op == IR_result;
+}
+
+/* The IR has bits, not floats. Typing what floats flow through saves scalars a trip between register files. */
+static bool *find_floats(const Emitter *e, const IrFunction *function) {
+    bool *is_float = arena_array(e->arena, bool, function->inst_count);
+    for (uint32_t id = function->blocks.count; id--;) {
+        for (const IrInst *inst = function->blocks.items[id]->last; inst; inst = inst->previous) {
+            if (passes_through(inst) && inst->op != IR_result)
+                for (uint32_t i = 0; i < inst->arg_count; i++)
+                    is_float[inst->id] |= ir_has(inst->args[i], OP_MAKES_FLOAT);
+            is_float[inst->id] &= (inst->op == IR_load ? inst->element : inst->type) >= IR_I32;
+            if (!ir_has(inst, OP_READS_FLOAT) && !(passes_through(inst) && is_float[inst->id])) continue;
+            for (uint32_t i = inst->op == IR_select; i < inst->arg_count; i++) {
+                const IrInst *arg = inst->args[i];
+                is_float[arg->id] |= passes_through(arg) || arg->op == IR_load || arg->op == IR_param;
+            }
+        }
+    }
+    ir_each_block(block, function)
+        ir_each_inst(inst, block) is_float[inst->id] &= (inst->op == IR_load ? inst->element : inst->type) >= IR_I32;
+    return is_float;
+}
+
+static Type type_of_parts(const Emitter *e, const IrInst *inst) {
+    return part_type(e, inst->type, e->is_float[inst->id], shape_of(e, inst));
+}
+
+static void emit_pure(Emitter *e, const IrInst *inst) {
+    const IrShape *shape = shape_of(e, inst);
+    Value *parts = new_parts(e, inst, 1);
+    bool combines_masks = inst->type == IR_I1 && inst->op >= IR_and && inst->op <= IR_xor,
+         vector = has_vector_parts(e, shape);
+    each_part(slice, e, shape) {
+        Value args[3];
+        for (uint32_t i = 0; i < inst->arg_count; i++) {
+            bool by_lane =
+                vector && (inst->op != IR_select || i || ir_dependence_of(e->shapes, inst->args[i]) & (e->lanes - 1));
+            args[i] = combines_masks ? part_at(e, inst->args[i], slice, type_of_parts(e, inst))
+                                     : value_at(e, inst->args[i], slice, by_lane);
+        }
+        parts[slice] = emit_arithmetic(e, inst, args);
+        if (inst->type == IR_I1) parts[slice] = to_part(e, parts[slice], type_of_parts(e, inst));
+    }
+}
+
+static void emit_inst(Emitter *e, const IrInst *inst) {
+    if (ir_has(inst, OP_PURE) && is_known(e, inst)) return;
+    switch (inst->op) {
+    case IR_special:
+    case IR_symbol:
+    case IR_param: new_parts(e, inst, 1)[0] = emit_leaf(e, inst); break;
+    case IR_any:
+    case IR_all: new_parts(e, inst, 1)[0] = emit_any(e, inst->args[0], inst->op == IR_all); break;
+    case IR_phi: {
+        Value *parts = new_parts(e, inst, 1);
+        each_part(slice, e, shape_of(e, inst)) parts[slice] = LLVMBuildPhi(e->builder, type_of_parts(e, inst), "");
+        break;
+    }
+    case IR_result:
+        if (inst->args[0]->op == IR_builtin)
+            emit_builtin_result(e, inst);
+        else
+            e->parts[inst->id] = e->parts[inst->args[0]->id] + inst->imm * e->slices;
+        break;
+    case IR_translate: emit_translate(e, inst); break;
+    case IR_load: emit_load(e, inst); break;
+    case IR_store: emit_store(e, inst); break;
+    case IR_atomic: emit_atomic(e, inst); break;
+    case IR_fence:
+        LLVMBuildFence(e->builder,
+                       inst->imm == IR_FENCE_SEQUENTIAL ? LLVMAtomicOrderingSequentiallyConsistent
+                                                        : LLVMAtomicOrderingAcquireRelease,
+                       false, "");
+        break;
+    case IR_clock: emit_clock(e, inst); break;
+    case IR_builtin: emit_builtin(e, inst); break;
+    case IR_restore: emit_restore(e, inst); break;
+    case IR_save: emit_save(e, inst); break;
+    case IR_wait: emit_wait(e, inst); break;
+    default:
+        if (ir_has(inst, OP_WARP))
+            emit_warp(e, inst);
+        else if (inst->op >= IR_add && inst->op <= IR_f2u)
+            emit_pure(e, inst);
+        else
+            fail(e->arena->boundary, STATUS_INTERNAL, "`%s` reached the code generator", ir_ops[inst->op].name);
+    }
+}
+
+/* A phi's operands are computed at the end of each predecessor, before any later block is emitted. */
+typedef struct {
+    const IrInst *phi;
+    unsigned slice;
+    Value value;
+    LLVMBasicBlockRef from;
+} Incoming;
+
+typedef Vec(Incoming) IncomingList;
+
+static void leave_block(Emitter *e, const IrBlock *block, const LLVMBasicBlockRef *starts, LLVMBasicBlockRef gang_done,
+                        IncomingList *incoming) {
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        uint32_t index = ir_predecessor_index(block->successors[i], block);
+        ir_each_phi(phi, block->successors[i])
+            each_part(slice, e, shape_of(e, phi))
+                vec_push(e->arena, incoming,
+                         (Incoming){phi, slice, part_at(e, phi->args[index], slice, type_of_parts(e, phi)),
+                                    LLVMGetInsertBlock(e->builder)});
+    }
+    if (block->last->op == IR_branch)
+        LLVMBuildCondBr(e->builder, scalar_at(e, block->last->args[0], 0), starts[block->successors[0]->id],
+                        starts[block->successors[1]->id]);
+    else
+        LLVMBuildBr(e->builder, block->successor_count ? starts[block->successors[0]->id] : gang_done);
+}
+
+/* The line table's line numbers are sites. */
+static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef scope, LLVMBasicBlockRef gang_done) {
+    LLVMBasicBlockRef *starts = arena_array(e->arena, LLVMBasicBlockRef, function->blocks.count);
+    IncomingList incoming = {0};
+    ir_each_block(block, function) starts[block->id] = new_block(e);
+    LLVMBuildBr(e->builder, starts[0]);
+    ir_each_block(block, function) {
+        set_block(e, starts[block->id]);
+        for (const IrInst *inst = block->first; inst != block->last; inst = inst->next) {
+            bool can_fault = ir_has(inst, OP_MEMORY) || inst->op == IR_builtin || inst->op == IR_clock;
+            LLVMSetCurrentDebugLocation2(
+                e->builder, can_fault ? LLVMDIBuilderCreateDebugLocation(e->llvm, inst->site, 0, scope, NULL) : NULL);
+            emit_inst(e, inst);
+        }
+        LLVMSetCurrentDebugLocation2(e->builder, NULL);
+        leave_block(e, block, starts, gang_done, &incoming);
+    }
+    vec_each(edge, &incoming) LLVMAddIncoming(e->parts[edge->phi->id][edge->slice], &edge->value, &edge->from, 1);
+}
+
+static void add_attribute(Emitter *e, LLVMAttributeIndex index, const char *name) {
+    LLVMAddAttributeAtIndex(e->function, index,
+                            LLVMCreateEnumAttribute(e->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0));
+}
+
+void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBuilderRef debug, LLVMMetadataRef file) {
+    const IrFunction *code = region->code;
+    e->shapes = region->shapes;
+    e->parts = arena_array(e->arena, Value *, code->inst_count);
+    e->is_float = find_floats(e, code);
+    e->uses = ir_count_uses(code);
+    e->builtin_rows = NULL;
+    memset(e->scratch, 0, sizeof e->scratch);
+
+    e->function =
+        LLVMAddFunction(e->module, name, LLVMFunctionType(e->i32, (Type[]){e->pointer, e->i32, e->i32}, 3, false));
+    add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
+    add_attribute(e, 1, "noalias");
+    LLVMMetadataRef scope = LLVMDIBuilderCreateFunction(
+        debug, file, name, strlen(name), "", 0, file, 0,
+        LLVMDIBuilderCreateSubroutineType(debug, file, NULL, 0, LLVMDIFlagZero), false, true, 0, LLVMDIFlagZero, true);
+    LLVMSetSubprogram(e->function, scope);
+    e->context = LLVMGetParam(e->function, 0);
+    set_block(e, e->prologue = new_block(e));
+    store(e, constant(e->i32, 0), e->next_region = stack_variable(e, e->i32));
+
+    LLVMBasicBlockRef gang = new_block(e), gang_done = new_block(e), done = new_block(e);
+    bool one_gang = e->kernel->general || e->kernel->layout.gang_bits == e->kernel->layout.bits;
+    set_block(e, gang);
+    Value first = new_phi(e, LLVMGetParam(e->function, 1), e->prologue);
+    e->first_thread = binary_imm(e, LLVMAnd, first, low_bits(e->kernel->layout.bits) & ~(uint64_t)(e->width - 1));
+    Value number = resize(e, binary_imm(e, LLVMLShr, e->first_thread, trailing_zeros(e->width)), e->i64, false);
+    e->slots = offset_by(e, context_field(e, e->pointer, offsetof(CodeContext, slots)),
+                         binary_imm(e, LLVMMul, number, e->slot_bytes));
+    emit_blocks(e, code, scope, gang_done);
+
+    set_block(e, gang_done);
+    Value next = binary_imm(e, LLVMAdd, first, e->width);
+    if (one_gang) {
+        LLVMBuildBr(e->builder, done);
+    } else {
+        add_incoming(e, first, next);
+        LLVMBuildCondBr(e->builder, compare(e, LLVMIntULT, next, LLVMGetParam(e->function, 2)), gang, done);
+    }
+    set_block(e, done);
+    LLVMBuildRet(e->builder, load(e, e->i32, e->next_region));
+    set_block(e, e->prologue);
+    LLVMBuildBr(e->builder, gang);
+}

@@ -1,0 +1,103 @@
+/* What generated code asks of the engine, through its CodeContext. */
+#include "codegen/emitter.h"
+
+static Value special(Emitter *e, const IrInst *inst) {
+    const IrLayout *layout = &e->kernel->layout;
+    if (inst->imm == IR_THREAD_INDEX) return e->first_thread;
+    if (inst->imm >= IR_BLOCK_DIM)
+        return context_field(e, int_type(e, inst->type),
+                             offsetof(CodeContext, specials) + inst->imm * sizeof(uint64_t));
+    Value id = constant(e->i32, 0);
+    for (unsigned mask = layout->masks[inst->imm], taken = 0; mask;) {
+        unsigned start = trailing_zeros(mask), length = trailing_zeros(~(mask >> start)),
+                 run = (unsigned)low_bits(length) << start;
+        if (run >= e->width)
+            id = binary(e, LLVMOr, id,
+                        binary_imm(e, LLVMLShr, binary_imm(e, LLVMAnd, e->first_thread, run), start - taken));
+        taken += length;
+        mask &= ~run;
+    }
+    return id;
+}
+
+Value emit_leaf(Emitter *e, const IrInst *inst) {
+    if (inst->op == IR_special) return special(e, inst);
+    bool is_symbol = inst->op == IR_symbol;
+    Value table = context_field(
+        e, e->pointer, is_symbol ? offsetof(CodeContext, symbols) : offsetof(CodeContext, specials[IR_PARAM_BASE]));
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
+    set_block(e, e->prologue);
+    Value value = load(e, part_type(e, inst->type, e->is_float[inst->id], shape_of(e, inst)),
+                       offset_imm(e, table, (int64_t)(inst->imm * (is_symbol ? sizeof(uint64_t) : 1))));
+    set_block(e, current);
+    return value;
+}
+
+void emit_clock(Emitter *e, const IrInst *inst) {
+    Value now = call_pointer(e, context_field(e, e->pointer, offsetof(CodeContext, clock)), e->i64, 0, NULL);
+    Value *parts = new_parts(e, inst, 1);
+    each_part(slice, e, shape_of(e, inst)) parts[slice] = now;
+}
+
+static Value builtin_cell(Emitter *e, Value rows, uint64_t row, IrType type, unsigned thread) {
+    return offset_imm(e, rows, (int64_t)(row * CODE_ROW_BYTES + thread % WARP_SIZE * ir_bytes(type)));
+}
+
+static Value results_of_warp(Emitter *e, unsigned thread) {
+    return offset_imm(e, e->builtin_rows, (int64_t)(thread / WARP_SIZE + 1) * IR_MAX_BUILTIN_VALUES * CODE_ROW_BYTES);
+}
+
+void emit_builtin(Emitter *e, const IrInst *inst) {
+    unsigned lanes = MIN(e->width, WARP_SIZE);
+    if (!e->builtin_rows)
+        e->builtin_rows = stack_bytes(e, (e->width / lanes + 1) * IR_MAX_BUILTIN_VALUES * CODE_ROW_BYTES);
+    for (unsigned first = 0; first < e->width; first += lanes) {
+        Value active = resize(e, gang_bits(e, inst->args[IR_MASK], first, lanes), e->i32, false);
+        if (LLVMIsNull(active)) continue;
+        Choice choice = begin_if(e, compare(e, LLVMIntNE, active, constant(e->i32, 0)), true);
+        for (uint32_t i = 1; i < inst->arg_count; i++) {
+            for (unsigned thread = first; thread < first + lanes; thread += e->lanes) {
+                const IrInst *arg = inst->args[i];
+                Value values = vector_at(e, arg, thread >> e->lane_bits);
+                store(e, arg->type == IR_I1 ? resize(e, values, e->i8, false) : values,
+                      builtin_cell(e, e->builtin_rows, i - 1, arg->type, thread));
+            }
+        }
+        Value args[] = {e->context,
+                        constant(e->i32, inst->imm),
+                        constant(e->i32, inst->site),
+                        binary_imm(e, LLVMAdd, e->first_thread, first),
+                        active,
+                        e->builtin_rows,
+                        results_of_warp(e, first)};
+        call_pointer(e, context_field(e, e->pointer, offsetof(CodeContext, call_builtin)),
+                     LLVMVoidTypeInContext(e->llvm), COUNT_OF(args), args);
+        end_if(e, &choice);
+    }
+}
+
+void emit_builtin_result(Emitter *e, const IrInst *inst) {
+    Value *parts = new_parts(e, inst, 1);
+    each_part(slice, e, shape_of(e, inst)) {
+        unsigned thread = slice << e->lane_bits;
+        Value values = load(e, LLVMVectorType(int_type(e, MAX(inst->type, IR_I8)), e->lanes),
+                            builtin_cell(e, results_of_warp(e, thread), inst->imm, inst->type, thread));
+        values = resize(e, LLVMBuildFreeze(e->builder, values, ""), int_type(e, inst->type), false);
+        parts[slice] = to_part(e, values, part_type(e, inst->type, false, shape_of(e, inst)));
+    }
+}
+
+void emit_wait(Emitter *e, const IrInst *inst) {
+    Value region = constant(e->i32, inst->imm);
+    if (!e->kernel->general) {
+        store(e, region, e->next_region);
+        return;
+    }
+    Value counter = offset_imm(e, e->context, offsetof(CodeContext, wait_count)), count = load(e, e->i32, counter);
+    Value entry =
+        LLVMBuildGEP2(e->builder, e->i64, offset_imm(e, e->context, offsetof(CodeContext, waits)), &count, 1, "");
+    store(e,
+          binary_imm(e, LLVMOr, binary_imm(e, LLVMShl, gang_bits(e, inst->args[IR_MASK], 0, WARP_SIZE), 32), inst->imm),
+          entry);
+    store(e, binary_imm(e, LLVMAdd, count, 1), counter);
+}

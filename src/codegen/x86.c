@@ -1,0 +1,66 @@
+/* All that the code generator knows of x86-64. */
+#include "codegen/emitter.h"
+
+#include <elf.h>
+#include <llvm-c/Target.h>
+#include <string.h>
+
+/* Without fast-gather LLVM expands each masked gather into branches, which takes seconds to compile. */
+HostTarget host_target(uint32_t vector_bytes) {
+    if (vector_bytes == 64) return (HostTarget){"x86-64-v4", "-prefer-256-bit", {64, true, true, true, true}};
+    if (vector_bytes == 32) return (HostTarget){"x86-64-v3", "+fast-gather", {32, false, true, true, false}};
+    return (HostTarget){"x86-64-v2", "", {16, false, false, false, false}};
+}
+
+Value host_estimate(Emitter *e, IrOp op, Value x) {
+    bool root = op == IR_frsqrt_estimate;
+    unsigned bytes = is_vector(x) ? LLVMGetVectorSize(LLVMTypeOf(x)) * 4 : 0;
+    if (bytes > e->host.vector_bytes || bytes < 16) return NULL;
+    if (bytes == 16) return intrinsic(e, root ? "llvm.x86.sse.rsqrt.ps" : "llvm.x86.sse.rcp.ps", 0, NULL, 1, &x);
+    if (bytes == 32)
+        return intrinsic(e, root ? "llvm.x86.avx.rsqrt.ps.256" : "llvm.x86.avx.rcp.ps.256", 0, NULL, 1, &x);
+    Value args[] = {x, LLVMConstNull(LLVMTypeOf(x)), constant(int_type(e, IR_I16), UINT16_MAX)};
+    return intrinsic(e, root ? "llvm.x86.avx512.rsqrt14.ps.512" : "llvm.x86.avx512.rcp14.ps.512", 0, NULL, 3, args);
+}
+
+bool host_can_permute(const Emitter *e) {
+    return (e->lanes == 8 || e->lanes == 16) && e->lanes * 4 <= e->host.vector_bytes;
+}
+
+static Value half_of(Emitter *e, Value table, unsigned half) {
+    unsigned length = LLVMGetVectorSize(LLVMTypeOf(table)) / 2;
+    int picks[WARP_SIZE];
+    for (unsigned i = 0; i < length; i++) picks[i] = (int)(half * length + i);
+    return rearrange(e, &table, 1, picks, length);
+}
+
+Value host_permute(Emitter *e, Value table, Value picks) {
+    unsigned length = LLVMGetVectorSize(LLVMTypeOf(table));
+    if (length == e->lanes)
+        return intrinsic(e, length == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd", 0, NULL, 2,
+                         (Value[]){table, picks});
+    Value low = half_of(e, table, 0), high = half_of(e, table, 1);
+    if (length == 2 * e->lanes && e->host.mask_registers)
+        return intrinsic(e, length == 32 ? "llvm.x86.avx512.vpermi2var.d.512" : "llvm.x86.avx512.vpermi2var.d.256", 0,
+                         NULL, 3, (Value[]){low, picks, high});
+    Value in_high = compare(e, LLVMIntSLT, binary_imm(e, LLVMShl, picks, 32 - trailing_zeros(length)),
+                            LLVMConstNull(LLVMTypeOf(picks)));
+    low = host_permute(e, low, picks);
+    return choose(e, in_high, host_permute(e, high, picks), low);
+}
+
+void host_write_stub(uint8_t *stub) {
+    static const uint8_t jump_through_next_word[HOST_STUB_TARGET] = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc};
+    memcpy(stub, jump_through_next_word, sizeof jump_through_next_word);
+}
+
+bool host_relocate(uint32_t type, uint8_t *place, int64_t target, int64_t place_offset) {
+    int32_t near = (int32_t)(type == R_X86_64_32 ? target : target - place_offset);
+    if (type == R_X86_64_64)
+        memcpy(place, &target, sizeof target);
+    else if (type == R_X86_64_PC32 || type == R_X86_64_PLT32 || type == R_X86_64_32)
+        memcpy(place, &near, sizeof near);
+    else
+        return false;
+    return true;
+}
