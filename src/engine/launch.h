@@ -12,11 +12,14 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     uint32_t stack_bytes; /* for each thread of a kernel that recurses */
     uint32_t sm_count;
-    uint64_t grid_workspace; /* device address for a cooperative launch, else 0 */
-    const void *params;      /* kernel->ptx->param_bytes of them */
-    void *owner;             /* the driver's own, for builtins */
+    uint64_t grid_workspace;   /* device address for a cooperative launch, else 0 */
+    const void *params;        /* kernel->ptx->param_bytes of them */
+    void *owner;               /* the driver's own, for builtins */
     const atomic_bool *cancel; /* if set and true, the launch stops soon */
 } Launch;
+
+/* Compiles the kernel if need be. Call it when the launch is submitted, so that no compiler runs during exit(). */
+Status launch_prepare(const Launch *launch, Error *error);
 
 /* Compiles the kernel if need be and runs every block, on this thread and the workers. The shape must be valid.
  * After a fault, `error` names the kernel, the source line and the cause. */

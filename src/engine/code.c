@@ -1,0 +1,200 @@
+#include "engine/code.h"
+
+#include "engine/build_id.h"
+#include "engine/disk_cache.h"
+#include "engine/host.h"
+#include "engine/memory.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <xxhash.h>
+
+/* After so many block shapes a kernel gets code that takes any, so that a sweep does not compile without end. */
+enum { MAX_SHAPES = 8 };
+
+/* The passes recurse as deep as a kernel's branches nest. Only what is touched costs memory. */
+#define COMPILER_STACK_BYTES ((size_t)1 << 29)
+
+/* A word from each of so many threads is more than the host's caches hold. */
+#define LARGE_GRID_THREADS (UINT64_C(1) << 22)
+
+static struct {
+    uint32_t vector_bytes, disabled;
+    IrDebug debug;
+    Error error;
+} settings;
+
+static void read_settings(void) {
+    const char *vector = getenv("LOCKSTEP_VECTOR"), *passes = getenv("LOCKSTEP_PASSES"),
+               *validate = getenv("LOCKSTEP_VALIDATE");
+    settings.debug = (IrDebug){validate && !strcmp(validate, "1"), getenv("LOCKSTEP_DUMP"), stderr};
+    settings.vector_bytes = host_vector_bytes(vector && *vector ? vector : NULL);
+    if (!settings.vector_bytes)
+        error_set(&settings.error, STATUS_UNSUPPORTED, "LOCKSTEP_VECTOR is `%s`; it may be %s", vector,
+                  host_vector_names);
+    if (passes && !ir_parse_passes(passes, &settings.disabled))
+        error_set(&settings.error, STATUS_UNSUPPORTED,
+                  "LOCKSTEP_PASSES is `%s`; it may be `none` or a list such as `-unroll,-gang`", passes);
+}
+
+static IrVariant variant_for(const Launch *launch) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    IrVariant variant = {{launch->block[0], launch->block[1], launch->block[2]},
+                         settings.vector_bytes,
+                         launch->stack_bytes,
+                         settings.disabled,
+                         0};
+    uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
+    uint64_t rows = (uint64_t)launch->grid[1] * launch->grid[2] * launch->block[1] * launch->block[2];
+    if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
+    if (row >= divide_up(LARGE_GRID_THREADS, rows)) variant.facts |= IR_LARGE_GRID;
+    if (!memory_needs_exact_addresses()) variant.facts |= IR_SMALL_OBJECTS;
+    return variant;
+}
+
+static KernelCode *find(const Kernel *kernel, const IrVariant *variant, unsigned *count) {
+    KernelCode *code = atomic_load_explicit(&kernel->code, memory_order_acquire);
+    for (*count = 0; code && memcmp(&code->variant, variant, sizeof *variant) != 0; code = code->next) ++*count;
+    return code;
+}
+
+/* Leaves in `variant` the one to compile if there is no code. */
+static KernelCode *choose_variant(const Launch *launch, IrVariant *variant) {
+    unsigned count;
+    *variant = variant_for(launch);
+    KernelCode *code = find(launch->kernel, variant, &count);
+    if (code || (count < MAX_SHAPES && !(variant->disabled >> IR_PASS_shape & 1))) return code;
+    variant->block[1] = variant->block[2] = launch->block[1] * launch->block[2] == 1;
+    variant->block[0] = 0;
+    variant->facts &= IR_SMALL_OBJECTS;
+    return find(launch->kernel, variant, &count);
+}
+
+KernelCode *code_find(const Launch *launch) {
+    IrVariant variant;
+    return choose_variant(launch, &variant);
+}
+
+static Status map_image(const CodeImage *source, CodeImage **mapped, Error *error) {
+    CodeImage *image = mmap(NULL, source->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (image == MAP_FAILED)
+        return error_set(error, STATUS_OUT_OF_MEMORY, "no memory for %u bytes of code", source->size);
+    memcpy(image, source, source->size);
+    const char *missing = NULL;
+    for (uint32_t i = 0; i < source->import_count; i++) {
+        /* Only a host without FMA or half conversions needs any: libm has the first, GCC's runtime the second. */
+        const CodeImport *import = &CODE_TABLE(source, CodeImport, imports)[i];
+        void *address = dlsym(dlopen(import->name[0] == '_' ? "libgcc_s.so.1" : "libm.so.6", RTLD_NOW), import->name);
+        if (!address) missing = import->name;
+        memcpy(CODE_TABLE(image, char, code) + import->place, &address, sizeof address);
+    }
+    if (missing || mprotect(image, source->size, PROT_READ | PROT_EXEC)) {
+        munmap(image, source->size);
+        return missing
+                   ? error_set(error, STATUS_INTERNAL, "generated code needs `%s`, which the C library lacks", missing)
+                   : error_set(error, STATUS_UNSUPPORTED,
+                               "this system does not let lockstep run the code it generates: %m");
+    }
+    *mapped = image;
+    return STATUS_OK;
+}
+
+typedef struct {
+    const Kernel *kernel;
+    KernelCode *code;
+    uint64_t key[2];
+    Arena arena;
+    Error *error;
+} Job;
+
+static void *compile(void *data) {
+    Job *job = data;
+    Boundary boundary = {.error = job->error};
+    job->arena.boundary = &boundary;
+    host_enter_float_mode();
+    if (!setjmp(boundary.jump)) {
+        void *library = dlopen(build_codegen_path(), RTLD_NOW | RTLD_LOCAL);
+        CodeCompiler *compiler = library ? (CodeCompiler *)dlsym(library, CODE_COMPILER_NAME) : NULL;
+        if (!compiler) fail(&boundary, STATUS_INTERNAL, "cannot load the code generator: %s", dlerror());
+        const CodeImage *image = compiler(ptx_lower(job->kernel->module->ptx, job->kernel->ptx, &job->arena),
+                                          &job->code->variant, &settings.debug);
+        disk_cache_write(job->key, image, image->size);
+        map_image(image, &job->code->image, job->error);
+    }
+    job->arena.boundary = NULL;
+    arena_free(&job->arena);
+    return NULL;
+}
+
+static void compile_on_deep_stack(Job *job) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    if (pthread_create(&thread, &attributes, compile, job))
+        error_set(job->error, STATUS_OUT_OF_MEMORY, "cannot start a thread to compile on");
+    else
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+static void load_or_compile(const Kernel *kernel, KernelCode *code, Error *error) {
+    struct {
+        uint64_t module[2];
+        IrVariant variant;
+    } identity = {.variant = code->variant};
+    ptx_fingerprint(kernel->module->ptx, identity.module);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(&identity, sizeof identity.module + sizeof identity.variant,
+                                               (uint64_t)(kernel - kernel->module->kernels));
+    Job job = {.kernel = kernel, .code = code, .key = {hash.low64, hash.high64}, .error = error};
+    size_t size;
+    CodeImage *cached = settings.debug.dump ? NULL : disk_cache_read(job.key, &size);
+    if (cached)
+        map_image(cached, &code->image, error);
+    else
+        compile_on_deep_stack(&job);
+    free(cached);
+}
+
+Status code_get(const Launch *launch, KernelCode **code, Error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if ((*code = code_find(launch))) return STATUS_OK;
+    if (settings.error.status) return (*error = settings.error).status;
+    KernelCode *made = calloc(1, sizeof *made);
+    if (!made) return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
+    pthread_mutex_lock(&lock);
+    if (!(*code = choose_variant(launch, &made->variant))) load_or_compile(launch->kernel, made, error);
+    if (made->image) {
+        made->next = launch->kernel->code;
+        atomic_store_explicit(&launch->kernel->code, *code = made, memory_order_release);
+    } else {
+        free(made);
+    }
+    pthread_mutex_unlock(&lock);
+    return *code ? STATUS_OK : error->status;
+}
+
+bool code_site_at(const KernelCode *code, uintptr_t address, uint32_t *site) {
+    uintptr_t offset = address - (uintptr_t)CODE_TABLE(code->image, char, code);
+    if (offset >= code->image->size - code->image->code) return false;
+    const CodeLine *lines = CODE_TABLE(code->image, CodeLine, lines);
+    *site = code->image->line_count ? lines[0].site : 0;
+    for (uint32_t i = 0; i < code->image->line_count && lines[i].start <= offset; i++) *site = lines[i].site;
+    return true;
+}
+
+void launch_forget(Kernel *kernel) {
+    for (KernelCode *code = atomic_exchange(&kernel->code, NULL), *next; code; code = next) {
+        next = code->next;
+        munmap(code->image, code->image->size);
+        free(code);
+    }
+}

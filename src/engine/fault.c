@@ -1,0 +1,144 @@
+/* Turns a kernel's wild access into an error that names its source line, and explains the host's own. */
+#include "base/journal.h"
+#include "codegen/window.h"
+#include "engine/block.h"
+#include "engine/host.h"
+#include "engine/memory.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+_Thread_local Runner *current_runner;
+
+static struct sigaction previous_actions[NSIG];
+
+void describe_kernel(const Kernel *kernel, uint32_t site, char *text, size_t size) {
+    typedef char *Demangler(const char *name, char *buffer, size_t *length, int *status);
+    Demangler *demangle = (Demangler *)dlsym(dlopen("libstdc++.so.6", RTLD_NOW), "__cxa_demangle");
+    char *plain =
+        demangle && !strncmp(kernel->ptx->name, "_Z", 2) ? demangle(kernel->ptx->name, NULL, NULL, NULL) : NULL;
+    const char *name = plain ? plain : kernel->ptx->name;
+    /* Neither the return type of a template nor the parameters say anything new. */
+    if (!strncmp(name, "void ", strlen("void "))) name += strlen("void ");
+    size_t length = strlen(name);
+    for (int depth = 0; length && (depth || name[length - 1] == ')');) {
+        length--;
+        if (!(depth += (name[length] == ')') - (name[length] == '('))) break;
+    }
+    enum { LONGEST_NAME = 300 };
+    int used = snprintf(text, size, "kernel `%.*s`", (int)MIN(length, LONGEST_NAME), name);
+    free(plain);
+    if (!site || (size_t)used >= size) return;
+    PtxSite place = ptx_site(kernel->module->ptx, site);
+    if (place.file)
+        snprintf(text + used, size - (size_t)used, " at %s:%u", place.file, place.line);
+    else
+        snprintf(text + used, size - (size_t)used, " at PTX line %u (`%s`)", place.ptx_line, place.instruction);
+}
+
+static void stop_grid(const Runner *runner, uint32_t site, Status status, const char *cause) {
+    if (atomic_exchange(&runner->grid->stopped, true)) return;
+    char place[768];
+    describe_kernel(runner->grid->launch->kernel, site, place, sizeof place);
+    error_set(runner->grid->error, status, "%s: %s", place, cause);
+}
+
+void runner_fail(Runner *runner, uint32_t site, Status status, const char *cause) {
+    stop_grid(runner, site, status, cause);
+    siglongjmp(runner->escape, 1);
+}
+
+static bool is_near(uint64_t offset, uint64_t marker) { return offset - (marker - WINDOW_GUARD) < 2 * WINDOW_GUARD; }
+
+/* The commonest way to get a pointer that is not the device's is to pass one. Counts from 1; 0 for none. */
+static uint32_t find_host_pointer(const Launch *launch) {
+    const PtxKernel *kernel = launch->kernel->ptx;
+    for (uint32_t i = 0; i < kernel->param_count; i++) {
+        uint64_t value = 0;
+        unsigned char resident;
+        if (kernel->params[i].bytes == sizeof value)
+            memcpy(&value, (const char *)launch->params + kernel->params[i].offset, sizeof value);
+        bool mapped = value && !mincore((void *)(value & ~(uint64_t)(getpagesize() - 1)), 1, &resident);
+        if (mapped && !memory_translate(value)) return i + 1;
+    }
+    return 0;
+}
+
+void runner_report_fault(Runner *runner) {
+    uint32_t site = runner->builtin_site, argument;
+    code_site_at(runner->grid->code, runner->fault.instruction, &site);
+    uint64_t offset = runner->fault.address - memory_window();
+    const uint64_t *id = &runner->block->context.specials[IR_BLOCK_ID];
+    Status status = is_near(offset, WINDOW_MISALIGNED) ? STATUS_MISALIGNED_ADDRESS : STATUS_ILLEGAL_ADDRESS;
+    char reason[200] = "outside every allocation", cause[400];
+    if (status == STATUS_MISALIGNED_ADDRESS)
+        strcpy(reason, "at an address that is not a multiple of its size");
+    else if (offset >= WINDOW_HALF + WINDOW_BLOCKS)
+        strcpy(reason, "outside its shared or local memory");
+    else if (is_near(offset, WINDOW_ILLEGAL) && (argument = find_host_pointer(runner->grid->launch)))
+        snprintf(reason, sizeof reason,
+                 "through a pointer that is not the device's. Argument %u points to host memory: copy the data to "
+                 "memory from cudaMalloc, or use cudaMallocManaged",
+                 argument);
+    else if (is_near(offset, WINDOW_ILLEGAL))
+        strcpy(reason, "through a pointer that is null or not the device's");
+    snprintf(cause, sizeof cause, "%s address: block (%lu,%lu,%lu) %s %s",
+             status == STATUS_ILLEGAL_ADDRESS ? "illegal" : "misaligned", id[0], id[1], id[2],
+             runner->fault.is_write ? "wrote" : "read", reason);
+    stop_grid(runner, site, status, cause);
+}
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+    Runner *runner = current_runner;
+    uint64_t offset = (uintptr_t)info->si_addr - memory_window();
+    if (runner && runner->block && info->si_code > 0) {
+        runner->fault = (__typeof__(runner->fault)){(uintptr_t)info->si_addr, host_interrupted_at(context), true,
+                                                    host_fault_was_write(context)};
+        siglongjmp(runner->escape, 1);
+    }
+    if (info->si_code > 0 && offset < WINDOW_HALF)
+        say("the host %s device memory at %p, which crashes on a GPU too. Copy it with cudaMemcpy, or allocate it with "
+            "cudaMallocManaged",
+            host_fault_was_write(context) ? "wrote to" : "read", info->si_addr);
+    const struct sigaction *previous = &previous_actions[number];
+    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN) {
+        sigaction(number, previous, NULL);
+        if (info->si_code <= 0) raise(number);
+    } else if (previous->sa_flags & SA_SIGINFO) {
+        previous->sa_sigaction(number, info, context);
+    } else {
+        previous->sa_handler(number);
+    }
+}
+
+/* A thread in generated code holds no lock, so it may allocate; one that is elsewhere gives only the raw name. */
+static void on_where(int number, siginfo_t *info, void *context) {
+    (void)number;
+    (void)info;
+    const Runner *runner = current_runner;
+    if (!runner) return;
+    char place[768];
+    uint32_t site;
+    if (code_site_at(runner->grid->code, host_interrupted_at(context), &site))
+        describe_kernel(runner->grid->launch->kernel, site, place, sizeof place);
+    else
+        snprintf(place, sizeof place, "kernel `%s`", runner->grid->launch->kernel->ptx->name);
+    journal_record(JOURNAL_RUNNING, place);
+}
+
+static void install_handlers(void) {
+    /* The handler leaves by a jump, so the signal must not stay blocked. */
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, &previous_actions[SIGSEGV]);
+    sigaction(SIGBUS, &action, &previous_actions[SIGBUS]);
+    action = (struct sigaction){.sa_sigaction = on_where, .sa_flags = SA_SIGINFO | SA_RESTART};
+    if (journal_is_active()) sigaction(JOURNAL_WHERE_SIGNAL, &action, NULL);
+}
+
+void launch_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+}

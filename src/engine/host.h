@@ -1,0 +1,17 @@
+/* What running generated code needs of the host's architecture. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The width of the widest vector unit that the host has, no wider than the named level. 0 for an unknown name. */
+uint32_t host_vector_bytes(const char *most);
+extern const char host_vector_names[];
+
+/* Rounds to nearest, keeps denormals and traps nothing. Returns the mode to go back to. */
+uint32_t host_enter_float_mode(void);
+void host_leave_float_mode(uint32_t mode);
+
+/* From a signal handler's third argument. */
+uintptr_t host_interrupted_at(const void *context);
+bool host_fault_was_write(const void *context);

@@ -1,0 +1,289 @@
+/* Spreads a grid's blocks over threads.
+ *
+ * Blocks of a structured kernel never wait for one another, so each thread takes a stretch of its own, which suits
+ * the caches, and then helps with the others'. Those of a general kernel start in index order, since scans wait on
+ * earlier blocks; when a thread's blocks all wait, it takes on more, up to what the GPU could hold at once. */
+#include "engine/block.h"
+#include "engine/host.h"
+#include "engine/machine.h"
+#include "engine/workers.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    MAX_STRETCHES = 64,
+    CLAIMS_PER_STRETCH = 32,
+    BRIEF_SLOTS = 8000,                /* issue slots that take about as long as a hand-over */
+    ALONE_TIME = 8 * MICROSECOND,      /* waking helpers does not pay for less */
+    FAIR_SHARE_TIME = 2 * MILLISECOND, /* how long other threads get to come for their share of waiting blocks */
+    QUIET_TIME = 3,                    /* seconds before a terminal is shown progress */
+    BLOCKS_PER_SM = 32,
+    THREADS_PER_SM = 2048,
+};
+
+typedef struct {
+    _Alignas(64) atomic_uint_fast64_t next;
+    uint64_t end;
+} Stretch;
+
+typedef struct {
+    Grid grid;
+    unsigned threads, stretch_count;
+    atomic_uint joined, resident;
+    uint64_t claim, most_resident;
+    uint64_t started, deadline; /* the first thread stops claiming at the deadline, if there is one */
+    unsigned shown_percent;     /* plus one */
+    Stretch stretches[MAX_STRETCHES];
+} Job;
+
+uint64_t schedule_seed(void) {
+    static atomic_uint_fast64_t cached; /* odd once read */
+    if (!cached) {
+        const char *text = getenv("LOCKSTEP_SEED");
+        uint64_t mixed =
+            text && *text ? (strtoull(text, NULL, 10) + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 24 | UINT64_C(1) << 40 : 0;
+        cached = mixed << 1 | 1;
+    }
+    return cached >> 1;
+}
+
+static bool must_stop(const Grid *grid) {
+    const atomic_bool *cancel = grid->launch->cancel;
+    return atomic_load_explicit(&grid->stopped, memory_order_relaxed) ||
+           (cancel && atomic_load_explicit(cancel, memory_order_relaxed));
+}
+
+static void show_progress(Job *job) {
+    if (machine_nanoseconds() - job->started < (uint64_t)QUIET_TIME * SECOND || !isatty(STDERR_FILENO)) return;
+    uint64_t left = 0;
+    for (const Stretch *stretch = job->stretches; stretch < job->stretches + job->stretch_count; stretch++)
+        left += stretch->end - MIN(stretch->next, stretch->end);
+    unsigned percent = (unsigned)(100 - 100.0 * (double)left / (double)job->grid.cluster_count);
+    if (percent + 1 == job->shown_percent) return;
+    char name[64];
+    describe_kernel(job->grid.launch->kernel, 0, name, sizeof name);
+    dprintf(STDERR_FILENO, "\rlockstep: %s: %u%%\033[K", name, percent);
+    job->shown_percent = percent + 1;
+}
+
+static Seat *add_seat(Runner *runner, Seat **link) {
+    if (!(*link = seat_take(runner->grid)))
+        runner_fail(runner, 0, STATUS_OUT_OF_MEMORY, "no memory for its blocks' shared and local memory");
+    runner->block = (*link)->blocks;
+    return *link;
+}
+
+static void place_cluster(const Grid *grid, uint64_t number, uint32_t position[3]) {
+    position[0] = (uint32_t)(number % grid->clusters_in[0]);
+    position[1] = (uint32_t)(number / grid->clusters_in[0] % grid->clusters_in[1]);
+    position[2] = (uint32_t)(number / grid->clusters_in[0] / grid->clusters_in[1]);
+}
+
+static void run_clusters(Runner *runner, uint64_t first, uint64_t end) {
+    const Grid *grid = runner->grid;
+    Seat *seat = runner->seats ? runner->seats : add_seat(runner, &runner->seats);
+    CodeFunction *start = code_function(grid->code, 0);
+    uint32_t position[3];
+    place_cluster(grid, first, position);
+    for (uint64_t number = first; number < end && !must_stop(grid); number++) {
+        seat_assign(seat, grid, position, number);
+        for (Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++) {
+            runner->block = block;
+            uint32_t region = start(&block->context, 0, grid->index_count);
+            while (region) region = code_function(grid->code, region)(&block->context, 0, grid->index_count);
+        }
+        for (unsigned d = 0; d < 3 && ++position[d] == grid->clusters_in[d]; d++) position[d] = 0;
+    }
+}
+
+/* With a seed there is one thread, which goes through the grid from a point and in a direction that the seed picks. */
+static void run_claim(Runner *runner, uint64_t first, uint64_t end) {
+    uint64_t seed = schedule_seed(), count = runner->grid->cluster_count;
+    if (!seed) run_clusters(runner, first, end);
+    for (uint64_t i = first; seed && i < end; i++) {
+        uint64_t number = (seed / 2 % count + (seed % 2 ? count - 1 - i : i)) % count;
+        run_clusters(runner, number, number + 1);
+    }
+}
+
+static void run_structured(Job *job, Runner *runner, unsigned arrival) {
+    for (unsigned i = 0; i < job->stretch_count; i++) {
+        Stretch *stretch = &job->stretches[(arrival + i) % job->stretch_count];
+        while (stretch->next < stretch->end && !must_stop(&job->grid)) {
+            uint64_t first = atomic_fetch_add(&stretch->next, job->claim);
+            if (first < stretch->end) run_claim(runner, first, MIN(first + job->claim, stretch->end));
+            if (arrival || !job->started) continue;
+            if (job->deadline && machine_nanoseconds() > job->deadline) return;
+            show_progress(job);
+        }
+    }
+}
+
+/* Gives the seat at `link` the next cluster; makes the seat if there is none. */
+static bool admit(Job *job, Runner *runner, Seat **link) {
+    if (job->stretches->next >= job->stretches->end) return false;
+    Seat *seat = *link ? *link : add_seat(runner, link);
+    uint64_t number = atomic_fetch_add(&job->stretches->next, 1);
+    if (number >= job->stretches->end) return false;
+    uint32_t position[3];
+    place_cluster(&job->grid, number, position);
+    seat_assign(seat, &job->grid, position, number);
+    scheduler_start(seat);
+    return true;
+}
+
+static void drop_seat(Job *job, Seat **link) {
+    Seat *seat = *link;
+    if (!seat) return;
+    *link = seat->next;
+    seat_give_back(seat);
+    job->resident--;
+}
+
+/* Adds up to `count` clusters at the end of the list. Returns how many. */
+static uint64_t admit_more(Job *job, Runner *runner, Seat **end, uint64_t count) {
+    uint64_t admitted = 0;
+    for (; admitted < count && job->stretches->next < job->stretches->end; admitted++, end = &(*end)->next) {
+        if (job->resident++ < job->most_resident && admit(job, runner, end)) continue;
+        if (*end)
+            drop_seat(job, end);
+        else
+            job->resident--;
+        break;
+    }
+    return admitted;
+}
+
+static void run_general(Job *job, Runner *runner, unsigned arrival) {
+    uint64_t fair_share = divide_up(MIN(job->most_resident, job->grid.cluster_count), job->threads), waiting_since = 0;
+    uint64_t held = admit_more(job, runner, &runner->seats, 1);
+    while (held && !must_stop(&job->grid)) {
+        Seat **link = &runner->seats;
+        bool finished = false;
+        while (*link) {
+            if (scheduler_run(runner, *link) == CLUSTER_WAITING) {
+                link = &(*link)->next;
+                continue;
+            }
+            finished = true;
+            if (held == 1 && admit(job, runner, link)) break;
+            drop_seat(job, link);
+            held--;
+        }
+        if (!arrival && job->started && job->stretches->next % CLAIMS_PER_STRETCH == 0) show_progress(job);
+        if (!held) held = admit_more(job, runner, &runner->seats, 1);
+        if (finished) {
+            waiting_since = 0;
+            continue;
+        }
+        uint64_t now = machine_nanoseconds();
+        waiting_since = waiting_since ? waiting_since : now;
+        bool patient = now - waiting_since < FAIR_SHARE_TIME;
+        uint64_t admitted =
+            admit_more(job, runner, link, patient ? MIN(held, fair_share - MIN(held, fair_share)) : held);
+        held += admitted;
+        if (admitted && patient) waiting_since = 0;
+        if (!admitted && !patient) sched_yield();
+    }
+}
+
+static void take_part(void *data) {
+    Job *job = data;
+    Runner runner, *outer = current_runner;
+    runner.grid = &job->grid;
+    runner.seats = NULL;
+    runner.block = NULL;
+    runner.builtin_site = 0;
+    runner.fault.happened = false;
+    uint32_t float_mode = host_enter_float_mode();
+    current_runner = &runner;
+    if (!sigsetjmp(runner.escape, 0))
+        (job->grid.code->image->general ? run_general : run_structured)(job, &runner, job->joined++);
+    current_runner = outer;
+    if (runner.fault.happened) runner_report_fault(&runner);
+    while (runner.seats) drop_seat(job, &runner.seats);
+    host_leave_float_mode(float_mode);
+}
+
+static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Error *error) {
+    static atomic_uint_fast64_t launches;
+    *grid = (Grid){.launch = launch, .code = code, .cluster_blocks = 1, .cluster_count = 1, .error = error};
+    grid->id = atomic_fetch_add_explicit(&launches, 1, memory_order_relaxed) + 1;
+    grid->index_count =
+        code->image->layout.count ? code->image->layout.count : launch->block[0] * launch->block[1] * launch->block[2];
+    for (unsigned d = 0; d < 3; d++) {
+        grid->cluster_blocks *= grid->cluster[d] = MAX(launch->cluster[d], 1);
+        grid->cluster_count *= grid->clusters_in[d] = launch->grid[d] / grid->cluster[d];
+    }
+}
+
+static void share_out(Job *job, uint64_t first, unsigned threads) {
+    uint64_t count = job->grid.cluster_count - first;
+    job->threads = threads = (unsigned)MIN(threads, count);
+    job->joined = 0;
+    job->stretch_count = job->grid.code->image->general ? 1 : MIN(threads, MAX_STRETCHES);
+    job->claim = MAX(count / job->stretch_count / CLAIMS_PER_STRETCH, 1);
+    for (unsigned i = 0; i < job->stretch_count; i++) {
+        job->stretches[i].next = i ? job->stretches[i - 1].end : first;
+        job->stretches[i].end = first + (uint64_t)((unsigned __int128)count * (i + 1) / job->stretch_count);
+    }
+}
+
+static bool is_brief(const Launch *launch, const KernelCode *code) {
+    const CodeImage *image = code->image;
+    uint64_t gangs = divide_up(launch->block[0] * launch->block[1] * launch->block[2], 1U << image->layout.gang_bits);
+    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    return image->brief_cost && blocks <= BRIEF_SLOTS && blocks * gangs * image->brief_cost <= BRIEF_SLOTS;
+}
+
+bool launch_is_brief(const Launch *launch) {
+    const KernelCode *code = code_find(launch);
+    return code && is_brief(launch, code);
+}
+
+Status launch_prepare(const Launch *launch, Error *error) {
+    KernelCode *code;
+    return code_get(launch, &code, error);
+}
+
+/* A kernel that was quick last time starts alone, and calls for help if it turns out not to be. */
+static void run_timed(Job *job) {
+    KernelCode *code = job->grid.code;
+    uint64_t count = job->grid.cluster_count, done = 0, last = code->block_nanoseconds;
+    job->started = machine_nanoseconds();
+    if (!code->image->general && last && count <= ALONE_TIME / last) {
+        job->deadline = job->started + 2 * ALONE_TIME;
+        share_out(job, 0, 1);
+        job->claim = divide_up(count, MAX(workers_count(), 4));
+        take_part(job);
+        done = MIN(job->stretches->next, count);
+        job->deadline = 0;
+    }
+    if (done < count && !must_stop(&job->grid)) {
+        share_out(job, done, workers_count());
+        workers_run(job->threads - 1, take_part, job);
+    }
+    code->block_nanoseconds =
+        (uint32_t)MIN((machine_nanoseconds() - job->started) * job->threads / count + 1, UINT32_MAX);
+    if (job->shown_percent) dprintf(STDERR_FILENO, "\r\033[K");
+}
+
+Status launch_run(const Launch *launch, Error *error) {
+    KernelCode *code;
+    if (code_get(launch, &code, error)) return error->status;
+    Job job;
+    describe_grid(&job.grid, launch, code, error);
+    job.resident = job.shown_percent = 0;
+    job.started = job.deadline = 0;
+    uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
+    job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
+    if (job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {
+        share_out(&job, 0, 1);
+        job.claim = job.grid.cluster_count;
+        take_part(&job);
+    } else {
+        run_timed(&job);
+    }
+    return job.grid.stopped ? error->status : STATUS_OK;
+}
