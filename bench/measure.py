@@ -169,8 +169,7 @@ def scaling(bench: Bench) -> Json:
     names = ["OpenMP loop", *COMPUTE_BOUND]
     rounds = [{(name, count): once(name, count) for count in threads for name in names} for _ in range(bench.rounds)]
     rows = [
-        {"name": name, "times": [min(times[name, count] for times in rounds) for count in threads]}
-        for name in names
+        {"name": name, "times": [min(times[name, count] for times in rounds) for count in threads]} for name in names
     ]
     return {"threads": threads, "rows": rows}
 
