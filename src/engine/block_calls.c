@@ -23,7 +23,9 @@ static void call_builtin(CodeContext *context, uint32_t builtin, uint32_t site, 
 #undef BUILTIN
     };
     Runner *runner = current_runner;
-    Call call = {{runner->grid->launch, active, site, arguments, results}, context, first_thread};
+    Call call = {{runner->grid->launch, active, site, arguments, results, runner->grid->code->variant.vector_bytes},
+                 context,
+                 first_thread};
     runner->builtin_site = site;
     functions[builtin](&call.call);
 }

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t site;
     const Lanes *arguments;
     Lanes *results;
+    uint32_t vector_bytes; /* of the host, as far as the settings allow */
 } BuiltinCall;
 
 #define BUILTIN(name, flags) void builtin_##name(const BuiltinCall *call);

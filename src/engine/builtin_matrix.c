@@ -70,8 +70,7 @@ static inline int sum_register(int tall_tile, int column, int tall) {
 #define QUADS(f) f(0), f(4), f(8), f(12)
 #include "engine/builtin_matrix_product.h"
 
-#define AT_BEST_WIDTH(name)                                                                                            \
-    (__builtin_cpu_supports("avx512dq") ? name##_16 : __builtin_cpu_supports("avx2") ? name##_8 : name##_4)
+#define AT_BEST_WIDTH(name) (call->vector_bytes == 64 ? name##_16 : call->vector_bytes == 32 ? name##_8 : name##_4)
 #else
 #define AT_BEST_WIDTH(name) name##_4
 #endif

@@ -116,7 +116,7 @@ static void *compile(void *data) {
     Job *job = data;
     Boundary boundary = {.error = job->error};
     job->arena.boundary = &boundary;
-    host_enter_float_mode();
+    host_enter_float_mode(false);
     if (!setjmp(boundary.jump)) {
         void *library = dlopen(build_codegen_path(), RTLD_NOW | RTLD_LOCAL);
         CodeCompiler *compiler = library ? (CodeCompiler *)dlsym(library, CODE_COMPILER_NAME) : NULL;

@@ -8,8 +8,8 @@
 uint32_t host_vector_bytes(const char *most);
 extern const char host_vector_names[];
 
-/* Rounds to nearest, keeps denormals and traps nothing. Returns the mode to go back to. */
-uint32_t host_enter_float_mode(void);
+/* Rounds to nearest and traps nothing. Returns the mode to go back to. */
+uint32_t host_enter_float_mode(bool flush_denormals);
 void host_leave_float_mode(uint32_t mode);
 
 /* From a signal handler's third argument. */

@@ -1,8 +1,8 @@
 #include "engine/host.h"
 
+#include <pmmintrin.h>
 #include <string.h>
 #include <ucontext.h>
-#include <xmmintrin.h>
 
 const char host_vector_names[] = "avx512, avx2 or sse";
 
@@ -15,9 +15,10 @@ uint32_t host_vector_bytes(const char *most) {
     return limit < widest ? limit : widest;
 }
 
-uint32_t host_enter_float_mode(void) {
-    uint32_t mode = _mm_getcsr();
-    if ((mode & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK) _mm_setcsr(_MM_MASK_MASK);
+uint32_t host_enter_float_mode(bool flush_denormals) {
+    uint32_t mode = _mm_getcsr(),
+             wanted = _MM_MASK_MASK | (flush_denormals ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0);
+    if ((mode & ~_MM_EXCEPT_MASK) != wanted) _mm_setcsr(wanted);
     return mode;
 }
 

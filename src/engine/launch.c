@@ -196,7 +196,7 @@ static void take_part(void *data) {
     runner.block = NULL;
     runner.builtin_site = 0;
     runner.fault.happened = false;
-    uint32_t float_mode = host_enter_float_mode();
+    uint32_t float_mode = host_enter_float_mode(job->grid.launch->kernel->ptx->flushes_denormals);
     current_runner = &runner;
     if (!sigsetjmp(runner.escape, 0))
         (job->grid.code->image->general ? run_general : run_structured)(job, &runner, job->joined++);

@@ -84,5 +84,6 @@ const PtxForm *ptx_decode_form(Arena *arena, const char *text, size_t length) {
         add_word(form, word);
     }
     form->opcode = find_row(name, form->types[0]);
+    form->denormals = ptx_denormals(form);
     return form;
 }

@@ -62,8 +62,13 @@ typedef struct {
     const char *modifiers[PTX_MAX_MODIFIERS]; /* without their dots, and without hints that change no result */
     uint32_t type_count, modifier_count;
     const char *unknown_word; /* a modifier that is not in modifiers.def, or NULL */
-    bool has_cache_policy;    /* as an extra last operand */
+    unsigned denormals;
+    bool has_cache_policy; /* as an extra last operand */
 } PtxForm;
+
+/* What an instruction needs of the processor's mode, if anything. See lower/denormals.c. */
+enum { DENORMALS_FLUSHED = 1, DENORMALS_KEPT = 2 };
+unsigned ptx_denormals(const PtxForm *form);
 
 /* NULL if no instruction is spelled so. */
 const PtxForm *ptx_decode_form(Arena *arena, const char *text, size_t length);

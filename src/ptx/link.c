@@ -101,7 +101,7 @@ static void lay_out_shared(PtxReach *reach) {
 void ptx_reach(const PtxModule *module, const PtxSymbol *kernel, PtxReach *reach) {
     if (!reach->places) reach->places = arena_array(reach->arena, uint32_t, module->symbols.count);
     while (reach->symbols.count) reach->places[vec_pop(&reach->symbols)->index] = 0;
-    reach->local_bytes = 0;
+    reach->local_bytes = reach->denormals = 0;
 
     visit(reach, kernel);
     bool calls_indirectly = false, is_needed = true;
@@ -110,6 +110,7 @@ void ptx_reach(const PtxModule *module, const PtxSymbol *kernel, PtxReach *reach
         if (function) {
             visit_references(reach, function, is_needed);
             calls_indirectly |= function->calls_indirectly;
+            reach->denormals |= function->denormals;
             reach->local_bytes = MIN(reach->local_bytes + function->frame_bytes, (uint32_t)PTX_MAX_FRAME_BYTES);
         }
         /* A pointer may come from anywhere, even from another kernel. What only such a function lacks is an error
@@ -148,6 +149,7 @@ static PtxKernel describe_kernel(PtxModule *module, const PtxSymbol *symbol, Ptx
     kernel.params = params;
     kernel.static_shared_bytes = reach->shared_bytes;
     kernel.local_bytes = reach->local_bytes;
+    kernel.flushes_denormals = reach->denormals == DENORMALS_FLUSHED;
     kernel.ptx_architecture = function->object->architecture;
     kernel.address = ptx_code_address(symbol);
     return kernel;

@@ -11,6 +11,7 @@ typedef struct {
     Vec(const PtxSymbol *) symbols; /* the kernel, then the functions and variables that it can reach */
     uint32_t *places;               /* by symbol index: a shared variable's address, else non-zero if reached */
     uint32_t shared_bytes, local_bytes;
+    unsigned denormals;
 } PtxReach;
 
 /* `reach` starts zeroed but for its arena, and may be used again. Fails if the kernel needs what nothing defines. */

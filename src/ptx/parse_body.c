@@ -156,6 +156,7 @@ static void instruction(Parser *p, const Lexer *at, const PtxOperand *guard) {
     result.operands = parse_pop_operands(p, first);
     if (guard) result.operands++;
     check_operands(at, &result);
+    p->function->denormals |= result.form->denormals;
     vec_push(p->scratch, &p->instructions, result);
 }
 

@@ -26,7 +26,8 @@ typedef struct {
     uint32_t max_threads; /* .maxntid; 0 if absent, as for the next two */
     uint32_t required_block[3], required_cluster[3];
     uint32_t ptx_architecture;
-    uint64_t address; /* what device code gets when it takes the kernel's address */
+    bool flushes_denormals; /* its IR must run with denormal operands and results read as zero */
+    uint64_t address;       /* what device code gets when it takes the kernel's address */
 } PtxKernel;
 
 /* A fatbin, nvcc's wrapper of one (with the objects of an -rdc link), a cubin that holds its PTX, or PTX text. */

@@ -125,7 +125,8 @@ typedef struct {
     uint32_t frame_bytes, frame_alignment;
     Vec(PtxSymbol *) references;
     bool calls_indirectly;
-    PtxKernel kernel; /* what its own text says, if it is one */
+    unsigned denormals; /* the DENORMALS_* of all its instructions */
+    PtxKernel kernel;   /* what its own text says, if it is one */
 } PtxFunction;
 
 /* An address in an initialiser: `bytes` bytes of it, from bit `shift` up. */

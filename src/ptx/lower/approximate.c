@@ -67,16 +67,16 @@ static IrInst *sine_or_cosine(Lowering *l, IrInst *x, bool cosine) {
     return op2(l, IR_xor, value, op_imm(l, IR_shl, ir_convert(&l->b, IR_f2s, IR_I32, k), 31));
 }
 
-/* The fit passes 1 just before its argument is clamped. */
+/* The fit passes 1 just before its argument is clamped. A tiny x passes through, whatever the processor's mode. */
 static IrInst *hyperbolic_tangent(Lowering *l, IrInst *x) {
     IrInst *magnitude = at_most(l, op1(l, IR_fabs, x), 6.25);
     IrInst *square = op2(l, IR_fmul, magnitude, magnitude);
     IrInst *above = op2(l, IR_fmul, magnitude, POLYNOMIAL(l, square, 1, 0.113093026, 0.00140370394));
     IrInst *below = POLYNOMIAL(l, square, 1, 0.446345687, 0.0169530176, 4.9378792e-05);
-    return op2(l, IR_or, at_most(l, op2(l, IR_fdiv, above, below), 1), sign_of(l, x));
+    IrInst *value = op2(l, IR_or, at_most(l, op2(l, IR_fdiv, above, below), 1), sign_of(l, x));
+    return choose(l, compares(l, magnitude, LESS, 0x1p-12), x, value);
 }
 
-/* Only sine could turn a denormal into anything but what zero gives, and hardware's always flushes. */
 void lower_approximation(Lowering *l) {
     PtxType type = type_at(l, 0);
     bool ftz = has(l, "ftz"), flushes = ftz || float_element_type(type) == PTX_f16;
@@ -87,22 +87,25 @@ void lower_approximation(Lowering *l) {
         case APPROXIMATE_EX2: x.items[i] = ex2(l, x.items[i], flushes); break;
         case APPROXIMATE_LG2: x.items[i] = lg2(l, x.items[i], flushes); break;
         case APPROXIMATE_COS: x.items[i] = sine_or_cosine(l, x.items[i], true); break;
-        case APPROXIMATE_SIN: x.items[i] = float_flush(l, sine_or_cosine(l, x.items[i], false), PTX_f32); break;
+        case APPROXIMATE_SIN: x.items[i] = sine_or_cosine(l, x.items[i], false); break;
         default: x.items[i] = hyperbolic_tangent(l, x.items[i]);
         }
     }
-    if (ftz && type == PTX_f32) l->facts |= FACT_NOT_DENORMAL;
-    float_results(l, x, type, false);
-}
-
-static void rounded_result(Lowering *l, IrOp op, IrInst *x, IrInst *y, bool flushes) {
-    IrRounding rounding;
-    float_take_rounding(l, &rounding);
-    float_results(l, (Floats){1, {float_operate(l, op, rounding, (IrInst *[]){x, y, NULL})}}, type_at(l, 0), flushes);
+    if (variant(l) == APPROXIMATE_SIN && float_flushes_by_hand(l)) x.items[0] = float_flush(l, x.items[0], PTX_f32);
+    float_results(l, x, type);
 }
 
 static IrInst *float_source(Lowering *l, uint32_t index) {
-    return float_sources(l, index, type_at(l, 0), has(l, "ftz")).items[0];
+    return float_sources(l, index, type_at(l, 0), float_flushes_by_hand(l)).items[0];
+}
+
+static void rounded_result(Lowering *l, IrOp op, IrInst *x, IrInst *y) {
+    IrRounding rounding;
+    bool exact = float_take_rounding(l, &rounding),
+         flushes = op == IR_fdiv && x->type == IR_I32 && float_flushes_by_hand(l);
+    IrInst *value =
+        (flushes && exact ? float_operate_flushing : float_operate)(l, op, rounding, (IrInst *[]){x, y, NULL});
+    float_results(l, (Floats){1, {flushes && !exact ? float_flush(l, value, PTX_f32) : value}}, type_at(l, 0));
 }
 
 /* div.approx multiplies by a reciprocal, which underflows for a divisor above 2^126. */
@@ -110,7 +113,7 @@ void lower_float_div(Lowering *l) {
     IrInst *x = float_source(l, 1), *y = float_source(l, 2);
     if (!has(l, "full") && has(l, "approx"))
         y = choose(l, compares(l, op1(l, IR_fabs, y), GREATER, 0x1p126), op_float(l, IR_fmul, y, 4), y);
-    rounded_result(l, IR_fdiv, x, y, has(l, "ftz"));
+    rounded_result(l, IR_fdiv, x, y);
 }
 
 /* The .approx.ftz forms for doubles read and write only the upper word. */
@@ -128,13 +131,13 @@ void lower_rcp(Lowering *l) {
     if (has(l, "approx") && x->type == IR_I64)
         coarse_reciprocal(l, upper_word(l, x));
     else
-        rounded_result(l, IR_fdiv, number(l, x, 1), x, has(l, "ftz"));
+        rounded_result(l, IR_fdiv, number(l, x, 1), x);
 }
 
 void lower_sqrt(Lowering *l) {
     has(l, "approx");
     if (type_at(l, 0) == PTX_f32) l->facts |= FACT_NOT_DENORMAL;
-    rounded_result(l, IR_fsqrt, float_source(l, 1), NULL, false);
+    rounded_result(l, IR_fsqrt, float_source(l, 1), NULL);
 }
 
 /* One step of third order from the estimate y: with e = 1 - x y^2, the root is y (1 + e/2 + 3e^2/8). Where x is zero

@@ -22,7 +22,7 @@ static IrAtomic take_operation(Lowering *l, PtxType type) {
 static IrInst *combine_halves(Lowering *l, PtxType type, IrOp op, IrInst *old, IrInst *value) {
     Floats x = float_unpack(l, old, type, false), y = float_unpack(l, value, type, false);
     for (uint32_t i = 0; i < x.count; i++) x.items[i] = op2(l, op, x.items[i], y.items[i]);
-    return float_pack(l, x, type, false);
+    return float_pack(l, x, type);
 }
 
 /* The first guess need not be right: a failed swap is the load. */

@@ -52,7 +52,7 @@ IrOp lower_take_logic(Lowering *l) {
 
 /* Fills one outcome for each number in the operands, and returns how many. */
 static uint32_t compare_operands(Lowering *l, PtxType type, IrInst *outcomes[2]) {
-    bool ftz = has(l, "ftz");
+    bool ftz = type == PTX_f32 ? float_flushes_by_hand(l) : has(l, "ftz");
     if (!ptx_type_in(type, T_FLOATS | T_HALVES)) {
         outcomes[0] = lower_comparison(l, type, source_as(l, 1, type), source_as(l, 2, type));
         return 1;

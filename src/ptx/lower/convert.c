@@ -46,13 +46,14 @@ static void float_to_integer(Lowering *l, PtxType to, PtxType from) {
 static IrInst *round_to(Lowering *l, Real x, PtxType to, IrRounding rounding) {
     if (ptx_type_in(to, T_FLOATS)) return float_limit(l, float_round(l, x, ir_type_of(to), rounding));
     IrInst *single = float_limit(l, float_round_to_odd(l, x));
+    if (to == PTX_tf32) return float_to_tf32(l, single, rounding);
     bool finite = has(l, "satfinite");
     if (to == PTX_e4m3 || to == PTX_e5m2) return float_to_byte(l, single, to);
     if (finite) {
-        double largest = to == PTX_f16 ? 0x1.ffcp15 : to == PTX_bf16 ? 0x1.fep127 : 0x1.ffcp127;
+        double largest = to == PTX_f16 ? 0x1.ffcp15 : 0x1.fep127;
         single = at_most(l, at_least(l, single, -largest), largest);
     }
-    return to == PTX_tf32 ? float_to_tf32(l, single, rounding) : float_to_half(l, single, to, rounding);
+    return float_to_half(l, single, to, rounding);
 }
 
 static void integer_to_float(Lowering *l, PtxType to, PtxType from) {
@@ -77,13 +78,14 @@ static void integer_to_float(Lowering *l, PtxType to, PtxType from) {
     result(l, round_to(l, real, to, rounding));
 }
 
-/* Two scalar sources make a pair, the first one its upper half. .ftz concerns binary32 alone. */
+/* Two scalar sources make a pair, the first one its upper half. .ftz concerns binary32 alone, and on an H100 not on
+ * the way to f16. */
 static void float_to_float(Lowering *l, PtxType to, PtxType from) {
     IrRounding rounding, to_integer;
     float_take_rounding(l, &rounding);
     bool integral = take_integer_rounding(l, &to_integer), ftz = has(l, "ftz");
     PtxType element = float_element_type(to);
-    Floats x = float_sources(l, 1, from, ftz && from == PTX_f32);
+    Floats x = float_sources(l, 1, from, ftz && from == PTX_f32 && element != PTX_f16);
     if (element != to && x.count == 1) x = (Floats){2, {float_sources(l, 2, from, ftz).items[0], x.items[0]}};
     if (element == to && x.count != 1) lower_fail(l, "a pair converts only to a pair");
 

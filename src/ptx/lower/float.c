@@ -21,19 +21,28 @@ static IrInst *floor_of_fraction(Lowering *l, IrInst *const operands[3]) {
     return op2(l, IR_add, sum, op_imm(l, IR_shr_s, excess, 31));
 }
 
+/* Adding zero is how compilers flush a value, and an optimiser that knows nothing of the mode would drop it. */
+static bool may_be_identity(Lowering *l, IrOp op) {
+    for (uint32_t i = 1; op != IR_fma && i <= 2; i++) {
+        const IrInst *operand = source(l, i);
+        if (operand->op == IR_const && fabsf(value_of(operand)) == (op == IR_fmul ? 1.0F : 0.0F)) return true;
+    }
+    return false;
+}
+
 void lower_float_arithmetic(Lowering *l) {
     PtxType type = type_at(l, 0);
     IrOp op = variant(l);
     if (type_at(l, 1)) refuse(l); /* mixed precision */
-    bool ftz = has(l, "ftz");
+    bool ftz = type == PTX_f32 && has(l, "ftz") && (float_flushes_by_hand(l) || may_be_identity(l, op));
     IrRounding rounding;
-    bool may_contract = !float_take_rounding(l, &rounding) && op != IR_fma;
+    bool may_contract = !float_take_rounding(l, &rounding) && op != IR_fma && !ftz;
     IrInst *operands[3] = {0};
     for (int i = 0; i < (op == IR_fma ? 3 : 2); i++) operands[i] = float_sources(l, i + 1, type, ftz).items[0];
     IrInst *value = op == IR_fma && rounding == IR_DOWN ? floor_of_fraction(l, operands) : NULL;
-    if (!value) value = float_operate(l, op, rounding, operands);
+    if (!value) value = (ftz ? float_operate_flushing : float_operate)(l, op, rounding, operands);
     if (may_contract) value->flags |= IR_CONTRACT;
-    float_results(l, (Floats){1, {value}}, type, ftz);
+    float_results(l, (Floats){1, {value}}, type);
 }
 
 /* Binary32 holds enough bits that rounding twice is harmless, except in an fma. There the product is exact (for bf16
@@ -54,20 +63,14 @@ void lower_half_arithmetic(Lowering *l) {
         IrInst *product = op2(l, IR_fmul, float_as(l, exact, x.items[i]), float_as(l, exact, y.items[i]));
         x.items[i] = float_round_to_odd(l, float_exact_sum(l, product, float_as(l, exact, z.items[i])));
     }
-    float_results(l, x, type, ftz);
-}
-
-/* The results of these need no flushing of their own. */
-static void flushed_results(Lowering *l, Floats values, bool ftz) {
-    if (ftz && type_at(l, 0) == PTX_f32) l->facts |= FACT_NOT_DENORMAL;
-    float_results(l, values, type_at(l, 0), false);
+    float_results(l, x, type);
 }
 
 void lower_float_sign(Lowering *l) {
     bool ftz = has(l, "ftz");
     Floats x = float_sources(l, 1, type_at(l, 0), ftz);
     for (uint32_t i = 0; i < x.count; i++) x.items[i] = op1(l, variant(l), x.items[i]);
-    flushed_results(l, x, ftz);
+    float_results(l, x, type_at(l, 0));
 }
 
 static IrInst *extreme(Lowering *l, IrInst *x, IrInst *y) {
@@ -88,7 +91,7 @@ void lower_float_extreme(Lowering *l) {
         Floats y = float_sources(l, operand, type_at(l, 0), ftz);
         for (uint32_t i = 0; i < x.count; i++) x.items[i] = extreme(l, x.items[i], y.items[i]);
     }
-    flushed_results(l, x, ftz);
+    float_results(l, x, type_at(l, 0));
 }
 
 void lower_copysign(Lowering *l) { result(l, op2(l, IR_or, sign_of(l, source(l, 1)), op1(l, IR_fabs, source(l, 2)))); }

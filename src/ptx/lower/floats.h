@@ -45,13 +45,17 @@ static inline IrInst *at_most(Lowering *l, IrInst *x, double limit) {
     return choose(l, compares(l, x, GREATER, limit), number(l, x, limit), x);
 }
 
-/* formats.c. `ftz` flushes denormals of the operand's own format, unless that is binary64. */
+/* denormals.c */
+bool float_flushes_by_hand(Lowering *l); /* takes .ftz; false if the processor sees to it in arithmetic */
 IrInst *float_flush(Lowering *l, IrInst *x, PtxType type);
+IrInst *float_operate_flushing(Lowering *l, IrOp op, IrRounding rounding, IrInst *const operands[3]);
+
+/* formats.c. `ftz` flushes denormals of the operand's own format, unless that is binary64. */
 Floats float_unpack(Lowering *l, IrInst *bits, PtxType type, bool ftz);
-IrInst *float_pack(Lowering *l, Floats values, PtxType type, bool ftz); /* to nearest */
 Floats float_sources(Lowering *l, uint32_t index, PtxType type, bool ftz);
-void float_results(Lowering *l, Floats values, PtxType type, bool ftz); /* with .sat and .relu, if it has them */
-IrInst *float_limit(Lowering *l, IrInst *x);                            /* just those two */
+IrInst *float_pack(Lowering *l, Floats values, PtxType type); /* to nearest; applies .ftz only to f16 */
+IrInst *float_limit(Lowering *l, IrInst *x);                  /* applies .sat and .relu */
+void float_results(Lowering *l, Floats values, PtxType type); /* limits, packs and writes */
 IrInst *float_to_half(Lowering *l, IrInst *x, PtxType type, IrRounding rounding); /* from binary32 */
 IrInst *float_from_half(Lowering *l, IrInst *half, PtxType type);
 IrInst *float_to_tf32(Lowering *l, IrInst *x, IrRounding rounding); /* or by .rna */

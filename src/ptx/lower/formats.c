@@ -1,6 +1,8 @@
 /* Between the stored floating-point formats and the two that the IR computes in. */
 #include "ptx/lower/floats.h"
 
+#define ROUNDS_TO_NORMAL_F16 0x1.ffep-15 /* the least that does, given all 11 bits */
+
 PtxType float_element_type(PtxType type) {
     switch (type) {
     case PTX_f16x2: return PTX_f16;
@@ -9,14 +11,6 @@ PtxType float_element_type(PtxType type) {
     case PTX_e5m2x2: return PTX_e5m2;
     default: return type;
     }
-}
-
-IrInst *float_flush(Lowering *l, IrInst *x, PtxType type) {
-    uint64_t exponent = type == PTX_f16    ? 0x7c00
-                        : type == PTX_bf16 ? 0x7f80
-                        : type == PTX_f32  ? 0x7f800000
-                                           : 0x7ff0000000000000;
-    return choose(l, op_imm(l, IR_eq, op_imm(l, IR_and, x, exponent), 0), sign_of(l, x), x);
 }
 
 IrInst *float_from_half(Lowering *l, IrInst *half, PtxType type) {
@@ -43,8 +37,10 @@ IrInst *float_to_tf32(Lowering *l, IrInst *x, IrRounding rounding) {
     enum { DROPPED = 13 };
     IrInst *biased =
         has(l, "rna") ? op_imm(l, IR_add, x, 1U << (DROPPED - 1)) : bias_for_rounding(l, x, DROPPED, rounding);
-    return op_imm(l, IR_and, choose(l, is_nan(l, x), has(l, "rna") ? x : canonical_nan(l, x), biased),
-                  ~low_bits(DROPPED));
+    IrInst *cut =
+        op_imm(l, IR_and, choose(l, is_nan(l, x), has(l, "rna") ? x : canonical_nan(l, x), biased), ~low_bits(DROPPED));
+    if (!has(l, "satfinite")) return cut;
+    return choose(l, compares(l, op1(l, IR_fabs, cut), EQUAL, INFINITY), op_imm(l, IR_sub, cut, 1U << DROPPED), cut);
 }
 
 IrInst *float_to_byte(Lowering *l, IrInst *x, PtxType type) {
@@ -80,13 +76,14 @@ Floats float_unpack(Lowering *l, IrInst *bits, PtxType type, bool ftz) {
     return values;
 }
 
-IrInst *float_pack(Lowering *l, Floats values, PtxType type, bool ftz) {
+IrInst *float_pack(Lowering *l, Floats values, PtxType type) {
     PtxType element = float_element_type(type);
     IrInst *bits = NULL;
     for (uint32_t i = 0; i < values.count; i++) {
         IrInst *x = values.items[i];
+        if (element == PTX_f16 && has(l, "ftz"))
+            x = choose(l, compares(l, op1(l, IR_fabs, x), LESS, ROUNDS_TO_NORMAL_F16), sign_of(l, x), x);
         if (ptx_type_in(type, T_HALVES)) x = float_to_half(l, x, element, IR_TO_NEAREST);
-        if (ftz && element != PTX_f64) x = float_flush(l, x, element);
         bits = with_part(l, bits, ir_type_of(type), x, i * ptx_type_bits(element));
     }
     return bits;
@@ -106,8 +103,9 @@ IrInst *float_limit(Lowering *l, IrInst *x) {
     return at_most(l, choose(l, compares(l, x, GREATER, 0), x, zero), 1);
 }
 
-void float_results(Lowering *l, Floats values, PtxType type, bool ftz) {
+void float_results(Lowering *l, Floats values, PtxType type) {
     for (uint32_t i = 0; i < values.count; i++) values.items[i] = float_limit(l, values.items[i]);
-    if (ftz && type == PTX_f32) l->facts |= FACT_NOT_DENORMAL;
-    result(l, float_pack(l, values, type, ftz));
+
+    if (type == PTX_f32 && has(l, "ftz")) l->facts |= FACT_NOT_DENORMAL;
+    result(l, float_pack(l, values, type));
 }

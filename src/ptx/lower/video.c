@@ -81,9 +81,10 @@ void lower_vmad(Lowering *l) {
     bool is_signed = signs.first || signs.second || negates_product || negates_addend;
     IrInst *value = op2(l, IR_mul, selected(l, 1, signs.first), selected(l, 2, signs.second));
     if (negates_product) value = negative_of(l, value);
-    value = op2(l, negates_addend ? IR_sub : IR_add, value, selected(l, 3, is_signed));
+    value = op2(l, negates_addend ? IR_sub : IR_add, value,
+                selected(l, 3, true)); /* an H100 extends the sign whatever the types */
     if (has(l, "po")) value = op_imm(l, IR_add, value, 1);
-    value = shift_by(l, is_signed ? IR_shr_s : IR_shr_u, value, has(l, "shr7") ? 7 : has(l, "shr15") ? 15 : 0);
+    value = shift_by(l, IR_shr_s, value, has(l, "shr7") ? 7 : has(l, "shr15") ? 15 : 0);
     if (has(l, "sat")) value = is_signed ? clamp_to(l, value, 32, true) : op_imm(l, IR_min_u, value, UINT32_MAX);
     result(l, unsigned_as(l, IR_I32, value));
 }

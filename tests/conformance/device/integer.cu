@@ -213,7 +213,6 @@ SHEET(video) {
     TERNARY(r, "vabsdiff.u32.u32.u32.add");
     TERNARY(r, "vmin.s32.s32.s32.max");
     TERNARY(r, "vmax.u32.u32.u32.min");
-    SEQUENCE(r, "vadd.s32.s32.s32.sat r.h1, r0.h0, r1.b2, r2");
     FORM(r, "vshl.u32.u32.u32.clamp", "r0, n1");
     FORM(r, "vshr.s32.s32.u32.wrap.add", "r0, n1, r2");
     FORM(r, "vmad.s32.s32.s32.sat", "r0.h0, r1.h1, r2");

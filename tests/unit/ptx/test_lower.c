@@ -51,6 +51,24 @@ static void expf_rounds_down_without_doubles(void **state) {
     assert_int_not_equal(count_ops(lower_text(FLOOR_OF("")), IR_fconvert), 0);
 }
 
+static bool runs_flushing(const char *text) {
+    PtxModule *module = load_texts(text, NULL);
+    bool flushes = find_kernel(module, "k")->flushes_denormals;
+    ptx_unload(module);
+    return flushes;
+}
+
+static void leaves_flushing_to_the_processor_when_nothing_can_tell(void **state) {
+    (void)state;
+#define FAST(more) KERNEL("ld.f32 %f0, [%rd1]; fma.rn.ftz.f32 %f1, %f0, %f0, %f0; cvt.rn.f16.f32 %h1, %f1; " more)
+    assert_true(runs_flushing(FAST("")));
+    assert_int_equal(count_ops(lower_text(FAST("")), IR_and), 0);
+    assert_false(runs_flushing(FAST("add.f64 %rd1, %rd1, %rd1;")));
+    assert_false(runs_flushing(FAST("atom.shared.add.f32 %f2, [%r1], %f1;")));
+    assert_false(runs_flushing(FAST("setp.eq.f32 %p1, %f0, %f1;")));
+    assert_int_not_equal(count_ops(lower_text(FAST("setp.eq.f32 %p1, %f0, %f1;")), IR_and), 0);
+}
+
 static void constant_fields_become_shifts_and_masks(void **state) {
     (void)state;
     const Lowered *code =
@@ -215,6 +233,7 @@ int main(void) {
         cmocka_unit_test(defers_real_instructions_that_we_lack),
         cmocka_unit_test(hot_instructions_are_straight_vector_code),
         cmocka_unit_test(expf_rounds_down_without_doubles),
+        cmocka_unit_test(leaves_flushing_to_the_processor_when_nothing_can_tell),
         cmocka_unit_test(constant_fields_become_shifts_and_masks),
         cmocka_unit_test(carries_modifiers_as_flags),
         cmocka_unit_test(parameters_stay_out_of_memory_unless_addressed),
