@@ -103,11 +103,12 @@ static char *copy_fields(Formatter *f, const char *start, const char *end, char 
     return out;
 }
 
-/* Formats the conversion whose `%` is at `start`, and returns what follows it. One that is unknown stays as it is. */
+/* Formats the conversion whose `%` is at `start`, and returns what follows it. One that a GPU does not know, such
+ * as %zu, stays as it is. */
 static const char *convert(Formatter *f, const char *start) {
     const char *size = skip_field(start + 1 + strspn(start + 1, "-+ #0"));
     if (*size == '.') size = skip_field(size + 1);
-    const char *type = size + strspn(size, "hlzjt");
+    const char *type = size + strspn(size, "hl");
     if (*type == '%') {
         put_bytes(f, "%", 1);
         return type + 1;

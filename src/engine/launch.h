@@ -16,6 +16,7 @@ typedef struct {
     const void *params;        /* kernel->ptx->param_bytes of them */
     void *owner;               /* the driver's own, for builtins */
     const atomic_bool *cancel; /* if set and true, the launch stops soon */
+    struct Children *children; /* see engine/children.h; may be NULL */
 } Launch;
 
 /* Compiles the kernel if need be. Call it when the launch is submitted, so that no compiler runs during exit(). */

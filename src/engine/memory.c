@@ -444,3 +444,11 @@ bool memory_share(uint64_t address, SharedFile *file) {
     pthread_mutex_unlock(&heap.lock);
     return shared;
 }
+
+bool memory_is_shared(uint64_t address) {
+    pthread_mutex_lock(&heap.lock);
+    const Record *record = find_record(address);
+    bool shared = record && record->region->shared_fd >= 0;
+    pthread_mutex_unlock(&heap.lock);
+    return shared;
+}

@@ -20,7 +20,8 @@ enum { MEMORY_ALIGNMENT = 512, MEMORY_GRANULE = 2 << 20 };
 /* What the driver notes about an allocation. All zero for the engine's own. */
 typedef struct {
     void *owner, *detail;
-    uint32_t use, flags;
+    int device;
+    uint16_t use, flags;
 } MemoryTag;
 
 typedef struct {
@@ -77,3 +78,4 @@ typedef struct {
 
 /* Moves an allocation, with its neighbours, into a file that other processes can map. No kernel may be running. */
 bool memory_share(uint64_t address, SharedFile *file);
+bool memory_is_shared(uint64_t address);

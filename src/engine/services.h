@@ -38,4 +38,9 @@ void kernel_heap_destroy(KernelHeap *heap);
 typedef struct {
     Console console;
     KernelHeap heap;
+
+    /* For the device runtime only. */
+    int device, device_count;
+    const int *attributes; /* by CUdevice_attribute */
+    const size_t *limits;  /* by CUlimit */
 } Services;

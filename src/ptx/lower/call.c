@@ -182,10 +182,12 @@ static IrType type_of_letter(char letter) { return letter == 'l' ? IR_I64 : IR_I
 
 static void call_external(Lowering *l, const Call *call, const PtxExternal *external) {
     IrInst *arguments[IR_MAX_BUILTIN_VALUES];
-    uint32_t count = strlen(external->arguments);
-    if (call->arguments.index < count) lower_fail(l, "this call has too few arguments");
-    for (uint32_t i = 0; i < count; i++)
-        arguments[i] = read_word(l, &call->arguments.items[i], 0, type_of_letter(external->arguments[i]));
+    const char *letters = external->arguments;
+    uint32_t count = 0;
+    if (call->arguments.index < strlen(letters)) lower_fail(l, "this call has too few arguments");
+    for (uint32_t i = 0; letters[i]; i++)
+        for (uint32_t word = 0; word < (letters[i] == 'd' ? 3 : 1); word++)
+            arguments[count++] = read_word(l, &call->arguments.items[i], 4 * word, type_of_letter(letters[i]));
     IrInst *builtin = lower_builtin(l, external->builtin, count, arguments);
     if (external->result[0] && call->results.index)
         write_word(l, call->results.items, 0, ir_result(&l->b, builtin, 0, type_of_letter(external->result[0])));

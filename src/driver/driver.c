@@ -1,0 +1,206 @@
+/* The driver's life: from cuInit, through fork, to exit. */
+#include "driver/driver.h"
+
+#include "base/journal.h"
+#include "driver/context.h"
+#include "driver/queue.h"
+#include "engine/launch.h"
+#include "engine/memory.h"
+
+API_HEADERS_BEGIN
+#include <cudaProfiler.h>
+API_HEADERS_END
+
+#include <ctype.h>
+
+Setup setup;
+_Thread_local bool driver_in_callback;
+
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static _Atomic CUresult availability = CUDA_ERROR_NOT_INITIALIZED;
+static CUresult init_result;
+static bool forked;
+
+static struct {
+    uint64_t count;
+    char first[256];
+} unwaited;
+
+void driver_lock(void) { pthread_mutex_lock(&lock); }
+void driver_unlock(void) { pthread_mutex_unlock(&lock); }
+
+CUresult driver_enter(void) {
+    TRY(availability);
+    REQUIRE_OR(!driver_in_callback, NOT_PERMITTED);
+    driver_lock();
+    return CUDA_SUCCESS;
+}
+
+unsigned long long driver_new_id(void) {
+    static unsigned long long last;
+    return ++last;
+}
+
+CUresult driver_result(Status status) {
+    switch (status) {
+    case STATUS_OK: return CUDA_SUCCESS;
+    case STATUS_OUT_OF_MEMORY: return CUDA_ERROR_OUT_OF_MEMORY;
+    case STATUS_INVALID_IMAGE: return CUDA_ERROR_INVALID_IMAGE;
+    case STATUS_NO_PTX: return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    case STATUS_INVALID_PTX:
+    case STATUS_UNRESOLVED_SYMBOL: return CUDA_ERROR_INVALID_PTX;
+    case STATUS_UNSUPPORTED: return CUDA_ERROR_NOT_SUPPORTED;
+    case STATUS_ILLEGAL_ADDRESS:
+    case STATUS_STACK_OVERFLOW: return CUDA_ERROR_ILLEGAL_ADDRESS;
+    case STATUS_MISALIGNED_ADDRESS: return CUDA_ERROR_MISALIGNED_ADDRESS;
+    case STATUS_ASSERT: return CUDA_ERROR_ASSERT;
+    case STATUS_TRAP: return CUDA_ERROR_LAUNCH_FAILED;
+    case STATUS_DEADLOCK: return CUDA_ERROR_LAUNCH_TIMEOUT;
+    default: return CUDA_ERROR_UNKNOWN;
+    }
+}
+
+CUresult driver_lacks(const char *use) {
+    api_unsupported("%s", use);
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* Exit and fork. */
+
+void driver_note_launch(const char *kernel) {
+    if (unwaited.count++) return;
+    *(char *)mempcpy(unwaited.first, kernel, strnlen(kernel, sizeof unwaited.first - 1)) = '\0';
+}
+
+void driver_note_wait(void) { unwaited.count = 0; }
+
+/* As on a GPU, pending work is abandoned and what it printed is lost. It is stopped here because the program's
+ * memory and libraries are about to go. */
+static void shut_down(void) {
+    if (forked) return;
+    availability = CUDA_ERROR_DEINITIALIZED;
+    driver_lock();
+    const char *advice = "call cudaDeviceSynchronize() first, or its output and errors are lost";
+    if (journal_is_active() && unwaited.count == 1)
+        say("the program exited without waiting for kernel `%s`; %s", unwaited.first, advice);
+    else if (journal_is_active() && unwaited.count)
+        say("the program exited without waiting for kernel `%s` and %llu after it; %s", unwaited.first,
+            (unsigned long long)unwaited.count - 1, advice);
+    else if (journal_is_active() && queue_has_visible_work())
+        say("the program exited while a stream still had work; %s", advice);
+    context_fail_all(CUDA_ERROR_DEINITIALIZED);
+    queue_shut_down();
+    driver_unlock();
+}
+
+/* A GPU's context does not survive fork either. */
+static void enter_child(void) {
+    forked = true;
+    availability = CUDA_ERROR_NOT_INITIALIZED;
+}
+
+/* Settings. */
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static CUresult read_model(void) {
+    const char *choice = setting("LOCKSTEP_GPU");
+    Error error;
+    if (!gpu_model_load(choice ? choice : "h100", &setup.gpu, &error)) return CUDA_SUCCESS;
+    journal_report(JOURNAL_UNSUPPORTED, "cannot use the GPU model `%s`: %s", choice, error.message);
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static CUresult read_memory(void) {
+    const char *text = setting("LOCKSTEP_MEMORY"), *units = "KMGT";
+    if (!text) {
+        memory_set_capacity(MIN(memory_capacity(), setup.gpu.memory_bytes));
+        return CUDA_SUCCESS;
+    }
+    char *end;
+    uint64_t number = strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    if (!number || end[unit != NULL] || number > (uint64_t)INT64_MAX >> shift) {
+        say("LOCKSTEP_MEMORY=%s is not a size; give one such as 512M or 16G", text);
+        return CUDA_ERROR_NO_DEVICE;
+    }
+    memory_set_capacity(number << shift);
+    return CUDA_SUCCESS;
+}
+
+/* The list ends at its first entry that names no device. */
+static void choose_visible(const char *list, int present) {
+    for (unsigned seen = 0;;) {
+        char *end;
+        long number = strtol(list, &end, 10);
+        if (end == list || number < 0 || number >= present || seen >> number & 1) return;
+        seen |= 1U << number;
+        setup.device_numbers[setup.device_count++] = (int)number;
+        if (*end != ',') return;
+        list = end + 1;
+    }
+}
+
+static CUresult read_devices(void) {
+    const char *text = setting("LOCKSTEP_DEVICES"), *visible = getenv("CUDA_VISIBLE_DEVICES");
+    char *end = "";
+    long present = text ? strtol(text, &end, 10) : 1;
+    if (*end || present < 1 || present > MOST_DEVICES) {
+        say("LOCKSTEP_DEVICES=%s is not a number from 1 to %d", text, MOST_DEVICES);
+        return CUDA_ERROR_NO_DEVICE;
+    }
+    if (visible) choose_visible(visible, (int)present);
+    for (; !visible && setup.device_count < present; setup.device_count++)
+        setup.device_numbers[setup.device_count] = setup.device_count;
+    if (setup.device_count) return CUDA_SUCCESS;
+    say("CUDA_VISIBLE_DEVICES=%s hides every device; unset it, or set it to 0", visible);
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static CUresult start(void) {
+    TRY(read_model());
+    TRY(read_devices());
+    Error error;
+    if (memory_start(&error)) {
+        journal_report(JOURNAL_UNSUPPORTED, "%s", error.message);
+        return driver_result(error.status);
+    }
+    TRY(read_memory());
+    const char *blocking = setting("CUDA_LAUNCH_BLOCKING");
+    setup.launches_block = blocking && !strcmp(blocking, "1");
+    launch_start();
+    pthread_atfork(NULL, NULL, enter_child);
+    atexit(shut_down);
+    return availability = CUDA_SUCCESS;
+}
+
+static void start_once(void) { init_result = start(); }
+
+CUresult cuInit(unsigned Flags) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    REQUIRE(Flags == 0);
+    pthread_once(&once, start_once);
+    TRY(init_result);
+    return availability;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion) { return ANSWER(driverVersion, CUDA_VERSION); }
+
+/* The tables are private to NVIDIA's libraries. NVRTC and nvJitLink ask, and carry on without. */
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
+    REQUIRE(ppExportTable && pExportTableId);
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* These mark a range for a profiler, and do nothing when none is attached. */
+CUresult cuProfilerStart(void) {
+    ENTER_CONTEXT(context);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuProfilerStop(void) { return cuProfilerStart(); }

@@ -1,0 +1,23 @@
+/* What our driver offers beyond the Driver API. Found by dlsym; NVIDIA's driver has none of it. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+typedef struct {
+    CUdeviceptr address;
+    size_t bytes; /* may be 0, and the address then anything */
+    bool writes;
+} LockstepAccess;
+
+/* `host_addresses` has an entry for each access. The function may not call the driver, but for lockstepHostAddress.
+ * An error that it returns becomes the context's, like a kernel's fault. */
+typedef CUresult (*LockstepHostWork)(const void *data, void *const *host_addresses);
+
+/* Runs `work` on device memory in stream order, with a copy of `data`. A capture records it like any other work. An
+ * access outside the memory that a kernel could reach is a fault, CUDA_ERROR_ILLEGAL_ADDRESS, when its turn comes. */
+CUresult lockstepLaunchHostWork(CUstream stream, LockstepHostWork work, const void *data, size_t data_bytes,
+                                const LockstepAccess *accesses, size_t access_count);
+
+/* For addresses that work finds in device memory: where the range is on the host, or NULL. */
+void *lockstepHostAddress(CUdeviceptr address, size_t bytes);

@@ -1,0 +1,34 @@
+/* The GPU that the device presents itself as: a file of gpus/, or the user's own in the same form. */
+#pragma once
+
+#include "base/failure.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { GPU_MODEL_VERSION = 1, GPU_ATTRIBUTE_LIMIT = 256 };
+
+typedef struct {
+    char name[64];
+    uint64_t memory_bytes;
+    int register_unit_per_warp, register_file_partitions, shared_unit_bytes;
+    int shared_carveouts_kib[16];
+    int portable_cluster_blocks, max_cluster_blocks;
+    int attributes[GPU_ATTRIBUTE_LIMIT]; /* by CUdevice_attribute */
+} GpuModel;
+
+/* `choice` is the name of a built-in model, or a path. */
+Status gpu_model_load(const char *choice, GpuModel *model, Error *error);
+
+/* Generated tables, each ended by a NULL name. */
+typedef struct {
+    const char *name, *json;
+} BuiltInModel;
+
+typedef struct {
+    const char *name; /* in lower case, without CU_DEVICE_ATTRIBUTE_ */
+    int number;
+} AttributeName;
+
+extern const BuiltInModel built_in_models[];
+extern const AttributeName attribute_names[];
