@@ -64,7 +64,7 @@ typedef struct {
 static void unmap_import(void *object) {
     Import *import = object;
     memory_free(import->start + import->ticket.offset);
-    if (import->start) memory_unreserve(import->start, import->bytes);
+    if (import->start) memory_unreserve(import->start);
     free(import);
 }
 

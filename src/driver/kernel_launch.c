@@ -5,6 +5,7 @@
 #include "driver/function.h"
 #include "driver/stream.h"
 #include "engine/children.h"
+#include "engine/code.h"
 #include "engine/memory.h"
 
 enum { GRID_WORKSPACE_BYTES = 256 };
@@ -115,6 +116,11 @@ typedef struct {
     bool cooperative;
 } KernelWork;
 
+static void report(const Error *error) {
+    bool ours = error->status == STATUS_UNSUPPORTED || error->status == STATUS_INTERNAL;
+    journal_report(ours ? JOURNAL_UNSUPPORTED : JOURNAL_FAULT, "%s", error->message);
+}
+
 static CUresult run_kernel(const void *data, Context *context) {
     const KernelWork *work = data;
     Launch launch = work->launch;
@@ -125,9 +131,19 @@ static CUresult run_kernel(const void *data, Context *context) {
     Error error;
     Status status = launch_run_with_children(&launch, &error);
     if (work->cooperative) memory_free(launch.grid_workspace);
-    if (status && context_fail(context, driver_result(status)))
-        journal_report(status == STATUS_UNSUPPORTED || status == STATUS_INTERNAL ? JOURNAL_UNSUPPORTED : JOURNAL_FAULT,
-                       "%s", error.message);
+    if (status && context_fail(context, driver_result(status))) report(&error);
+    return driver_result(status);
+}
+
+/* On the program's thread, where a GPU loads code too: a worker might still be at it when the program exits. */
+static CUresult compile(const Launch *launch) {
+    if (code_find(launch)) return CUDA_SUCCESS;
+    bool lets_go = !queue_is_held_back();
+    Error error;
+    if (lets_go) driver_unlock();
+    Status status = launch_prepare(launch, &error);
+    if (lets_go) driver_lock();
+    if (status) report(&error);
     return driver_result(status);
 }
 
@@ -144,8 +160,10 @@ CUresult kernel_submit(Stream *stream, const Function *function, const CUlaunchC
     whole.work.launch.params = whole.params;
     whole.work.cooperative = is_cooperative(config);
     if (function->instance->context != stream->context) function->instance->context->lends = true;
-    Pace pace = setup.launches_block ? PACE_AWAITED : launch_is_brief(&whole.work.launch) ? PACE_BRIEF : PACE_QUEUED;
+    bool brief = launch_is_brief(&whole.work.launch);
+    if (!brief) TRY(compile(&whole.work.launch));
     driver_note_launch(kernel->name);
+    Pace pace = setup.launches_block ? PACE_AWAITED : brief ? PACE_BRIEF : PACE_QUEUED;
     return queue_submit(stream, &type, &whole, sizeof whole.work + kernel->param_bytes, pace);
 }
 

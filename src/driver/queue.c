@@ -230,6 +230,7 @@ CUresult queue_run_script(const void *script, size_t bytes, Context *context) {
 }
 
 void queue_hold_back(bool held) { held_back = held; }
+bool queue_is_held_back(void) { return held_back; }
 
 CUresult queue_catch_up(Stream *stream, Pace pace) {
     if (pace == PACE_AWAITED) {

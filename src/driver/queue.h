@@ -68,6 +68,7 @@ CUresult queue_submit(Stream *stream, const WorkType *type, const void *data, si
 
 /* While held back, submitting keeps the lock and runs nothing. Then queue_catch_up does what the pace allows. */
 void queue_hold_back(bool held);
+bool queue_is_held_back(void);
 CUresult queue_catch_up(Stream *stream, Pace pace);
 
 /* Whether work submitted now would have nothing to wait for. */

@@ -62,7 +62,7 @@ CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size) {
     ENTER();
     Reservation *reservation = find_reservation(ptr, size);
     REQUIRE(reservation && reservation->bytes == size && !reservation->mappings);
-    memory_unreserve(ptr, size);
+    memory_unreserve(ptr);
     DL_DELETE(reservations, reservation);
     free(reservation);
     return CUDA_SUCCESS;

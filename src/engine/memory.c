@@ -71,7 +71,7 @@ static struct {
     Record *records;
     uint64_t capacity, used[2], padding;
     unsigned stagger;
-    atomic_uint huge_count;
+    atomic_uint exact_count;
 } heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 uint64_t memory_new_id(void) {
@@ -126,7 +126,7 @@ void *memory_translate(uint64_t address) {
     return registered_reaches(address) ? (void *)address : NULL;
 }
 
-bool memory_needs_exact_addresses(void) { return heap.huge_count || registered_exists(); }
+bool memory_needs_exact_addresses(void) { return heap.exact_count || registered_exists(); }
 
 /* Regions. */
 
@@ -250,16 +250,21 @@ static bool charge(bool on_host, uint64_t bytes) {
 
 static void refund(bool on_host, uint64_t bytes) { heap.used[on_host] -= round_up(bytes, MEMORY_ALIGNMENT); }
 
+/* Generated code may read a little past what it needs, and a mapping may have no slack. */
+static bool needs_exact_addresses(const Record *record) {
+    return record->allocation.bytes >= HUGE_ALLOCATION || record->allocation.bytes == record->region->bytes;
+}
+
 static void list_record(Record *record) {
     record->allocation.id = memory_new_id();
     DL_APPEND(heap.records, record);
-    if (record->allocation.bytes >= HUGE_ALLOCATION) heap.huge_count++;
+    if (needs_exact_addresses(record)) heap.exact_count++;
 }
 
 static void free_record(Record *record) {
     const Allocation *allocation = &record->allocation;
     DL_DELETE(heap.records, record);
-    if (allocation->bytes >= HUGE_ALLOCATION) heap.huge_count--;
+    if (needs_exact_addresses(record)) heap.exact_count--;
     if (record->region->kind != REGION_MAPPING) refund(is_on_host(allocation->kind), allocation->bytes);
     if (record->region->kind == REGION_CHUNK)
         leave_chunk(record->region, allocation->address);
@@ -375,15 +380,13 @@ uint64_t memory_reserve(size_t bytes, size_t alignment, uint64_t wanted) {
         first = unit_map_take(&heap.granules, count, alignment / GRANULE);
     pthread_mutex_unlock(&heap.lock);
     if (first == NO_UNIT) return 0;
-    if (bytes >= HUGE_ALLOCATION) heap.huge_count++;
     return address_of(WINDOW_HEAP + first * GRANULE, MEMORY_DEVICE);
 }
 
-void memory_unreserve(uint64_t address, size_t bytes) {
+void memory_unreserve(uint64_t address) {
     pthread_mutex_lock(&heap.lock);
     unit_map_give_back(&heap.granules, granule_of(offset_of(address)));
     pthread_mutex_unlock(&heap.lock);
-    if (bytes >= HUGE_ALLOCATION) heap.huge_count--;
 }
 
 static bool map_file(const Region *region, int fd, int protection) {

@@ -46,7 +46,8 @@ void memory_retag(uint64_t address, MemoryTag tag);
 /* The host address behind `address` if it is in the window (it may still fault) or in registered memory; else NULL. */
 void *memory_translate(uint64_t address);
 
-/* Whether registered memory or an allocation of 4 GiB or more exists: kernels must then test each address. Cheap. */
+/* Whether there is registered memory, a mapping with no slack or an allocation of 4 GiB or more: kernels must then
+ * test each address. Cheap. */
 bool memory_needs_exact_addresses(void);
 
 /* Device memory may not exceed the capacity, which starts as most of what the machine can back. */
@@ -64,7 +65,7 @@ bool memory_unregister(uint64_t address);
 
 /* Device addresses with nothing behind them, in whole granules, at `wanted` if that is free. 0 if there is no room. */
 uint64_t memory_reserve(size_t bytes, size_t alignment, uint64_t wanted);
-void memory_unreserve(uint64_t address, size_t bytes);
+void memory_unreserve(uint64_t address);
 
 /* Puts a file behind reserved granules, inaccessible until memory_protect. `record` is the part that memory_find
  * reports, and memory_free of its address takes the file away again. */
