@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 
 #include "base/journal.h"
+#include "base/ranks.h"
 #include "driver/context.h"
 #include "driver/queue.h"
 #include "engine/launch.h"
@@ -148,7 +149,7 @@ static void choose_visible(const char *list, int present) {
 static CUresult read_devices(void) {
     const char *text = setting("LOCKSTEP_DEVICES"), *visible = getenv("CUDA_VISIBLE_DEVICES");
     char *end = "";
-    long present = text ? strtol(text, &end, 10) : 1;
+    long present = text ? strtol(text, &end, 10) : MIN(ranks_on_machine(), MOST_DEVICES);
     if (*end || present < 1 || present > MOST_DEVICES) {
         say("LOCKSTEP_DEVICES=%s is not a number from 1 to %d", text, MOST_DEVICES);
         return CUDA_ERROR_NO_DEVICE;
@@ -189,13 +190,6 @@ CUresult cuInit(unsigned Flags) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) { return ANSWER(driverVersion, CUDA_VERSION); }
-
-/* The tables are private to NVIDIA's libraries. NVRTC and nvJitLink ask, and carry on without. */
-CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
-    REQUIRE(ppExportTable && pExportTableId);
-    *ppExportTable = NULL;
-    return CUDA_ERROR_NOT_SUPPORTED;
-}
 
 /* These mark a range for a profiler, and do nothing when none is attached. */
 CUresult cuProfilerStart(void) {

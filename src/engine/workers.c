@@ -8,6 +8,7 @@
 
 #include "base/bits.h"
 #include "base/journal.h"
+#include "base/ranks.h"
 #include "engine/machine.h"
 
 #include <fenv.h>
@@ -84,8 +85,8 @@ static void count_cores(void) {
         else
             say("ignoring LOCKSTEP_THREADS=%s; give a number from 1 to %d", setting, MAX_CORES);
     }
-    if (!cores) cores = machine_cores();
-    cores = MIN(cores, MAX_CORES);
+    if (!cores) cores = machine_cores() / ranks_on_machine();
+    cores = MAX(1, MIN(cores, MAX_CORES));
     pthread_atfork(NULL, NULL, forget_threads);
 }
 

@@ -1,0 +1,75 @@
+/* The export tables are private to NVIDIA's libraries, and we have none. NVRTC and nvJitLink ask, and carry on without.
+ * NVIDIA's runtime cannot, so its request is where a binary that contains it is recognised. */
+#include "api/api.h"
+#include "base/journal.h"
+
+API_HEADERS_BEGIN
+#include <cuda.h>
+API_HEADERS_END
+
+#include <errno.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define CANNOT_RUN "contains NVIDIA's static CUDA runtime, which cannot run on the CPU"
+
+static bool holds_address(const struct dl_phdr_info *object, uintptr_t address) {
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+/* By the name of its shared-memory files, which stripping leaves in. */
+static bool holds_runtime(const struct dl_phdr_info *object) {
+    static const char mark[] = "/cudart.shm.";
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((const void *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz, mark, sizeof mark - 1))
+            return true;
+    return false;
+}
+
+static bool is_library(const char *path, const char *prefix) {
+    return !strncmp(basename(path), prefix, strlen(prefix));
+}
+
+static void explain(const char *path) {
+    static const char packages[] = "-packages/";
+    const char *package = strstr(path, packages);
+    if (is_library(path, "libcu") || is_library(path, "libnpp") || is_library(path, "libnccl")) {
+        journal_report(JOURNAL_UNSUPPORTED, "the library %s " CANNOT_RUN ", and lockstep has no replacement for it",
+                       basename(path));
+    } else if (package) {
+        package += sizeof packages - 1;
+        journal_report(JOURNAL_UNSUPPORTED,
+                       "the Python package `%.*s` " CANNOT_RUN
+                       " (in %s); it would have to be built from source, under `lockstep run`",
+                       (int)strcspn(package, "/."), package, basename(path));
+    } else {
+        journal_report(
+            JOURNAL_UNSUPPORTED,
+            "%s " CANNOT_RUN "; relink it with `lockstep cc` in place of nvcc, or with `lockstep run make -B`", path);
+    }
+}
+
+static int inspect_caller(struct dl_phdr_info *object, size_t size, void *caller) {
+    (void)size;
+    static _Atomic(const void *) last_inspected;
+    if (!holds_address(object, (uintptr_t)caller)) return 0;
+    const char *path = *object->dlpi_name ? object->dlpi_name : program_invocation_name;
+    bool is_compiler = is_library(path, "libnvrtc") || is_library(path, "libnvJitLink"); /* too large to search idly */
+    if (!is_compiler && atomic_exchange(&last_inspected, object->dlpi_phdr) != object->dlpi_phdr &&
+        holds_runtime(object))
+        explain(path);
+    return 1;
+}
+
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
+    if (!ppExportTable || !pExportTableId) return CUDA_ERROR_INVALID_VALUE;
+    *ppExportTable = NULL;
+    dl_iterate_phdr(inspect_caller, __builtin_return_address(0));
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
