@@ -45,3 +45,8 @@ if(opencl_loader)
   target_include_directories(bench-kernels-opencl SYSTEM PRIVATE "${opencl}/include")
   add_dependencies(bench bench-kernels-opencl)
 endif()
+
+if(TARGET cublas)
+  add_executable(bench-blas probes/blas.c)
+  target_link_libraries(bench-blas PRIVATE cublas cudart13 openblas m)
+endif()

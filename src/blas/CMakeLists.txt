@@ -1,0 +1,14 @@
+set_property(GLOBAL PROPERTY LOCKSTEP_TEST_LIBRARIES_blas m)
+
+# cuBLAS's headers are a large package of their own. With none, no program can be built against it either.
+if(NOT EXISTS "${LOCKSTEP_CUDA_INCLUDE_DIR}/cublas_api.h")
+  message(STATUS "The toolkit has no cuBLAS headers, so libcublas is left out")
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+lockstep_api_library(cublas SONAME libcublas.so.13 VERSIONED DIRECTORY "${LOCKSTEP_CPU_LIB_DIR}"
+  HEADERS cublas_v2.h cublas_api.h cublasXt.h cublas.h ERRORS "CUBLAS_STATUS_[A-Z_]+" SOURCES ${sources})
+target_link_libraries(cublas PRIVATE lockstep_device openblas)
+file(MAKE_DIRECTORY "${LOCKSTEP_CPU_LIB_DIR}")
+file(CREATE_LINK libcublas.so.13 "${LOCKSTEP_CPU_LIB_DIR}/libcublas.so" SYMBOLIC)
+set_source_files_properties(convert.c routines.c PROPERTIES COMPILE_OPTIONS -O3) # their loops must be vectorised
