@@ -56,7 +56,7 @@ cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags) {
-    return IN_CONTEXT(cuGraphInstantiate(pGraphExec, graph, flags));
+    return IN_CONTEXT(cuGraphInstantiateWithFlags(pGraphExec, graph, flags));
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags) {

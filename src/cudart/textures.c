@@ -183,7 +183,7 @@ cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, 
 }
 
 cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject) {
-    struct cudaResourceDesc resource;
+    struct cudaResourceDesc resource = {0};
     struct cudaChannelFormatDesc texel;
     CUDA_TEXTURE_DESC from = {0};
     REQUIRE_VALID(pTexDesc);
