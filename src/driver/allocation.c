@@ -1,6 +1,7 @@
 /* Allocating, freeing and registering memory. */
 #include "driver/allocation.h"
 
+#include "base/journal.h"
 #include "codegen/window.h"
 #include "driver/capture.h"
 #include "driver/graph_resource.h"
@@ -52,12 +53,23 @@ static MemoryTag plain_tag(Context *context, unsigned flags) {
     return (MemoryTag){.owner = context, .device = context->device, .use = USE_PLAIN, .flags = (uint16_t)flags};
 }
 
+/* A program written for the real GPU may well ask for more than this machine has. */
+static void explain_shortage(size_t bytes) {
+    static bool explained;
+    if (explained || bytes > setup.gpu.memory_bytes - MIN(memory_device_bytes(), setup.gpu.memory_bytes)) return;
+    explained = true;
+    say("no room for %zu MiB more on a device of %zu MiB, where the real GPU has %zu; LOCKSTEP_MEMORY=size overrides "
+        "what this machine can back",
+        (size_t)divide_up(bytes, 1 << 20), (size_t)(memory_capacity() >> 20), (size_t)(setup.gpu.memory_bytes >> 20));
+}
+
 static CUresult allocate(MemoryKind kind, size_t bytes, unsigned flags, CUdeviceptr *address) {
     ENTER_CONTEXT(context);
     REQUIRE(address && bytes);
     TRY(capture_check_unsafe());
     uint64_t made = memory_allocate_tagged(kind, bytes, plain_tag(context, flags));
     if (!made && pool_release_idle()) made = memory_allocate_tagged(kind, bytes, plain_tag(context, flags));
+    if (!made && memory_capacity() < setup.gpu.memory_bytes) explain_shortage(bytes);
     REQUIRE_OR(made, OUT_OF_MEMORY);
     return ANSWER(address, made);
 }

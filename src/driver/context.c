@@ -291,7 +291,9 @@ CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx) {
 
 CUresult cuCtxGetDevice(CUdevice *device) { return cuCtxGetDevice_v2(device, NULL); }
 
+/* The runtime asks about the current context at every call, so that takes no lock. */
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
+    if (!ctx && current && current->alive) return ANSWER(ctxId, current->id);
     ENTER_QUERY(context, ctx);
     return ANSWER(ctxId, context->id);
 }

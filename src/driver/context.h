@@ -9,9 +9,10 @@ typedef struct Stream Stream;
 struct Context {
     CUcontext handle;
     CUdevice device;
-    bool alive, primary;
+    atomic_bool alive;
+    bool primary;
     unsigned flags, references;
-    unsigned long long id;
+    atomic_ullong id;
 
     /* A fault stops the context's work at once. The program hears of it when it next waits, as on hardware, and from
      * then on at every call. */

@@ -13,5 +13,5 @@ CUresult fill_submit(Stream *stream, const CUDA_MEMSET_NODE_PARAMS_v2 *fill);
 typedef enum { CALL_SYNCHRONOUS, CALL_ASYNCHRONOUS } CallKind;
 
 /* The whole of an entry point: these take the lock, and hold up the host when CUDA says that the call does. */
-CUresult copy_call(const CUDA_MEMCPY3D *copy, CUstream stream, CallKind kind);
-CUresult fill_call(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, CUstream stream, CallKind kind);
+CUresult copy_call(const CUDA_MEMCPY3D *copy, CUstream handle, CallKind kind);
+CUresult fill_call(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, CUstream handle, CallKind kind);

@@ -3,9 +3,9 @@
 
 #include "base/journal.h"
 #include "base/ranks.h"
-#include "driver/context.h"
+#include "driver/library.h"
 #include "driver/queue.h"
-#include "engine/launch.h"
+#include "engine/block.h"
 #include "engine/memory.h"
 
 API_HEADERS_BEGIN
@@ -24,7 +24,7 @@ static bool forked;
 
 static struct {
     uint64_t count;
-    char first[256];
+    CUfunction first;
 } unwaited;
 
 void driver_lock(void) { pthread_mutex_lock(&lock); }
@@ -68,12 +68,22 @@ CUresult driver_lacks(const char *use) {
 
 /* Exit and fork. */
 
-void driver_note_launch(const char *kernel) {
-    if (unwaited.count++) return;
-    *(char *)mempcpy(unwaited.first, kernel, strnlen(kernel, sizeof unwaited.first - 1)) = '\0';
+void driver_note_launch(CUfunction function) {
+    if (!unwaited.count++) unwaited.first = function;
 }
 
 void driver_note_wait(void) { unwaited.count = 0; }
+
+static void name_unwaited_work(void) {
+    if (!unwaited.count && !queue_has_visible_work()) return;
+    char work[512] = "the work in its streams";
+    Function *function;
+    if (unwaited.count && !function_find(unwaited.first, NULL, &function))
+        describe_kernel(function->kernel, 0, work, sizeof work);
+    say("the program exited without waiting for %s%s; call cudaDeviceSynchronize() first, or its output and errors are "
+        "lost",
+        work, unwaited.count > 1 ? " and the launches after it" : "");
+}
 
 /* As on a GPU, pending work is abandoned and what it printed is lost. It is stopped here because the program's
  * memory and libraries are about to go. */
@@ -81,14 +91,7 @@ static void shut_down(void) {
     if (forked) return;
     availability = CUDA_ERROR_DEINITIALIZED;
     driver_lock();
-    const char *advice = "call cudaDeviceSynchronize() first, or its output and errors are lost";
-    if (journal_is_active() && unwaited.count == 1)
-        say("the program exited without waiting for kernel `%s`; %s", unwaited.first, advice);
-    else if (journal_is_active() && unwaited.count)
-        say("the program exited without waiting for kernel `%s` and %llu after it; %s", unwaited.first,
-            (unsigned long long)unwaited.count - 1, advice);
-    else if (journal_is_active() && queue_has_visible_work())
-        say("the program exited while a stream still had work; %s", advice);
+    if (journal_is_active()) name_unwaited_work();
     context_fail_all(CUDA_ERROR_DEINITIALIZED);
     queue_shut_down();
     driver_unlock();
@@ -176,7 +179,8 @@ static CUresult start(void) {
     launch_start();
     pthread_atfork(NULL, NULL, enter_child);
     atexit(shut_down);
-    return availability = CUDA_SUCCESS;
+    availability = CUDA_SUCCESS;
+    return CUDA_SUCCESS;
 }
 
 static void start_once(void) { init_result = start(); }

@@ -82,5 +82,5 @@ CUresult driver_result(Status status);
 CUresult driver_lacks(const char *use);
 
 /* For the notice at exit: a kernel was launched, or the host has waited for the device. */
-void driver_note_launch(const char *kernel);
+void driver_note_launch(CUfunction function);
 void driver_note_wait(void);

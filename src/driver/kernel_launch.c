@@ -162,7 +162,7 @@ CUresult kernel_submit(Stream *stream, const Function *function, const CUlaunchC
     if (function->instance->context != stream->context) function->instance->context->lends = true;
     bool brief = launch_is_brief(&whole.work.launch);
     if (!brief) TRY(compile(&whole.work.launch));
-    driver_note_launch(kernel->name);
+    driver_note_launch(function->handle);
     Pace pace = setup.launches_block ? PACE_AWAITED : brief ? PACE_BRIEF : PACE_QUEUED;
     return queue_submit(stream, &type, &whole, sizeof whole.work + kernel->param_bytes, pace);
 }

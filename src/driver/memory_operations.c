@@ -30,7 +30,7 @@ static CUresult run_operation(const void *data, Context *context) {
     const Operation *operation = data;
     if (operation->waits) {
         for (long nap = MICROSECOND; !is_satisfied(operation) && !context->cancel; nap = MIN(2 * nap, LONGEST_NAP))
-            nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
+            workers_nap(nap);
     } else if (operation->wide) {
         *(_Atomic uint64_t *)operation->word = operation->value;
     } else {

@@ -33,14 +33,14 @@ typedef struct Block {
 } Block;
 
 typedef struct Pool {
-    CUmemoryPool handle; /* NULL once destroyed; the pool goes with its last block */
+    CUmemoryPool handle; /* NULL once destroyed */
     CUmemPoolProps properties;
     bool is_default, imported;
     int reuse[CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES + 1]; /* by attribute */
     uint64_t threshold, reserved, reserved_high, used, used_high;
     CUmemAccess_flags access[HOST_PLACE + 1];
     Block *idle; /* the latest first */
-    struct Pool *prev, *next;
+    struct Pool *next;
 } Pool;
 
 static const HandleType pool_type;
@@ -83,15 +83,20 @@ static void trim(Pool *pool, uint64_t kept_bytes) {
         next = block->next;
         if (mark_is_reached(block->freed)) release_block(block);
     }
+}
+
+/* A destroyed pool goes with its last block. */
+static void trim_and_bury(Pool *pool, uint64_t kept_bytes) {
+    trim(pool, kept_bytes);
     if (pool->handle || pool->reserved) return;
-    DL_DELETE(pools, pool);
+    LL_DELETE(pools, pool);
     free(pool);
 }
 
 static void trim_every_pool(bool to_nothing) {
     for (Pool *pool = pools, *next; pool && idle_count; pool = next) {
         next = pool->next;
-        trim(pool, to_nothing ? 0 : pool->threshold);
+        trim_and_bury(pool, to_nothing ? 0 : pool->threshold);
     }
 }
 
@@ -207,7 +212,7 @@ static CUresult create(const CUmemPoolProps *properties, Pool **created) {
     pool->properties = *properties;
     for (size_t i = 0; i < COUNT_OF(pool->reuse); i++) pool->reuse[i] = true;
     pool->access[MIN(place, HOST_PLACE)] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-    DL_APPEND(pools, pool);
+    LL_PREPEND(pools, pool);
     return ANSWER(created, pool);
 }
 
@@ -270,7 +275,7 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool) {
         if (chosen_pools[place] == doomed) chosen_pools[place] = NULL;
     handle_close(pool);
     doomed->handle = NULL;
-    trim(doomed, doomed->threshold = 0);
+    trim_and_bury(doomed, doomed->threshold = 0);
     return CUDA_SUCCESS;
 }
 

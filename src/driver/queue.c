@@ -71,7 +71,7 @@ static void occupy(Stream *stream) {
 }
 
 static void wake_waiters(Stream *stream) {
-    for (Waiter *waiter = stream->waiters, *next; waiter; waiter = next) {
+    for (Waiter *waiter = stream->waiters, *next; waiter && stream->waiters; waiter = next) {
         next = waiter->next;
         if (waiter->count > stream->completed) continue;
         DL_DELETE(stream->waiters, waiter);
@@ -151,7 +151,7 @@ void queue_wait(Mark mark) {
     mark.stream->references++;
     while (!mark_is_reached(mark)) {
         Mark cause = mark;
-        while (cause.stream->state == STREAM_PARKED) cause = followed_mark(cause.stream->first);
+        while (cause.stream->state == STREAM_PARKED) memcpy(&cause, cause.stream->first->data, sizeof cause);
         if (cause.stream->state == STREAM_POSTED && workers_withdraw(&cause.stream->task))
             drive(cause.stream, cause.count);
         else
@@ -234,8 +234,9 @@ bool queue_is_held_back(void) { return held_back; }
 
 CUresult queue_catch_up(Stream *stream, Pace pace) {
     if (pace == PACE_AWAITED) {
+        Context *context = stream->context;
         queue_wait(end_of(stream));
-        return context_after_wait(stream->context);
+        return context_after_wait(context);
     }
     if (stream->submitted - stream->completed > DEEPEST_QUEUE)
         queue_wait((Mark){stream, stream->submitted - DEEPEST_QUEUE / 2});
@@ -282,7 +283,7 @@ CUresult queue_drain(Context *context) {
     Stream *join = queue_join(context);
     REQUIRE_OR(join, OUT_OF_MEMORY);
     queue_wait(end_of(join));
-    queue_release(join);
+    queue_release(join); // NOLINT(clang-analyzer-unix.Malloc): it cannot count references
     return CUDA_SUCCESS;
 }
 
@@ -293,7 +294,7 @@ typedef struct {
 
 static void finish_deferred(const void *data) {
     const Deferred *deferred = data;
-    deferred->action(deferred->object);
+    deferred->action(deferred->object); // NOLINT(clang-analyzer-core.CallAndMessage): it loses what memcpy wrote
 }
 
 /* Out of memory, the action is dropped: a leak is safer than freeing what may be in use. */

@@ -131,10 +131,10 @@ CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAtt
     return ANSWER(value, attribute_get(stream->attributes, attr));
 }
 
-CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value) {
+CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *param) {
     ENTER_QUERY(stream, hStream);
-    REQUIRE(value && attribute_applies(attr, ATTRIBUTES_OF_STREAM));
-    return attribute_set(&stream->attributes, attr, value);
+    REQUIRE(param && attribute_applies(attr, ATTRIBUTES_OF_STREAM));
+    return attribute_set(&stream->attributes, attr, param);
 }
 
 CUresult cuStreamCopyAttributes(CUstream dst, CUstream src) {

@@ -35,17 +35,21 @@ static int compare_threads(const void *left, const void *right) {
     return memcmp(left, right, offsetof(LastError, error));
 }
 
+static LastError **add_thread(Children *children, LastError key) {
+    LastError *entry = malloc(sizeof *entry);
+    LastError **added =
+        entry ? tsearch(memcpy(entry, &key, sizeof key), &children->last_errors, compare_threads) : NULL;
+    if (!added) free(entry);
+    return added;
+}
+
 /* Returns the last error, and replaces it unless `replacement` is NULL. */
 static cudaError_t exchange_last_error(Caller c, const cudaError_t *replacement) {
     LastError key = {0};
     builtin_position(c.call, c.lane, key.block, key.thread);
     pthread_mutex_lock(&c.children->lock);
-    LastError **found = tfind(&key, &c.children->last_errors, compare_threads), *entry = found ? *found : NULL;
-    if (!entry && replacement && *replacement && (entry = malloc(sizeof *entry))) {
-        *entry = key;
-        found = tsearch(entry, &c.children->last_errors, compare_threads);
-        if (!found) free(entry);
-    }
+    LastError **found = tfind(&key, &c.children->last_errors, compare_threads);
+    if (!found && replacement && *replacement) found = add_thread(c.children, key);
     cudaError_t last = found ? (*found)->error : cudaSuccess;
     if (found && replacement) (*found)->error = *replacement;
     pthread_mutex_unlock(&c.children->lock);

@@ -88,7 +88,7 @@ Status module_load(const PtxImage *images, size_t image_count, uint32_t architec
     ModuleSource *source = NULL;
     Status status = module_parse(images, image_count, architecture, &source, error);
     if (source) status = module_place(source, module, error);
-    module_source_release(source);
+    module_source_release(source); // NOLINT(clang-analyzer-unix.Malloc): it cannot count references
     return status;
 }
 

@@ -33,5 +33,5 @@ void module_unload(Module *module);
 /* module_load in two steps. Modules keep their source alive. Place one source from one thread at a time. */
 Status module_parse(const PtxImage *images, size_t image_count, uint32_t architecture, ModuleSource **source,
                     Error *error);
-Status module_place(ModuleSource *source, Module **module, Error *error);
+Status module_place(ModuleSource *source, Module **placed, Error *error);
 void module_source_release(ModuleSource *source);

@@ -161,7 +161,7 @@ static bool help(void) {
     }
     offer->job(offer->data);
     pool.census -= ONE_BUSY - ONE_SEARCHING;
-    unsigned state = offer->state -= ONE_RUNNING;
+    unsigned state = atomic_fetch_sub(&offer->state, ONE_RUNNING) - ONE_RUNNING;
     if ((state & (RUNNING_MASK | OWNER_ASLEEP)) == OWNER_ASLEEP) machine_wake(&offer->state, 1);
     return true;
 }
@@ -181,12 +181,12 @@ static Offer *make_offer(unsigned helpers, void (*job)(void *data), void *data) 
 }
 
 static void close_offer(Offer *offer) {
-    unsigned state = offer->state &= ~(unsigned)TICKET_MASK;
+    unsigned state = atomic_fetch_and(&offer->state, ~(unsigned)TICKET_MASK);
     for (uint64_t start = state & RUNNING_MASK ? machine_nanoseconds() : 0; state & RUNNING_MASK;
          state = offer->state) {
         if (machine_nanoseconds() - start < SPIN_TIME)
             machine_relax();
-        else if ((state = offer->state |= OWNER_ASLEEP) & RUNNING_MASK)
+        else if ((state = atomic_fetch_or(&offer->state, OWNER_ASLEEP) | OWNER_ASLEEP) & RUNNING_MASK)
             machine_sleep(&offer->state, state, 0);
     }
     atomic_store_explicit(&offer->state, 0, memory_order_release);
@@ -332,4 +332,10 @@ bool workers_spin_for_change(const atomic_uint *word, unsigned value) {
         if (machine_nanoseconds() - start >= SPIN_TIME) return false;
     }
     return true;
+}
+
+void workers_nap(long nanoseconds) {
+    if (counted_as_busy) pool.census -= ONE_BUSY;
+    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    if (counted_as_busy) pool.census += ONE_BUSY;
 }

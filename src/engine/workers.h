@@ -26,3 +26,6 @@ bool workers_withdraw(WorkerTask *task);
 
 /* Spins, for a short while and only if that takes no core from a job, until `word` differs from `value`. */
 bool workers_spin_for_change(const atomic_uint *word, unsigned value);
+
+/* Sleeps, and meanwhile leaves this thread's core to others. */
+void workers_nap(long nanoseconds);

@@ -72,7 +72,7 @@ static void *hop_between_streams(void *data) {
     enum { STEPS = 1500 };
     Chain *chain = data;
     CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, NULL, NULL};
-    CUevent event;
+    CUevent event = NULL;
     chain->mistakes += cuCtxSetCurrent(chain->context) || cuStreamCreate(&streams[2], 0) ||
                        cuStreamCreate(&streams[3], CU_STREAM_NON_BLOCKING) || cuEventCreate(&event, 0);
     uint32_t next = 0;
