@@ -1,6 +1,7 @@
 /* The last error, the errors' texts, and the notice of launch errors that nobody read. */
 #include "base/bits.h"
 #include "base/journal.h"
+#include "base/kernel_name.h"
 #include "cudart/runtime.h"
 
 #include <pthread.h>
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 typedef struct {
-    char launch[512];
+    char kernel[KERNEL_NAME_BYTES], shape[256];
     cudaError_t error;
     pid_t process, thread;
     unsigned long count; /* 0 for a free entry */
@@ -35,16 +36,17 @@ static bool is_sticky(cudaError_t error) {
            (error >= cudaErrorHardwareStackError && error <= cudaErrorLaunchFailure);
 }
 
-void note_failed_launch(const char *kernel, const cudaLaunchConfig_t *config, cudaError_t error) {
+void note_failed_launch(const char *kernel, const cudaLaunchConfig_t *config, const char *cause, cudaError_t error) {
     if (!journal_is_active() || is_sticky(error)) return;
     UnreadError note = {.error = error, .process = getpid(), .thread = gettid()};
     dim3 grid = config->gridDim, block = config->blockDim;
-    snprintf(note.launch, sizeof note.launch, "%.400s<<<(%u,%u,%u), (%u,%u,%u), %zu>>>", kernel, grid.x, grid.y, grid.z,
-             block.x, block.y, block.z, config->dynamicSmemBytes);
+    kernel_name_readable(kernel, note.kernel);
+    snprintf(note.shape, sizeof note.shape, "grid (%u,%u,%u), block (%u,%u,%u), %zu bytes of dynamic shared memory%s",
+             grid.x, grid.y, grid.z, block.x, block.y, block.z, config->dynamicSmemBytes, cause);
     pthread_mutex_lock(&unread_lock);
     UnreadError *place = NULL;
     for (UnreadError *entry = unread; entry < unread + COUNT_OF(unread); entry++) {
-        bool same = entry->error == error && entry->thread == note.thread && !strcmp(entry->launch, note.launch);
+        bool same = entry->error == error && entry->thread == note.thread && !strcmp(entry->kernel, note.kernel);
         if (entry->count ? same : !place) place = entry;
     }
     if (place) {
@@ -60,8 +62,9 @@ __attribute__((destructor)) static void name_unread_errors(void) {
         if (!entry->count || entry->process != process) continue;
         char times[32] = "";
         if (entry->count > 1) snprintf(times, sizeof times, " %lu times", entry->count);
-        say("the launch %s failed%s with %s (%s), which the program never read; call cudaGetLastError() after it",
-            entry->launch, times, cudaGetErrorName(entry->error), cudaGetErrorString(entry->error));
+        say("the launch of kernel `%s` failed%s with %s, and the program never read the error (%s); call "
+            "cudaGetLastError() after a launch",
+            entry->kernel, times, cudaGetErrorName(entry->error), entry->shape);
     }
 }
 

@@ -3,6 +3,10 @@
 #include "base/journal.h"
 #include "cudart/registry.h"
 
+#include <stdio.h>
+
+enum { CAUSE_BYTES = 64 };
+
 typedef struct {
     dim3 grid, block;
     size_t shared_bytes;
@@ -38,22 +42,34 @@ API_EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_
 /* The driver's shared size has 32 bits. Saturating keeps a larger one invalid. */
 static unsigned narrow(size_t shared_bytes) { return (unsigned)MIN(shared_bytes, (size_t)INT32_MAX); }
 
-static bool within(uint64_t value, CUdevice_attribute limit) {
+/* Whether a shape breaks a limit of the device. If so, `cause` says which. */
+static bool breaks_limit(dim3 grid, dim3 block, char cause[CAUSE_BYTES]) {
+    const struct {
+        const char *name;
+        uint64_t value;
+        CUdevice_attribute limit;
+    } sizes[] = {
+        {"gridDim.x", grid.x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X},
+        {"gridDim.y", grid.y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y},
+        {"gridDim.z", grid.z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z},
+        {"blockDim.x", block.x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X},
+        {"blockDim.y", block.y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y},
+        {"blockDim.z", block.z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z},
+        {"a block's threads", (uint64_t)block.x * block.y * block.z, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+    };
     int device = 0, most = 0;
-    if (device_selected(&device) || driver.cuDeviceGetAttribute(&most, limit, device)) return true;
-    return value >= 1 && value <= (uint64_t)most;
-}
-
-static bool fits_device(dim3 grid, dim3 block) {
-    unsigned sizes[] = {block.x, block.y, block.z, grid.x, grid.y, grid.z}; /* in the attributes' order */
-    for (unsigned i = 0; i < COUNT_OF(sizes); i++)
-        if (!within(sizes[i], CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i)) return false;
-    return within((uint64_t)block.x * block.y * block.z, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    if (device_selected(&device)) return false;
+    for (size_t i = 0; i < COUNT_OF(sizes) && !driver.cuDeviceGetAttribute(&most, sizes[i].limit, device); i++) {
+        if (sizes[i].value >= 1 && sizes[i].value <= (uint64_t)most) continue;
+        snprintf(cause, CAUSE_BYTES, ": %s must be 1 to %d", sizes[i].name, most);
+        return true;
+    }
+    return false;
 }
 
 static cudaError_t launched(dim3 grid, dim3 block, CUresult result) {
     if (!result && !device_is_cpu()) journal_count_launch(); /* our driver counts its own */
-    if (RUNTIME_MAJOR == 12 && result == CUDA_ERROR_INVALID_VALUE && !fits_device(grid, block))
+    if (RUNTIME_MAJOR == 12 && result == CUDA_ERROR_INVALID_VALUE && breaks_limit(grid, block, (char[CAUSE_BYTES]){0}))
         return set_last_error(cudaErrorInvalidConfiguration);
     return finish(result);
 }
@@ -68,7 +84,9 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
                                                blockDim.y, blockDim.z, narrow(sharedMem), stream, args, NULL));
     if (error && pending.popped) {
         cudaLaunchConfig_t config = {.gridDim = gridDim, .blockDim = blockDim, .dynamicSmemBytes = sharedMem};
-        note_failed_launch(registry_name(func), &config, error);
+        char cause[CAUSE_BYTES] = "";
+        breaks_limit(gridDim, blockDim, cause);
+        note_failed_launch(registry_name(func), &config, cause, error);
     }
     pending.popped = false;
     return error;

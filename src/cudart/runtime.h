@@ -45,5 +45,6 @@ static inline void *pointer_to(CUdeviceptr address) { return (void *)(uintptr_t)
         (Type *)(pointer);                                                                                             \
     })
 
-/* Remembers a failed <<<...>>> launch until the thread reads its last error, so that it can be named at exit. */
-void note_failed_launch(const char *kernel, const cudaLaunchConfig_t *config, cudaError_t error);
+/* Remembers a failed <<<...>>> launch until the thread reads its last error, so that it can be named at exit.
+ * `cause` ends the sentence, and may be empty. */
+void note_failed_launch(const char *kernel, const cudaLaunchConfig_t *config, const char *cause, cudaError_t error);

@@ -1,5 +1,6 @@
 /* Turns a kernel's wild access into an error that names its source line, and explains the host's own. */
 #include "base/journal.h"
+#include "base/kernel_name.h"
 #include "codegen/window.h"
 #include "engine/block.h"
 #include "engine/host.h"
@@ -16,21 +17,9 @@ _Thread_local Runner *current_runner;
 static struct sigaction previous_actions[NSIG];
 
 void describe_kernel(const Kernel *kernel, uint32_t site, char *text, size_t size) {
-    typedef char *Demangler(const char *name, char *buffer, size_t *length, int *status);
-    Demangler *demangle = (Demangler *)dlsym(dlopen("libstdc++.so.6", RTLD_NOW), "__cxa_demangle");
-    char *plain =
-        demangle && !strncmp(kernel->ptx->name, "_Z", 2) ? demangle(kernel->ptx->name, NULL, NULL, NULL) : NULL;
-    const char *name = plain ? plain : kernel->ptx->name;
-    /* Neither the return type of a template nor the parameters say anything new. */
-    if (!strncmp(name, "void ", strlen("void "))) name += strlen("void ");
-    size_t length = strlen(name);
-    for (int depth = 0; length && (depth || name[length - 1] == ')');) {
-        length--;
-        if (!(depth += (name[length] == ')') - (name[length] == '('))) break;
-    }
-    enum { LONGEST_NAME = 300 };
-    int used = snprintf(text, size, "kernel `%.*s`", (int)MIN(length, LONGEST_NAME), name);
-    free(plain);
+    char name[KERNEL_NAME_BYTES];
+    kernel_name_readable(kernel->ptx->name, name);
+    int used = snprintf(text, size, "kernel `%s`", name);
     if (!site || (size_t)used >= size) return;
     PtxSite place = ptx_site(kernel->module->ptx, site);
     if (place.file)
