@@ -21,7 +21,8 @@ GemmTypes gemm_types(cublasComputeType_t compute, cudaDataType a, cudaDataType b
     }
 }
 
-/* The mixtures that cuBLAS documents: a product is as wide as its factors, or as the scalars. */
+/* The mixtures that cuBLAS documents: a product is as wide as its factors, or as the scalars. The complex ones
+ * pass, to be refused by name. */
 static bool is_documented(GemmTypes types) {
     if (types.a != types.b) return false;
     if (types.scalars == CUDA_R_32I) return types.a == CUDA_R_8I && types.c == CUDA_R_32I;

@@ -5,6 +5,8 @@
 #include <cblas.h>
 #include <stdlib.h>
 
+enum { VERSION = BLAS_MAJOR == 12 ? 120901 : CUBLAS_VERSION };
+
 const char device_cpu_folder[] = ".";
 
 int api_refuse(const char *entry_point) {
@@ -87,17 +89,17 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t
 cublasStatus_t cublasGetVersion(cublasHandle_t handle, int *version) {
     (void)handle;
     if (!version) return CUBLAS_STATUS_INVALID_VALUE;
-    *version = CUBLAS_VERSION;
+    *version = VERSION;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
     if (!value || type > PATCH_LEVEL) return CUBLAS_STATUS_INVALID_VALUE;
-    *value = (int[]){CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH}[type];
+    *value = (int[]){VERSION / 10000, VERSION / 100 % 100, VERSION % 100}[type];
     return CUBLAS_STATUS_SUCCESS;
 }
 
-size_t cublasGetCudartVersion(void) { return CUDA_VERSION; }
+size_t cublasGetCudartVersion(void) { return BLAS_MAJOR == 12 ? 12090 : CUDA_VERSION; }
 
 const char *cublasGetStatusName(cublasStatus_t status) { return api_error_name((int)status) ?: "unrecognized status"; }
 

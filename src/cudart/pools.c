@@ -25,6 +25,21 @@ cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool) {
     return ON_DEVICE(device, cuDeviceSetMemPool(device, memPool));
 }
 
+cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
+                                     enum cudaMemAllocationType type) {
+    return IN_CONTEXT(cuMemGetDefaultMemPool(memPool, AS(CUmemLocation, location), (CUmemAllocationType)type));
+}
+
+cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
+                              enum cudaMemAllocationType type) {
+    return IN_CONTEXT(cuMemGetMemPool(memPool, AS(CUmemLocation, location), (CUmemAllocationType)type));
+}
+
+cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location, enum cudaMemAllocationType type,
+                              cudaMemPool_t memPool) {
+    return IN_CONTEXT(cuMemSetMemPool(AS(CUmemLocation, location), (CUmemAllocationType)type, memPool));
+}
+
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps) {
     return IN_CONTEXT(cuMemPoolCreate(memPool, AS(CUmemPoolProps, poolProps)));
 }

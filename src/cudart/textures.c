@@ -177,7 +177,7 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject) {
 }
 
 cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaTextureObject_t texObject) {
-    CUDA_RESOURCE_DESC resource;
+    CUDA_RESOURCE_DESC resource = {0};
     TRY(IN_CONTEXT(cuTexObjectGetResourceDesc(&resource, texObject)));
     return resource_from_driver(&resource, pResDesc);
 }
@@ -229,7 +229,7 @@ cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject) {
 }
 
 cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject) {
-    CUDA_RESOURCE_DESC resource;
+    CUDA_RESOURCE_DESC resource = {0};
     TRY(IN_CONTEXT(cuSurfObjectGetResourceDesc(&resource, surfObject)));
     return resource_from_driver(&resource, pResDesc);
 }

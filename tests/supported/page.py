@@ -60,10 +60,10 @@ Names are given without their `_v2`, `_ptsz` and `_ptds` endings.
 
 ## cuBLAS
 
-`libcublas.so.13`, on the CPU, over OpenBLAS. Both pointer modes, streams and graph capture work, and so do the `_64`
-forms for sizes below 2^31. The `Ex` forms take half, bf16, single and double, and `GemmEx` takes 8-bit integers too.
-Half and bf16 are computed in single precision, whatever the math mode. Complex numbers and the legacy API of
-`cublas.h` are not supported.
+`libcublas.so.13` and `libcublas.so.12`, on the CPU, over OpenBLAS. Both pointer modes, streams and graph capture work,
+and so do the `_64` forms for sizes below 2^31. The `Ex` forms take half, bf16, single and double, and `GemmEx` takes
+8-bit integers too. Half and bf16 are computed in single precision, whatever the math mode. Complex numbers and the
+legacy API of `cublas.h` are not supported.
 
 {blas}
 
