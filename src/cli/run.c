@@ -62,12 +62,24 @@ static FILE *open_summary(const char *path) {
     return file;
 }
 
-/* Ranks stand for GPUs rather than cores: any number may start, and each takes a share of all the cores. */
-static void let_ranks_share_cores(void) {
+/* Defaults that fit other software to the CPU. The user's own settings win. */
+static void set_cpu_defaults(void) {
+    /* MPI ranks stand for GPUs rather than cores: any number may start, and each takes a share of all the cores. */
     setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
     setenv("OMPI_MCA_hwloc_base_binding_policy", "none", 0);
     setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
     setenv("PRTE_MCA_hwloc_default_binding_policy", "none", 0);
+    /* For later targets Triton emits wgmma and tensor copies, which lockstep lacks. */
+    setenv("TRITON_OVERRIDE_ARCH", "sm89", 0);
+}
+
+/* Of the answers to the question where, those that give a line, if any does. */
+static Words most_exact(const Words *places) {
+    Words with_line = {0};
+    vec_each(place, places) {
+        if (strstr(*place, "` at ")) words_add(&with_line, *place);
+    }
+    return with_line.count ? with_line : *places;
 }
 
 static void explain(const RunRecord *record, Limits limits) {
@@ -94,7 +106,7 @@ int command_run(int argc, char **argv) {
     FILE *summary = options.summary_path ? open_summary(options.summary_path) : NULL;
     environment_enter();
     if (options.names_device) driver_check();
-    if (device_is_cpu()) let_ranks_share_cores();
+    if (device_is_cpu()) set_cpu_defaults();
     if (options.program.sources.count) program_open(&options.program);
 
     Child child = {&options, mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
@@ -104,6 +116,7 @@ int command_run(int argc, char **argv) {
     record.ending = supervise(build_and_execute, &child, options.limits);
     record.started = *child.started;
     record.launches = journal_read(journal, collect_event, &record);
+    record.events[JOURNAL_RUNNING] = most_exact(&record.events[JOURNAL_RUNNING]);
     journal_count_launches(record.launches);
     unlink(journal);
     program_close(&options.program);

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const double memory_check_seconds = 0.02, answer_seconds = 0.1, idle_seconds = 3600;
+static const double memory_check_seconds = 0.02, seconds_between_questions = 0.004, idle_seconds = 3600;
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -56,6 +56,16 @@ static Limit wait_for(pid_t child, const sigset_t *signals, Limits limits, int *
     }
 }
 
+/* A thread knows its line only when it is caught in the kernel's own code, so it is asked several times. */
+static void ask_where(void) {
+    enum { QUESTIONS = 25 };
+    struct timespec pause = duration(seconds_between_questions);
+    for (int i = 0; i < QUESTIONS; i++) {
+        processes_signal_threads(JOURNAL_WHERE_SIGNAL);
+        nanosleep(&pause, NULL);
+    }
+}
+
 Ending supervise(void (*child)(void *data), void *data, Limits limits) {
     sigset_t signals, inherited_mask;
     sigemptyset(&signals);
@@ -79,11 +89,7 @@ Ending supervise(void (*child)(void *data), void *data, Limits limits) {
     Ending ending = {0};
     ending.limit = wait_for(id, &signals, limits, &ending.wait_status);
     ending.seconds = now() - start;
-    if (ending.limit) {
-        processes_signal_threads(JOURNAL_WHERE_SIGNAL);
-        struct timespec grace = duration(answer_seconds);
-        nanosleep(&grace, NULL);
-    }
+    if (ending.limit) ask_where();
     if (is_limited) processes_kill();
     return ending;
 }

@@ -1,0 +1,95 @@
+"""The command line, and what passes between the user and the program."""
+
+import os
+import signal
+import subprocess
+import unittest
+
+from harness import LOCKSTEP, CommandTest
+
+
+class Help(CommandTest):
+    def test_version(self):
+        self.assertRegex(self.lockstep("--version").stdout, r"^lockstep \d+\.\d+\.\d+\n$")
+
+    def test_each_listed_command_has_help(self):
+        listing = self.lockstep("--help").stdout
+        for command in ("run", "cc", "info"):
+            self.assertIn(f"\n  {command} ", listing)
+            self.assertIn(f"Usage: lockstep {command}", self.lockstep(command, "--help").stdout)
+            self.assertIn(f"Usage: lockstep {command}", self.lockstep("help", command).stdout)
+
+    def test_mistakes_are_named(self):
+        mistakes = {
+            "check ./app": "`lockstep check` is not implemented",
+            "rnu": "`rnu` is not a command",
+            "a.cu": "lockstep run a.cu",
+            "cc": "needs a file",
+            "info extra": "`extra`",
+            "info --gpu no-such-model": "no-such-model",
+            "run": "needs a .cu file or a command",
+            "run absent.cu": "absent.cu: No such file",
+            "run --colour true": "no option `--colour`",
+            "run --on tpu true": "`tpu`",
+            "run --gpu no-such-model true": "no-such-model",
+            "run --timeout": "--timeout needs a value",
+            "run --timeout soon true": "`soon`",
+            "run --timeout -1 true": "`-1`",
+            "run --memory 512 true": "`512`",
+            "run --seed 1.5 true": "`1.5`",
+            "run --summary absent/s.json true": "absent/s.json",
+        }
+        for arguments, message in mistakes.items():
+            with self.subTest(arguments):
+                result = self.lockstep(*arguments.split(), status=125)
+                self.assertIn(message, result.stderr)
+                self.assertEqual(result.stdout, "")
+
+    def test_a_file_name_never_reaches_a_shell(self):
+        self.write("$(touch marker).cu", "int main() {}")
+        self.assertIn("contains $", self.lockstep("run", "$(touch marker).cu", status=125).stderr)
+        self.assertFalse((self.folder / "marker").exists())
+
+    def test_info(self):
+        output = self.lockstep("info", LOCKSTEP_DEVICES="2").stdout
+        self.assertRegex(output, r"device 1 .*lockstep")
+        self.assertIn("compute capability 9.0", output)
+        self.assertRegex(output, r"nvcc .*release \d+")
+        self.assertIn(str(self.folder / "cache"), output)
+
+
+class Passing(CommandTest):
+    def test_streams_arguments_and_status(self):
+        script = 'cat; printf "[%s]" "$@"; echo oops >&2; exit 7'
+        result = self.lockstep("run", "sh", "-c", script, "sh", "--timeout", "a b", "--", "", stdin="in ", status=7)
+        self.assertEqual((result.stdout, result.stderr), ("in [--timeout][a b][--][]", "oops\n"))
+
+    def test_settings_reach_grandchildren(self):
+        result = self.lockstep("run", "--seed", "007", "--gpu", "h100", "sh", "-c", "sh -c env")
+        self.assertLessEqual({"LOCKSTEP_SEED=7", "LOCKSTEP_GPU=h100"}, set(result.stdout.splitlines()))
+
+    def test_missing_command(self):
+        self.write("app", "")
+        self.assertIn("./app", self.lockstep("run", "app", status=127).stderr)
+        self.assertIn("Permission denied", self.lockstep("run", "./app", status=126).stderr)
+
+    def test_death_by_signal(self):
+        _, summary = self.summarized("sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
+        self.assertEqual((summary["outcome"], summary["signal"], summary["program_status"]), ("crash", 15, None))
+
+    def test_signals_are_forwarded(self):
+        script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done"
+        command = [LOCKSTEP, "run", "sh", "-c", script]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=self.environment) as run:
+            run.stdout.readline()
+            run.terminate()
+            self.assertEqual(run.wait(60), 9)
+
+    def test_nothing_is_left_behind(self):
+        (self.folder / "tmp").mkdir()
+        self.lockstep("run", "true", TMPDIR=str(self.folder / "tmp"))
+        self.assertEqual(os.listdir(self.folder / "tmp"), [])
+
+
+if __name__ == "__main__":
+    unittest.main()
