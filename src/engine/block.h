@@ -63,7 +63,7 @@ typedef struct Runner {
     Grid *grid;
     Seat *seats;           /* its resident clusters, oldest first */
     const Block *block;    /* the one that is running */
-    uint32_t builtin_site; /* while in a builtin */
+    uint32_t builtin_site; /* of the latest builtin or poll */
     sigjmp_buf escape;
     struct {
         uintptr_t address, instruction;

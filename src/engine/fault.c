@@ -103,18 +103,20 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     }
 }
 
-/* A thread in generated code holds no lock, so it may allocate; one that is elsewhere gives only the raw name. */
+/* Describing allocates, which can block a thread that is outside generated code, so that one gives the raw name first.
+ * The process is about to be killed. */
 static void on_where(int number, siginfo_t *info, void *context) {
     (void)number;
     (void)info;
     const Runner *runner = current_runner;
     if (!runner) return;
     char place[768];
-    uint32_t site;
-    if (code_site_at(runner->grid->code, host_interrupted_at(context), &site))
-        describe_kernel(runner->grid->launch->kernel, site, place, sizeof place);
-    else
+    uint32_t site = runner->builtin_site;
+    if (!code_site_at(runner->grid->code, host_interrupted_at(context), &site)) {
         snprintf(place, sizeof place, "kernel `%s`", runner->grid->launch->kernel->ptx->name);
+        journal_record(JOURNAL_RUNNING, place);
+    }
+    describe_kernel(runner->grid->launch->kernel, site, place, sizeof place);
     journal_record(JOURNAL_RUNNING, place);
 }
 

@@ -131,7 +131,10 @@ static void queue_at_gate(Turn *turn, uint32_t region, uint32_t lanes) {
     LaneGroup group = {region, lanes, LANES_READY, 0};
     unsigned gate = code_region(turn->runner->grid->code, region)->gate;
     switch (gate) {
-    case IR_GATE_POLL: group.state = keeps_turn(turn, lanes) ? LANES_READY : LANES_POLLING; break;
+    case IR_GATE_POLL:
+        turn->runner->builtin_site = code_region(turn->runner->grid->code, region)->site;
+        group.state = keeps_turn(turn, lanes) ? LANES_READY : LANES_POLLING;
+        break;
     case IR_GATE_WARP: group.state = LANES_AT_WARP; break;
     case IR_GATE_BARRIER + IR_BARRIER_SYNC:
     case IR_GATE_BARRIER + IR_BARRIER_ARRIVE:

@@ -74,8 +74,8 @@ class Outcomes(CommandTest):
         self.assertRegex(self.lockstep("run", "./machine", "launch", status=122).stderr, "PTX.*lockstep cc")
 
     def test_timeout_names_kernel_and_line(self):
-        result, summary = self.summarized("--timeout", "4", "sh", "-c", f"{self.app} spin; true", status=124)
-        self.assertRegex(result.stderr, f"time limit of 4 s.*spin.*behaviours.cu:{line_of('the endless loop')}")
+        result, summary = self.summarized("--timeout", "3", "sh", "-c", f"{self.app} spin; true", status=124)
+        self.assertRegex(result.stderr, f"time limit of 3 s.*spin.*behaviours.cu:{line_of('while')}")
         self.assertEqual((summary["outcome"], summary["program_status"], summary["launches"]), ("timeout", None, 1))
 
     def test_timeout_covers_the_build(self):

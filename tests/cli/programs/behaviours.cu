@@ -9,7 +9,7 @@ __global__ void store(int *target) {
 
 __global__ void spin(volatile int *flag) {
     while (*flag == 0) {
-    } // the endless loop
+    }
 }
 
 __global__ void fill(char *bytes, size_t count) {
