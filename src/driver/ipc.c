@@ -17,7 +17,7 @@ typedef struct {
     int32_t pid, fd, device;
     uint64_t file_system, inode;
     uint64_t offset, bytes;
-    uint64_t unused[2];
+    uint64_t pool, unused;
 } Ticket;
 
 _Static_assert(sizeof(Ticket) == IPC_TICKET_BYTES && IPC_TICKET_BYTES == CU_IPC_HANDLE_SIZE, "a ticket fills a handle");
@@ -75,14 +75,14 @@ static void destroy_import(void *object) {
 
 static const HandleType import_type = {destroy_import};
 
-CUresult ipc_export(uint64_t address, void *ticket) {
+CUresult ipc_export(uint64_t address, uint64_t pool, void *ticket) {
     Allocation allocation;
     SharedFile file;
     if (!memory_is_shared(address)) TRY(queue_drain(NULL));
     REQUIRE(memory_find(address, &allocation) && allocation.kind == MEMORY_DEVICE);
     REQUIRE_OR(memory_share(allocation.address, &file), OUT_OF_MEMORY);
     return issue((Ticket){MEMORY_TICKET, .fd = file.fd, .device = allocation.tag.device, .offset = file.offset,
-                          .bytes = allocation.bytes},
+                          .pool = pool, .bytes = allocation.bytes},
                  ticket);
 }
 
@@ -95,7 +95,8 @@ static bool map_import(Import *import, int fd) {
            memory_protect(import->start, import->bytes, PROT_READ | PROT_WRITE);
 }
 
-CUresult ipc_import(const void *ticket, Context *owner, CUdeviceptr *address) {
+CUresult ipc_import(const void *ticket, uint64_t pool, Context *owner, CUdeviceptr *address) {
+    REQUIRE(!memcmp((const char *)ticket + offsetof(Ticket, pool), &pool, sizeof pool));
     uint32_t cursor = 0;
     Import *import;
     while ((import = handle_next(&import_type, &cursor)) && memcmp(&import->ticket, ticket, sizeof(Ticket))) {
@@ -131,13 +132,13 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr) {
     ENTER_CONTEXT(context);
     Allocation allocation;
     REQUIRE(pHandle && memory_find(dptr, &allocation) && allocation.tag.use == USE_PLAIN);
-    return ipc_export(dptr, pHandle);
+    return ipc_export(dptr, 0, pHandle);
 }
 
 CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned Flags) {
     ENTER_CONTEXT(context);
     REQUIRE(pdptr && Flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
-    return ipc_import(&handle, context, pdptr);
+    return ipc_import(&handle, 0, context, pdptr);
 }
 
 CUresult cuIpcCloseMemHandle(CUdeviceptr dptr) {

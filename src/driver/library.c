@@ -105,6 +105,10 @@ static CUresult find_variable(const Module *module, const char *name, bool only_
 
 /* Modules. Parsing can take long, so it is done without the lock. */
 
+static CUresult parse(const char *path, const void *image, JitOptions options, ModuleSource **source) {
+    return path ? image_parse_file(path, options, source) : image_parse((PtxImage){image, 0}, options, source);
+}
+
 static CUresult check_current(void) {
     ENTER_CONTEXT(context);
     return CUDA_SUCCESS;
@@ -121,7 +125,7 @@ static CUresult load_module(CUmodule *handle, const char *path, const void *imag
     TRY(check_current());
     REQUIRE(handle);
     ModuleSource *source;
-    TRY(path ? image_parse_file(path, options, &source) : image_parse((PtxImage){image, 0}, options, &source));
+    TRY(parse(path, image, options, &source));
     CUresult result = adopt_as_module(source, handle);
     module_source_release(source);
     return result;
@@ -197,7 +201,7 @@ static CUresult load_library(CUlibrary *handle, const char *path, const void *im
     TRY(cuDeviceGetCount(&(int){0}));
     REQUIRE(handle);
     ModuleSource *source;
-    TRY(path ? image_parse_file(path, options, &source) : image_parse((PtxImage){image, 0}, options, &source));
+    TRY(parse(path, image, options, &source));
     CUresult result = adopt_as_library(source, handle);
     if (result) module_source_release(source);
     return result;

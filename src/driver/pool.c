@@ -9,7 +9,7 @@
 #include "driver/stream.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -36,6 +36,7 @@ typedef struct Pool {
     CUmemoryPool handle; /* NULL once destroyed */
     CUmemPoolProps properties;
     bool is_default, imported;
+    uint64_t identity;                                                /* among processes; 0 unless it can be shared */
     int reuse[CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES + 1]; /* by attribute */
     uint64_t threshold, reserved, reserved_high, used, used_high;
     CUmemAccess_flags access[HOST_PLACE + 1];
@@ -210,6 +211,7 @@ static CUresult create(const CUmemPoolProps *properties, Pool **created) {
     Pool *pool = handle_new_object(&pool_type, sizeof *pool, NULL);
     REQUIRE_OR(pool, OUT_OF_MEMORY);
     pool->properties = *properties;
+    if (properties->handleTypes) pool->identity = (uint64_t)getpid() << 32 | (uint32_t)driver_new_id();
     for (size_t i = 0; i < COUNT_OF(pool->reuse); i++) pool->reuse[i] = true;
     pool->access[MIN(place, HOST_PLACE)] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     LL_PREPEND(pools, pool);
@@ -375,7 +377,7 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     return queue_submit(stream, &free_type, &allocation, sizeof allocation, PACE_BRIEF);
 }
 
-/* Sharing. Each pointer is exported by itself, so a pool's descriptor is only a token. */
+/* Sharing. Each pointer is exported by itself, so a pool's descriptor holds only its identity. */
 
 CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType,
                                           unsigned long long flags) {
@@ -383,32 +385,36 @@ CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, C
     REQUIRE(handle_out && !flags && handleType && handleType == found->properties.handleTypes);
     int fd = memfd_create("lockstep-pool", MFD_CLOEXEC);
     REQUIRE_OR(fd >= 0, OUT_OF_MEMORY);
-    return ANSWER((int *)handle_out, fd);
+    if (write(fd, &found->identity, sizeof found->identity) == sizeof found->identity)
+        return ANSWER((int *)handle_out, fd);
+    close(fd);
+    return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType,
                                             unsigned long long flags) {
     ENTER();
-    struct stat status;
+    uint64_t identity;
     REQUIRE(pool_out && !flags && handleType == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
-    REQUIRE(!fstat((int)(intptr_t)handle, &status) && S_ISREG(status.st_mode));
+    REQUIRE(pread((int)(intptr_t)handle, &identity, sizeof identity, 0) == sizeof identity && identity);
     const Context *context = context_peek();
     CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, context ? context->device : 0};
     Pool *pool;
     TRY(create(&(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, handleType, .location = location}, &pool));
     pool->imported = true;
+    pool->identity = identity;
     return ANSWER(pool_out, pool->handle);
 }
 
 CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr) {
     ENTER();
     const Block *block = find_block(ptr);
-    REQUIRE(shareData_out && block && !block->idle && block->pool->properties.handleTypes);
-    return ipc_export(ptr, shareData_out);
+    REQUIRE(shareData_out && block && !block->idle && block->pool->identity);
+    return ipc_export(ptr, block->pool->identity, shareData_out);
 }
 
 CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData) {
     ENTER_POOL(found, pool);
     REQUIRE(ptr_out && shareData && found->imported);
-    return ipc_import(shareData, NULL, ptr_out);
+    return ipc_import(shareData, found->identity, NULL, ptr_out);
 }

@@ -3,7 +3,9 @@
 
 #include "base/bits.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 static int describe(void) {
@@ -112,13 +114,62 @@ static void a_forked_child_is_refused_and_harms_nothing(void **state) {
     assert_int_equal(status, 0);
 }
 
+/* What a process hands on to share a block of one of two pools. */
+typedef struct {
+    int pools[2];
+    CUmemPoolPtrExportData block;
+} Shared;
+
+/* Tries the block with each pool, as programs do to learn which it came from. */
+static int import_from_each_pool(void) {
+    enter_context(&(void *){NULL});
+    Shared shared;
+    if (pread((int)strtol(getenv("SHARED"), NULL, 10), &shared, sizeof shared, 0) != sizeof shared) return 1;
+    for (int i = 0; i < 2; i++) {
+        CUmemoryPool pool;
+        CUdeviceptr block;
+        uint32_t value = 0;
+        OK(cuMemPoolImportFromShareableHandle(&pool, (void *)(intptr_t)shared.pools[i],
+                                              CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
+        CUresult result = cuMemPoolImportPointer(&block, pool, &shared.block);
+        if (!result) OK(cuMemcpyDtoH(&value, block, sizeof value));
+        printf("%d %u;", result, value);
+    }
+    return 0;
+}
+
+static void a_pools_block_is_imported_through_that_pool_only(void **state) {
+    (void)state;
+    const CUmemPoolProps properties = {CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                       .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    Shared shared;
+    CUmemoryPool pool;
+    CUdeviceptr block;
+    for (int i = 0; i < 2; i++) {
+        OK(cuMemPoolCreate(&pool, &properties));
+        OK(cuMemPoolExportToShareableHandle(&shared.pools[i], pool, properties.handleTypes, 0));
+        fcntl(shared.pools[i], F_SETFD, 0);
+    }
+    OK(cuMemAllocFromPoolAsync(&block, 4, pool, NULL));
+    OK(cuMemsetD32(block, 42, 1));
+    OK(cuMemPoolExportPointer(&shared.block, block));
+    int fd = memfd_create("shared", 0);
+    assert_int_equal(write(fd, &shared, sizeof shared), sizeof shared);
+    char setting[32], output[1024];
+    snprintf(setting, sizeof setting, "SHARED=%d", fd);
+    assert_int_equal(run_self("import", (const char *[]){setting, NULL}, output, sizeof output), 0);
+    assert_string_equal(output, "1 0;0 42;");
+}
+
 int main(int argc, char **argv) {
+    if (argc > 1 && !strcmp(argv[1], "import")) return import_from_each_pool();
     if (argc > 1) return strcmp(argv[1], "describe") ? leave_work_behind() : describe();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_shape_the_devices),
         cmocka_unit_test(a_users_model_is_read_however_it_was_saved),
         cmocka_unit_test(a_wrong_model_is_told_what_is_wrong),
         cmocka_unit_test(pending_work_does_not_hold_up_the_exit),
+        TEST(a_pools_block_is_imported_through_that_pool_only),
         TEST(a_forked_child_is_refused_and_harms_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
