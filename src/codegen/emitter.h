@@ -43,6 +43,8 @@ typedef struct {
     uint32_t *uses;             /* by value */
     Value scratch[SCRATCH_ROWS];
     Value builtin_rows; /* the arguments, then each warp's results */
+    Value tile_ring;
+    uint32_t *tile_places, tiles_made; /* by call: how many tiles had been made before its own */
 } Emitter;
 
 /* llvm.c: LLVM's builder, briefly. Operands may be scalars or vectors. */

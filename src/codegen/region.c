@@ -154,7 +154,7 @@ void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBui
     e->parts = arena_array(e->arena, Value *, code->inst_count);
     e->is_float = find_floats(e, code);
     e->uses = ir_count_uses(code);
-    e->builtin_rows = NULL;
+    e->builtin_rows = e->tile_ring = NULL;
     memset(e->scratch, 0, sizeof e->scratch);
 
     e->function =

@@ -47,6 +47,7 @@ enum {
     BUILTIN_WARP = 1 << 0,  /* its lanes work together, so it needs the real warp */
     BUILTIN_POLLS = 1 << 1, /* its result may change because another thread ran */
     BUILTIN_PURE = 1 << 2,  /* it writes no memory and may be dropped when unused */
+    BUILTIN_TILES = 1 << 3, /* its values pass by address; see IR_TILES_COUNT */
 };
 
 typedef enum {
@@ -56,7 +57,11 @@ typedef enum {
     IR_BUILTIN_COUNT
 } IrBuiltin;
 
-enum { IR_TILES_COUNT = 7, IR_TILES_TRANSPOSED = 8, IR_TILES_ALIGNED = 16 }; /* what load_tiles is asked */
+/* A BUILTIN_TILES builtin's first argument is a constant request, which counts its results. It is given that and the
+ * address of each other argument, and writes rows of 32-bit results back to back, where the next one can read them. */
+enum { IR_TILES_COUNT = 15, IR_TILES_TRANSPOSED = 16, IR_TILES_ALIGNED = 32, IR_TILES_DEPTH_SHIFT = 8 };
+enum { IR_TILES_MOST_DEPTH = 8, IR_TILES_MOST_ARGUMENTS = 32 };
+typedef enum { IR_TILES_TF32, IR_TILES_F16 = 64, IR_TILES_BF16 = 128 } IrTileFormat;
 enum { IR_MAX_BUILTIN_VALUES = 64, IR_MAX_ELEMENTS = 8 };
 
 /* i32 up to IR_GRID_ID, and i64 from there. Those with three dimensions are followed by their y and z. */

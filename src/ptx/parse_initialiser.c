@@ -65,27 +65,25 @@ static void scalar(const Initialiser *init, uint64_t offset) {
     lexer_expect(lexer, ')');
 }
 
-/* list: '{' (item (',' item)*)? '}', where an item is a list of the next level, or a scalar that fills the next place.
- * Returns the offset after the last item. */
-static uint64_t list(const Initialiser *init, uint32_t level, uint64_t start) {
+/* list: '{' (item (',' item)*)? '}', where an item is a list or a scalar. Returns the offset after the last scalar.
+ * Like ptxas, and despite the ISA, we leave no gap after a short inner list. */
+static uint64_t list(const Initialiser *init, uint32_t level, uint64_t offset) {
     Lexer *lexer = &init->parser->lexer;
     const Declarator *declared = init->declarator;
-    uint64_t room = level == 0 && declared->unsized ? PTX_MAX_VARIABLE_BYTES : declared->bytes[level];
-    uint64_t used = 0;
     lexer_expect(lexer, '{');
     while (lexer->kind != '}') {
-        bool nested = lexer->kind == '{' && level + 1 < declared->dimensions;
-        uint64_t bytes = nested ? declared->bytes[level + 1] : init->scalar_bytes;
-        if (used + bytes > room) lexer_fail(lexer, "`%s` has more initial values than elements", init->variable->name);
-        if (nested)
-            list(init, level + 1, start + used);
-        else
-            scalar(init, start + used);
-        used += bytes;
+        if (lexer->kind == '{' && level + 1 < declared->dimensions) {
+            offset = list(init, level + 1, offset);
+        } else {
+            if (!declared->unsized && offset >= declared->bytes[0])
+                lexer_fail(lexer, "`%s` has more initial values than elements", init->variable->name);
+            scalar(init, offset);
+            offset += init->scalar_bytes;
+        }
         if (!lexer_accept(lexer, ',')) break;
     }
     lexer_expect(lexer, '}');
-    return start + used;
+    return offset;
 }
 
 void parse_initialiser(Parser *p, PtxSymbol *variable, PtxType type, const Declarator *declarator) {

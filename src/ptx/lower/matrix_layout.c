@@ -68,7 +68,7 @@ static IrInst *scaled_plus(Lowering *l, IrInst *x, uint32_t factor, uint32_t add
 /* Lanes 8i to 8i + 7 each give the address of a 16-byte line of tile i. */
 static void load_tiles(Lowering *l, Address line, uint32_t flags, uint32_t count, IrInst **tiles) {
     IrInst *call =
-        lower_builtin(l, IR_BUILTIN_load_tiles, 2, (IrInst *[]){lower_generic(l, line), i32(l, flags | count)});
+        lower_builtin(l, IR_BUILTIN_load_tiles, 2, (IrInst *[]){i32(l, flags | count), lower_generic(l, line)});
     for (uint32_t i = 0; i < count; i++) tiles[i] = ir_result(&l->b, call, i, IR_I32);
 }
 

@@ -1,8 +1,5 @@
-/* mma and wmma.mma.
- *
- * A lane's elements along k are taken one at a time, as steps: in each, the four lanes of a group hold four values of
- * k, and the same four in both operands. Most types are widened to binary32 here, where the work is shared among the
- * products that use a fragment, and multiplied by a builtin. The rest exchange values by shuffles. */
+/* mma and wmma.mma. A builtin multiplies tiles of f16, bf16 or tf32. The 8-bit floats and small integers fit in bf16,
+ * so they are widened to it here, where the products that use a fragment share the work. The rest go by shuffles. */
 #include "ptx/lower/matrix.h"
 
 typedef struct {
@@ -18,36 +15,40 @@ typedef struct {
     IrInst *sums[MAX_FRAGMENT];
 } Product;
 
-static IrInst *widened_element(Lowering *l, const Operand *operand, uint32_t line_tile, uint32_t step) {
+/* Word `level` along k of a tile, as the builtin takes it. Both operands are cut up alike, so order does not matter. */
+static IrInst *tile_word(Lowering *l, const Operand *operand, uint32_t line_tile, uint32_t level) {
     const Fragment *fragment = &operand->fragment;
-    PtxType type = fragment->type;
-    IrInst *word = operand->registers[matrix_register(fragment, line_tile, step / fragment->per_register)];
-    unsigned bits = ptx_type_bits(type), position = step % fragment->per_register * bits;
-    if (type == PTX_tf32) return op_imm(l, IR_and, word, ~low_bits(13));
-    if (bits == 16) return float_from_half(l, part_of(l, word, position, IR_I16), type);
-    if (type == PTX_e4m3 || type == PTX_e5m2) return float_from_byte(l, part_of(l, word, position, IR_I8), type);
-    return ir_convert(&l->b, IR_s2f, IR_I32, field_of(l, word, position, bits, ptx_is_signed(type)));
+    uint32_t words = divide_up(fragment->per_register, 2), bits = ptx_type_bits(fragment->type);
+    IrInst *packed = operand->registers[matrix_register(fragment, line_tile, level / words)], *pair[2];
+    if (words == 1) return packed;
+    for (uint32_t i = 0; i < 2; i++) {
+        uint32_t position = (level % words * 2 + i) * bits;
+        pair[i] =
+            ptx_type_in(fragment->type, T(e4m3) | T(e5m2))
+                ? float_from_byte(l, part_of(l, packed, position, IR_I8), fragment->type)
+                : ir_convert(&l->b, IR_s2f, IR_I32, field_of(l, packed, position, bits, ptx_is_signed(fragment->type)));
+    }
+    return op2(l, IR_or, op_imm(l, IR_shr_u, pair[0], 16), op_imm(l, IR_and, pair[1], ~low_bits(16)));
 }
 
-/* The builtins take one or two tall tiles, so four make two calls. */
+/* The builtin takes one or two tall tiles, so four make two calls. */
 static void multiply_in_singles(Lowering *l, Product *p) {
-    uint32_t steps = p->shape.k / QUAD, tall = MIN(p->shape.tall_tiles, 2), wide = p->shape.wide_tiles,
-             sums = 2 * tall * wide;
-    IrBuiltin builtin = wide == 2   ? IR_BUILTIN_multiply_16x16
-                        : tall == 2 ? IR_BUILTIN_multiply_16x8
-                                    : IR_BUILTIN_multiply_8x8;
-    /* Lane 4 (4j + k) + t takes value k of column 2t + j. */
-    IrInst *transposed = op2(l, IR_add, op_imm(l, IR_mul, p->at.place, TILE_LINES), p->at.group);
-    if (1 + sums + steps * (tall + wide) > IR_MAX_BUILTIN_VALUES) refuse(l);
+    const Fragment *fragment = &p->tall.fragment;
+    uint32_t tall = MIN(p->shape.tall_tiles, 2), wide = p->shape.wide_tiles, sums = 2 * tall * wide;
+    uint32_t depth = fragment->depth * divide_up(fragment->per_register, 2);
+    IrTileFormat format = fragment->type == PTX_f16    ? IR_TILES_F16
+                          : fragment->type == PTX_tf32 ? IR_TILES_TF32
+                                                       : IR_TILES_BF16;
+    if (depth > IR_TILES_MOST_DEPTH || 1 + sums + depth * (tall + wide) > IR_TILES_MOST_ARGUMENTS) refuse(l);
     for (uint32_t first = 0; first < p->shape.tall_tiles && !l->refused; first += tall) {
-        IrInst *arguments[IR_MAX_BUILTIN_VALUES] = {i32(l, steps)}, **next = arguments + 1, **sum = p->sums + 2 * first;
+        IrInst *arguments[IR_TILES_MOST_ARGUMENTS] = {i32(l, sums | format | depth << IR_TILES_DEPTH_SHIFT)};
+        IrInst **next = arguments + 1, **sum = p->sums + 2 * first;
         for (uint32_t i = 0; i < sums; i++) *next++ = sum[i];
-        for (uint32_t step = 0; step < steps; step++) {
-            for (uint32_t i = 0; i < tall; i++) *next++ = widened_element(l, &p->tall, first + i, step);
-            for (uint32_t i = 0; i < wide; i++)
-                *next++ = matrix_from_lane(l, widened_element(l, &p->wide, i, step), transposed);
+        for (uint32_t level = 0; level < depth; level++) {
+            for (uint32_t i = 0; i < tall; i++) *next++ = tile_word(l, &p->tall, first + i, level);
+            for (uint32_t i = 0; i < wide; i++) *next++ = tile_word(l, &p->wide, i, level);
         }
-        IrInst *call = lower_builtin(l, builtin, next - arguments, arguments);
+        IrInst *call = lower_builtin(l, IR_BUILTIN_multiply_tiles, next - arguments, arguments);
         for (uint32_t i = 0; i < sums; i++) sum[i] = ir_result(&l->b, call, i, IR_I32);
     }
 }
@@ -124,6 +125,7 @@ static bool read_operand(Lowering *l, Product *p, int matrix, PtxType type) {
 static bool types_agree(PtxType d, PtxType a, PtxType b, PtxType c) {
     uint64_t floats = T(f16) | T(f32), narrow = T(f16) | T(bf16) | T(tf32) | T(e4m3) | T(e5m2);
     if (ptx_type_bits(a) != ptx_type_bits(b) || ptx_type_in(a, narrow) != ptx_type_in(b, narrow)) return false;
+    if (ptx_type_bits(a) == 16 && a != b) return false;
     if (ptx_type_in(a, narrow)) return ptx_type_in(d, floats) && ptx_type_in(c, floats);
     return c == d && d == (a == PTX_f64 ? PTX_f64 : PTX_s32);
 }

@@ -21,7 +21,7 @@ static void assert_initial_bytes(const char *declaration, const void *expected, 
 static void reads_initialisers(void **state) {
     (void)state;
     INITIALISES(".global .u32 x[] = {10, 0x1F, 017, 0b101, 7U, -1};", uint32_t, 10, 31, 15, 5, 7, UINT32_MAX);
-    INITIALISES(".const .s16 x[2][3] = {{1}, {2, -3}};", int16_t, 1, 0, 0, 2, -3, 0);
+    INITIALISES(".const .s16 x[2][3] = {{1}, {2, -3}};", int16_t, 1, 2, -3, 0, 0, 0);
     INITIALISES(".global .v2 .u8 x[][1] = {{{1, 2}}, {{3}}};", uint8_t, 1, 2, 3, 0);
     INITIALISES(".global .f32 x[5] = {0f3F800000, -2.5, 1e2, .5, 0d4000000000000000};", float, 1, -2.5F, 100, 0.5F, 2);
     INITIALISES(".global .f64 x[3] = {-0f3F000000, 1.0 / 4.0};", double, -0.5, 0.25, 0);
