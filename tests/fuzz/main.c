@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const char usage[] =
     "usage: fuzz check FIRST COUNT [--record FILE] [--quick]\n"
@@ -18,14 +19,19 @@ static const char usage[] =
     "           Prints a record, on whichever libcuda.so.1 the loader finds: meant for a GPU.\n"
     "       fuzz print SEED\n"
     "           Prints the kernel.\n"
-    "       fuzz shrink SEED [PASS...]\n"
-    "           Prints the smallest part of the kernel that still fails, and says which of the passes named it "
-    "needs.\n";
+    "       fuzz shrink SEED\n"
+    "           Prints the smallest part of the kernel that still fails, and says which passes the fault needs.\n";
 
 enum { BATCH = 20 };
 
+static const char *const without_pass[] = {
+#define PASS(name) "-" #name,
+#include "ir/optional.def"
+#undef PASS
+};
+
 /* The first is what the others are compared with, where there is no record. */
-static const Setting settings[] = {
+static const Setting fixed_settings[] = {
     {.passes = "none"},
     {0},
     {.vector = "avx2"},
@@ -33,7 +39,21 @@ static const Setting settings[] = {
     {.passes = "none", .vector = "avx2"},
     {.passes = "none", .vector = "sse"},
 };
-enum { PLAIN, DEFAULT, SETTINGS = sizeof settings / sizeof *settings };
+
+enum {
+    PASSES = sizeof without_pass / sizeof *without_pass,
+    PLAIN = 0,
+    DEFAULT,
+    ONE_PASS_OFF = sizeof fixed_settings / sizeof *fixed_settings,
+    SETTINGS
+};
+
+/* The last setting turns off another pass for each batch of seeds. */
+static Setting setting_for(uint32_t index, uint32_t seed) {
+    uint64_t state = seed / BATCH;
+    return index < ONE_PASS_OFF ? fixed_settings[index]
+                                : (Setting){.passes = without_pass[next_random(&state) % PASSES]};
+}
 
 static Program program;
 
@@ -58,7 +78,7 @@ static int record(uint32_t first, uint32_t count, bool optimise) {
     int status = 0;
     for (uint32_t done = 0; done < count; done += SEEDS_IN_A_PROCESS) {
         static Outcome outcomes[SEEDS_IN_A_PROCESS];
-        uint32_t size = count - done < SEEDS_IN_A_PROCESS ? count - done : SEEDS_IN_A_PROCESS;
+        uint32_t size = MIN(count - done, SEEDS_IN_A_PROCESS);
         run_seeds(&(Setting){.unoptimised_jit = !optimise}, first + done, size, NULL, outcomes);
         for (uint32_t i = 0, seed = first + done; i < size; i++, seed++) {
             if (outcomes[i].failure[0]) {
@@ -105,19 +125,20 @@ static void describe(FILE *file, uint32_t seed, const Setting *setting, const Ou
 static int check(uint32_t first, uint32_t count, const char *record_path, bool quick) {
     Outcome *recorded = read_record(record_path, first, count);
     uint32_t failures = 0, with_record = 0;
-    for (uint32_t done = 0; done < count; done += BATCH) {
-        uint32_t size = count - done < BATCH ? count - done : BATCH;
-        uint32_t turn = (done / BATCH % (SETTINGS - 1) + DEFAULT + 1) % SETTINGS;
+    for (uint32_t done = 0, size = 0; done < count; done += size) {
+        size = MIN(count - done, BATCH - (first + done) % BATCH);
+        uint32_t turn = ((first + done) / BATCH % (SETTINGS - 1) + DEFAULT + 1) % SETTINGS;
         Outcome expected[BATCH], outcomes[BATCH];
         bool failed[BATCH] = {0};
         memcpy(expected, recorded + done, size * sizeof *expected);
         for (uint32_t s = 0; s < SETTINGS; s++) {
             if (quick && s != DEFAULT && s != turn) continue;
-            run_seeds(&settings[s], first + done, size, NULL, outcomes);
+            Setting setting = setting_for(s, first + done);
+            run_seeds(&setting, first + done, size, NULL, outcomes);
             for (uint32_t i = 0; i < size; i++) {
                 if (is_wrong(&outcomes[i], &expected[i])) {
                     const char *reference = recorded[done + i].failure[0] ? "an earlier setting" : "the record";
-                    describe(stdout, first + done + i, &settings[s], &outcomes[i], reference);
+                    describe(stdout, first + done + i, &setting, &outcomes[i], reference);
                     failed[i] = true;
                 } else {
                     expected[i] = outcomes[i];
@@ -136,7 +157,7 @@ static int check(uint32_t first, uint32_t count, const char *record_path, bool q
 
 /* Whether `setting` goes wrong on the edited kernel, and how. */
 static bool fails(uint32_t seed, const Edits *edits, Setting setting, Outcome *outcome) {
-    Setting plain = settings[PLAIN];
+    Setting plain = fixed_settings[PLAIN];
     Outcome expected;
     setting.quiet = plain.quiet = true;
     run_seeds(&setting, seed, 1, edits, outcome);
@@ -172,21 +193,19 @@ static int print(uint32_t seed, const Edits *edits) {
     return 0;
 }
 
-static int shrink(uint32_t seed, char **passes) {
+static int shrink(uint32_t seed) {
     static Edits edits;
     Outcome outcome;
-    const Setting *setting = settings;
-    while (!fails(seed, NULL, *setting, &outcome))
-        if (++setting == settings + SETTINGS) errx(1, "every setting agrees on seed %u", seed);
-    describe(stderr, seed, setting, &outcome, "no passes");
-    minimise(seed, setting, &outcome, &edits);
-    for (; *passes && !setting->passes; passes++) {
-        char without[64];
-        snprintf(without, sizeof without, "-%s", *passes);
-        if (!fails(seed, &edits, (Setting){.passes = without, .vector = setting->vector}, &outcome))
-            fprintf(stderr, "it passes without %s\n", *passes);
-    }
-    run_seeds(setting, seed, 1, &edits, &outcome); /* aloud, for its messages and any LOCKSTEP_DUMP */
+    uint32_t index = 0;
+    while (!fails(seed, NULL, setting_for(index, seed), &outcome))
+        if (++index == SETTINGS) errx(1, "every setting agrees on seed %u", seed);
+    Setting setting = setting_for(index, seed);
+    describe(stderr, seed, &setting, &outcome, "no passes");
+    minimise(seed, &setting, &outcome, &edits);
+    for (int pass = 0; pass < PASSES && !setting.passes; pass++)
+        if (!fails(seed, &edits, (Setting){.passes = without_pass[pass], .vector = setting.vector}, &outcome))
+            fprintf(stderr, "it is right with LOCKSTEP_PASSES=%s\n", without_pass[pass]);
+    run_seeds(&setting, seed, 1, &edits, &outcome); /* aloud, for its messages and any LOCKSTEP_DUMP */
     return print(seed, &edits);
 }
 
@@ -210,7 +229,7 @@ int main(int argc, char **argv) {
     if (count == 3 && strcmp(words[0], "record") == 0)
         return record(parse_number(words[1]), parse_number(words[2]), optimise);
     if (count == 2 && strcmp(words[0], "print") == 0) return print(parse_number(words[1]), NULL);
-    if (count >= 2 && strcmp(words[0], "shrink") == 0) return shrink(parse_number(words[1]), words + 2);
+    if (count == 2 && strcmp(words[0], "shrink") == 0) return shrink(parse_number(words[1]));
     fputs(usage, stderr);
     return 2;
 }

@@ -81,8 +81,8 @@ static void run_program(const Child *child, const Setting *setting, Program *pro
         void *arguments[3 + SCALARS] = {&in, &out, &alias};
         for (int s = 0; s < SCALARS; s++) arguments[3 + s] = &program->launches[i].scalars[s];
         const uint32_t *grid = program->grid, *block = program->block;
-        check(child, cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                    program->dynamic_shared_bytes, NULL, arguments, NULL));
+        check(child, cuLaunchKernel(kernel, grid[0], grid[1], grid[2] + program->idle_layers, block[0], block[1],
+                                    block[2], program->dynamic_shared_bytes, NULL, arguments, NULL));
         check(child, cuMemcpyDtoH(child->result, child->output, bytes));
         child->outcome->digest = digest_words(child->outcome->digest, child->result, bytes / sizeof(uint64_t));
     }

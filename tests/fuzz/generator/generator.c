@@ -4,7 +4,7 @@
 #include <err.h>
 #include <stdlib.h>
 
-enum { MAX_GRID_THREADS = 8192, RESULTS = WORD_VARIABLES + 2 };
+enum { MAX_GRID_THREADS = 8192, LARGE_GRID_THREADS = 1 << 24, MAX_IDLE_LAYERS = 65000, RESULTS = WORD_VARIABLES + 2 };
 
 const char *const pointer_names[POINTERS] = {"in", "out", "alias"};
 const char *const scalar_names[SCALARS] = {"a", "b", "count", "big", "any"};
@@ -33,6 +33,9 @@ static void plan_shape(Writer *w) {
         grid[i] = w->total * blocks <= MAX_GRID_THREADS ? blocks : 1;
         w->total *= (int)grid[i];
     }
+    if (w->threads >= 64 && w->total >= 512 && chance(w, 20))
+        w->program->idle_layers = LARGE_GRID_THREADS / w->total * grid[2];
+    if (w->program->idle_layers > MAX_IDLE_LAYERS) w->program->idle_layers = MAX_IDLE_LAYERS;
 }
 
 /* Takes `bytes` at the end of the output, aligned for a cell and often no better. */
@@ -103,11 +106,13 @@ static void write_thread_numbers(Writer *w) {
     line(w, ".reg .b32 %%thread, %%threads, %%block, %%total, %%global, %%pixel, %%lane, %%warp");
     for (int i = 0; i < 3; i++) {
         char axis = "xyz"[i];
-        bool flat = block[i] == 1 && w->program->grid[i] == 1 && chance(w, 80), constant = chance(w, 30);
+        bool padded = i == 2 && w->program->idle_layers;
+        bool flat = block[i] == 1 && w->program->grid[i] == 1 && !padded && chance(w, 80), constant = chance(w, 30);
         line(w, "mov.u32 %%t%c, %s", axis, flat ? "0" : named("%%tid.%c", axis).text);
         line(w, "mov.u32 %%n%c, %s", axis, flat || constant ? number(block[i]).text : named("%%ntid.%c", axis).text);
         line(w, "mov.u32 %%b%c, %s", axis, flat ? "0" : named("%%ctaid.%c", axis).text);
-        line(w, "mov.u32 %%m%c, %s", axis, flat ? "1" : named("%%nctaid.%c", axis).text);
+        line(w, "mov.u32 %%m%c, %s", axis,
+             flat || padded ? number(w->program->grid[i]).text : named("%%nctaid.%c", axis).text);
         line(w, "mad.lo.s32 %%g%c, %%b%c, %%n%c, %%t%c", axis, axis, axis, axis);
     }
     line(w, "mad.lo.s32 %%thread, %s, %%nx, %%tx", word(w, "mad.lo.s32", named("%%tz, %%ny, %%ty")).text);
@@ -121,6 +126,8 @@ static void write_thread_numbers(Writer *w) {
     assign(w, "mul.lo.s32", named("%%total"), word(w, "mul.lo.s32", width, height), depth);
     line(w, "%s", chance(w, 30) ? "mov.u32 %lane, %laneid" : "and.b32 %lane, %thread, 31");
     line(w, "shr.u32 %%warp, %%thread, 5");
+    if (is_kernel(w) && w->program->idle_layers)
+        line(w, "@%s bra $end", test(w, "setp.ge.u32", named("%%bz, %%mz")).text);
 }
 
 static void write_variables(Writer *w) {
@@ -270,8 +277,8 @@ static void write_function(Body *body, FILE *module) {
 static void write_module_head(const Writer *w, uint32_t seed, FILE *module) {
     const Program *p = w->program;
     fprintf(module, "// seed %u: grid %ux%ux%u, block %ux%ux%u, %u bytes of dynamic shared memory, %u of output\n",
-            seed, p->grid[0], p->grid[1], p->grid[2], p->block[0], p->block[1], p->block[2], p->dynamic_shared_bytes,
-            p->output_bytes);
+            seed, p->grid[0], p->grid[1], p->grid[2] + p->idle_layers, p->block[0], p->block[1], p->block[2],
+            p->dynamic_shared_bytes, p->output_bytes);
     for (int launch = 0; launch < LAUNCHES; launch++) {
         fprintf(module, "// launch %d: alias = out + %u", launch, p->launches[launch].alias_offset);
         for (int i = 0; i < SCALARS; i++) fprintf(module, ", %s = %u", scalar_names[i], p->launches[launch].scalars[i]);

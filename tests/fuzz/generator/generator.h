@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     char *ptx; /* the caller frees it */
     uint32_t grid[3], block[3], dynamic_shared_bytes, output_bytes;
+    uint32_t idle_layers; /* launched beyond grid[2]; their blocks end at once, but make the grid a large one */
     struct {
         uint32_t scalars[SCALARS], alias_offset;
     } launches[LAUNCHES];
