@@ -9,6 +9,14 @@ enum { CODE_SINK_BYTES = 16384 };
 /* How far a load may read beyond what its lanes ask for, under IR_SMALL_OBJECTS. */
 enum { CODE_OVERREAD_BYTES = 2048 };
 
+/* Additions that a host thread has yet to make. An address has the entry (address / 4) modulo their number. */
+typedef struct {
+    uint64_t key; /* the address, plus 1 if it is that of 64 bits */
+    uint64_t sum;
+} CodeDeferred;
+
+enum { CODE_DEFERRED_COUNT = 1 << 15 };
+
 typedef struct CodeContext CodeContext;
 
 /* One block, as its code sees it. */
@@ -23,6 +31,10 @@ struct CodeContext {
     /* Replaces each device address with its host address, or with one that faults. */
     void (*look_up)(uint64_t *addresses, uint32_t count);
     uint64_t (*clock)(void);
+    int64_t cached_bytes_left; /* how much more to write before stores may bypass the caches */
+    CodeDeferred *deferred;
+    /* For an addition whose entry holds another address. */
+    void (*defer)(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t site);
     /* Where a warp's lanes went, in the general schedule. */
     uint32_t wait_count;
     struct {
@@ -39,8 +51,9 @@ typedef struct {
     uint64_t offered[WARP_SIZE], exchanged[WARP_SIZE];
 } CodeWarp;
 
-/* Runs the gangs with thread indices in [first, end). Returns the region that the block goes on to, or 0. */
-typedef uint32_t CodeFunction(CodeContext *context, uint32_t first, uint32_t end);
+/* Runs the gangs with thread indices in [first, end). Returns the region that the block goes on to, or 0. The only
+ * region of a structured kernel runs `blocks` of them, along x from the context's. */
+typedef uint32_t CodeFunction(CodeContext *context, uint32_t first, uint32_t end, uint32_t blocks);
 
 typedef struct {
     uint32_t entry; /* in the code */
@@ -61,7 +74,7 @@ typedef struct {
 typedef struct {
     uint32_t size;
     IrLayout layout;
-    uint32_t general, local_bytes, slot_bytes;
+    uint32_t general, defers, local_bytes, slot_bytes;
     uint32_t roots_are_params; /* every global address is an offset from a parameter or a variable */
     uint32_t brief_cost;       /* of a gang, in issue slots; 0 if it has a loop */
     uint32_t regions, region_count, lines, line_count, imports, import_count;

@@ -2,8 +2,6 @@
 #include "codegen/emitter.h"
 #include "codegen/window.h"
 
-#include <string.h>
-
 static Value window_like(Emitter *e, Value model) {
     Value window = context_field(e, e->i64, offsetof(CodeContext, window));
     return is_vector(model) ? splat(e, window, e->lanes) : window;
@@ -41,10 +39,6 @@ void emit_translate(Emitter *e, const IrInst *inst) {
     }
 }
 
-static void annotate(Emitter *e, Value access, const char *kind, Value node) {
-    LLVMSetMetadata(access, LLVMGetMDKindIDInContext(e->llvm, kind, (unsigned)strlen(kind)), node);
-}
-
 /* `inst` is NULL for an access to a slot. */
 Value tagged(Emitter *e, Value access, const IrInst *inst) {
     IrSpace space = !inst ? IR_PARAM + 1 : inst->flags & IR_READ_ONLY ? IR_CONST : inst->space;
@@ -67,10 +61,6 @@ Value pointer_from(Emitter *e, const IrInst *inst, Value base, Value index) {
 
 Value lane_pointer(Emitter *e, const LaneLoop *loop) {
     return pointer_from(e, loop->inst, lane_operand(e, loop, IR_BASE), lane_operand(e, loop, IR_INDEX));
-}
-
-static bool varies_by_lane(const Emitter *e, const IrInst *value) {
-    return ir_dependence_of(e->shapes, value) & (e->lanes - 1);
 }
 
 Value lane_pointers(Emitter *e, const IrInst *inst, unsigned slice) {
@@ -151,34 +141,23 @@ bool find_pattern(Emitter *e, const IrInst *inst, unsigned slice, Value mask, La
     return true;
 }
 
-/* Whether a value is made from thread ids in a way that often leaves neighbours next to each other. */
-static bool keeps_order(const Emitter *e, const IrInst *value, unsigned depth) {
-    if (!varies_by_lane(e, value)) return false;
-    if (!has_vector_parts(e, shape_of(e, value))) return ir_stride_sum(shape_of(e, value), 1) <= 8;
-    if (value->op == IR_phi || value->op == IR_restore || !depth) return true;
-    if (!ir_has(value, OP_PURE) || value->op == IR_result || ir_has(value, OP_READS_FLOAT)) return false;
-    if (value->op == IR_mul) return false;
-    if (value->op == IR_shl && !(value->type == IR_I64 && value->args[1]->op == IR_const && value->args[1]->imm <= 3))
-        return false;
-    for (uint32_t i = value->op == IR_select; i < value->arg_count; i++)
-        if (keeps_order(e, value->args[i], depth - 1)) return true;
-    return false;
+LanePattern dense_pattern(const Emitter *e, const IrInst *inst, Value pointer) {
+    LanePattern pattern = {
+        .pointer = pointer, .span = (int64_t)(e->lanes - 1) * inst->count, .consecutive = inst->count == 1};
+    for (unsigned lane = 0; lane < e->lanes; lane++) pattern.offsets[lane] = (int64_t)lane * inst->count;
+    return pattern;
 }
 
 bool may_be_near(const Emitter *e, const IrInst *inst) {
-    enum { DEPTH = 6 };
-    const IrInst *base = inst->args[IR_BASE];
-    if (inst->count > 1 || !ir_pass_enabled(e->kernel, IR_PASS_addresses)) return false;
-    if (varies_by_lane(e, base)) return keeps_order(e, base, DEPTH);
-    return inst->scale == ir_bytes(inst->element) && keeps_order(e, inst->args[IR_INDEX], DEPTH);
+    return ir_pass_enabled(e->kernel, IR_PASS_addresses) && ir_may_be_consecutive(e->shapes, inst);
 }
 
-/* With `consecutive`, active lane i must be at element i from the slice's pointer. Otherwise each must be within two
+/* With `consecutive`, active lane i must be the ith from the slice's pointer. Otherwise each must be within two
  * vectors' length of it, at the element that `picks` says. */
 Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, bool consecutive) {
     Nearness near = {NULL, arena_array(e->arena, Value, e->slices), arena_array(e->arena, Value, e->slices)};
     bool by_base = varies_by_lane(e, inst->args[IR_BASE]);
-    unsigned size = ir_bytes(inst->element), unit = by_base ? size : 1;
+    unsigned size = inst->count * ir_bytes(inst->element), unit = by_base ? size : 1;
     Value astray = LLVMConstNull(LLVMVectorType(e->i1, e->lanes));
     each_slice(slice, slices) {
         Value mask = masks[slice];

@@ -148,11 +148,17 @@ static Value extreme(Emitter *e, const IrInst *inst, Value x, Value y) {
     return choose(e, LLVMBuildFCmp(e->builder, LLVMRealOEQ, x, y, ""), of_equals, result);
 }
 
-static Value estimate(Emitter *e, IrOp op, Value x) {
-    Value quick = host_estimate(e, op, x);
-    if (quick) return quick;
-    return binary(e, LLVMFDiv, real_constant(e, x, 1),
-                  op == IR_frcp_estimate ? x : intrinsic_of(e, "llvm.sqrt", 1, &x));
+static Value fused(Emitter *e, Value x, Value y, Value z) { return intrinsic_of(e, "llvm.fma", 3, (Value[]){x, y, z}); }
+
+/* With d = 1 - x y^2 for the estimate y, the root is y (1 + d/2 + 3d^2/8). Where x is zero or infinite the estimate is
+ * already right, and d is NaN, which any positive number can stand in for. A coarse estimate needs the third term and
+ * no denormals; there, a root and a division, which other units do, cost no more. */
+static Value reciprocal_root(Emitter *e, Value x) {
+    Value one = real_constant(e, x, 1), y = e->host.mask_registers ? host_rsqrt_estimate(e, x) : NULL;
+    if (!y) return binary(e, LLVMFDiv, one, intrinsic_of(e, "llvm.sqrt", 1, &x));
+    Value d = fused(e, LLVMBuildFNeg(e->builder, binary(e, LLVMFMul, x, y), ""), y, one);
+    d = choose(e, LLVMBuildFCmp(e->builder, LLVMRealOLT, d, one, ""), d, one);
+    return fused(e, binary(e, LLVMFMul, y, real_constant(e, x, 0.5)), d, y);
 }
 
 static Value contractible(Emitter *e, const IrInst *inst, LLVMOpcode opcode, const Value *args) {
@@ -181,7 +187,7 @@ static Value emit_float(Emitter *e, const IrInst *inst, Value *args) {
         return cast(e, inst->type > inst->args[0]->type ? LLVMFPExt : LLVMFPTrunc, args[0], float_type(e, inst->type));
     case IR_f2s: return cast(e, LLVMFPToSI, args[0], int_type(e, inst->type));
     case IR_f2u: return cast(e, LLVMFPToUI, args[0], int_type(e, inst->type));
-    default: return estimate(e, inst->op, args[0]);
+    default: return reciprocal_root(e, args[0]);
     }
 }
 

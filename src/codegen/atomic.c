@@ -78,7 +78,27 @@ static void end_update(Emitter *e, const IrInst *inst, const Update *update, Val
     set_block(e, done);
 }
 
-static Value fetch_add(Emitter *e, Value pointer, Value value) {
+static void add_later(Emitter *e, const IrInst *inst, Value pointer, Value value) {
+    Value address = LLVMBuildPtrToInt(e->builder, pointer, e->i64, ""), addend = resize(e, value, e->i64, false);
+    Value key = binary_imm(e, LLVMOr, address, inst->element == IR_I64);
+    Value number = binary_imm(e, LLVMAnd, binary_imm(e, LLVMLShr, address, 2), CODE_DEFERRED_COUNT - 1);
+    Value entry = offset_by(e, context_field(e, e->pointer, offsetof(CodeContext, deferred)),
+                            binary_imm(e, LLVMMul, number, sizeof(CodeDeferred)));
+    Value sum = offset_imm(e, entry, offsetof(CodeDeferred, sum));
+    Choice held = begin_if(e, compare(e, LLVMIntEQ, load(e, e->i64, entry), key), true);
+    store(e, binary(e, LLVMAdd, load(e, e->i64, sum), addend), sum);
+    begin_else(e, &held);
+    call_pointer(e, context_field(e, e->pointer, offsetof(CodeContext, defer)), LLVMVoidTypeInContext(e->llvm), 4,
+                 (Value[]){entry, key, addend, constant(e->i32, inst->site)});
+    end_if(e, &held);
+    e->defers = true;
+}
+
+static Value fetch_add(Emitter *e, const IrInst *inst, Value pointer, Value value) {
+    if (inst->flags & IR_DEFERRED) {
+        add_later(e, inst, pointer, value);
+        return NULL;
+    }
     return LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, pointer, value, LLVMAtomicOrderingMonotonic, false);
 }
 
@@ -87,7 +107,7 @@ static void update_each(Emitter *e, const IrInst *inst) {
     LaneLoop loop = begin_lanes(e, inst);
     Value pointer = lane_pointer(e, &loop), old;
     if (inst->kind == IR_ATOMIC_ADD && !is_block_private(inst)) {
-        old = fetch_add(e, pointer, lane_operand(e, &loop, IR_VALUES));
+        old = fetch_add(e, inst, pointer, lane_operand(e, &loop, IR_VALUES));
     } else {
         Update update = begin_update(e, inst, pointer);
         end_update(e, inst, &update, combine(e, &loop, old = update.old, pointer));
@@ -127,7 +147,7 @@ static Value update_one_place(Emitter *e, const IrInst *inst) {
     bool at_once = inst->kind <= IR_ATOMIC_MAX_U && !e->uses[inst->id];
     if (!at_once) spill_operands(e, inst);
     if (inst->kind == IR_ATOMIC_ADD && !is_block_private(inst))
-        return fetch_add(e, pointer,
+        return fetch_add(e, inst, pointer,
                          at_once ? combine_at_once(e, inst)
                                  : combine_in_turn(e, inst, constant(int_type(e, inst->element), 0), pointer));
     Value all = at_once ? combine_at_once(e, inst) : NULL;

@@ -78,6 +78,15 @@ static void add_flag(Emitter *e, const char *name, uint32_t value) {
                       LLVMValueAsMetadata(constant(e->i32, value)));
 }
 
+static void start_kernel(Emitter *e, const IrKernel *kernel) {
+    e->kernel = kernel;
+    e->lane_bits = kernel->layout.lane_bits;
+    e->lanes = 1U << e->lane_bits;
+    e->width = 1U << kernel->layout.gang_bits;
+    e->slices = e->width / e->lanes;
+    lay_out_slots(e);
+}
+
 static void emit_regions(Compilation *compilation) {
     Emitter *e = &compilation->emitter;
     LLVMDIBuilderRef debug = compilation->debug_info = LLVMCreateDIBuilder(e->module);
@@ -86,7 +95,13 @@ static void emit_regions(Compilation *compilation) {
                                    LLVMDWARFEmissionLineTablesOnly, 0, false, false, "", 0, "", 0);
     add_flag(e, "Dwarf Version", 4);
     add_flag(e, "Debug Info Version", LLVMDebugMetadataVersion());
-    lay_out_slots(e);
+    const IrKernel *kernel = e->kernel;
+    if (kernel->fallback) {
+        start_kernel(e, kernel->fallback);
+        emit_region(e, e->kernel->regions.items, "fallback", debug, file);
+        LLVMSetLinkage(e->fallback = e->function, LLVMInternalLinkage);
+    }
+    start_kernel(e, kernel);
     for (uint32_t i = 0; i < e->kernel->regions.count; i++) {
         char name[32];
         snprintf(name, sizeof name, REGION_PREFIX "%u", i);
@@ -127,10 +142,6 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
     const IrKernel *kernel = e->kernel;
     HostTarget host = host_target(kernel->variant.vector_bytes);
     e->host = host.abilities;
-    e->lane_bits = kernel->layout.lane_bits;
-    e->lanes = 1U << e->lane_bits;
-    e->width = 1U << kernel->layout.gang_bits;
-    e->slices = e->width / e->lanes;
     start_module(compilation, &host);
     emit_regions(compilation);
     if (debug->validate) {
@@ -147,6 +158,7 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
           "generate code");
     CodeImage header = {.layout = kernel->layout,
                         .general = kernel->general,
+                        .defers = e->defers,
                         .local_bytes = kernel->local_bytes,
                         .slot_bytes = e->slot_bytes,
                         .roots_are_params = kernel->roots_are_params,

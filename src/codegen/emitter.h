@@ -12,7 +12,7 @@
 typedef LLVMValueRef Value;
 typedef LLVMTypeRef Type;
 
-enum { MAX_LANES = WARP_SIZE, SCRATCH_ROWS = 12 };
+enum { CACHE_LINE_BYTES = 64, MAX_LANES = WARP_SIZE, SCRATCH_ROWS = 12 };
 
 /* What the host's vector unit does well. */
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
     unsigned lane_bits, lanes, slices, width; /* lanes in a slice, slices and lanes in a gang */
     const uint32_t *slot_offsets;
     uint32_t slot_bytes;
+    bool defers;                    /* some code uses CodeContext.deferred */
     Value alias_tags[IR_PARAM + 2]; /* by space, and then the slots' */
 
     const IrShapes *shapes;
@@ -42,6 +43,8 @@ typedef struct {
     bool *is_float;             /* by value: best held in a float type */
     uint32_t *uses;             /* by value */
     Value scratch[SCRATCH_ROWS];
+    Value *shared_vectors; /* the variables that stand for shared memory, if any do */
+    Value fallback, block_x;
     Value builtin_rows; /* the arguments, then each warp's results */
     Value tile_ring;
     uint32_t *tile_places, tiles_made; /* by call: how many tiles had been made before its own */
@@ -75,6 +78,8 @@ Value offset_by(Emitter *e, Value pointer, Value bytes);
 Value offset_imm(Emitter *e, Value pointer, int64_t bytes);
 Value load(Emitter *e, Type type, Value pointer);
 Value store(Emitter *e, Value value, Value pointer);
+void annotate(Emitter *e, Value instruction, const char *kind, Value node);
+void expect(Emitter *e, Value branch, bool likely);
 Value stack_bytes(Emitter *e, size_t bytes);
 Value stack_variable(Emitter *e, Type type);
 Value context_field(Emitter *e, Type type, size_t offset); /* loaded in the prologue */
@@ -103,6 +108,9 @@ static inline const IrShape *shape_of(const Emitter *e, const IrInst *value) { r
 static inline bool has_vector_parts(const Emitter *e, const IrShape *shape) { return shape->varying & (e->lanes - 1); }
 static inline unsigned part_mask(const Emitter *e, const IrShape *shape) {
     return shape->varying >> e->lane_bits & (e->slices - 1);
+}
+static inline bool varies_by_lane(const Emitter *e, const IrInst *value) {
+    return ir_dependence_of(e->shapes, value) & (e->lanes - 1);
 }
 static inline bool is_uniform(const Emitter *e, const IrInst *value) {
     return !(ir_dependence_of(e->shapes, value) & (e->width - 1));
@@ -152,6 +160,13 @@ uint64_t identity_of(IrOp op, IrType type);
 
 /* address.c */
 static inline bool is_block_private(const IrInst *inst) { return inst->space == IR_SHARED || inst->space == IR_LOCAL; }
+static inline bool may_overread(const Emitter *e, const IrInst *inst) {
+    return e->kernel->variant.facts & IR_SMALL_OBJECTS || ir_address_type(inst->space) == IR_I32;
+}
+
+/* A volatile vector moves in one piece: programs put a flag and its data in one. */
+static inline bool is_indivisible(const IrInst *inst) { return inst->flags & IR_VOLATILE && inst->count > 1; }
+
 void emit_translate(Emitter *e, const IrInst *inst);
 Value tagged(Emitter *e, Value access, const IrInst *inst);
 Value sink(Emitter *e);
@@ -168,6 +183,7 @@ typedef struct {
 } LanePattern;
 
 bool find_pattern(Emitter *e, const IrInst *inst, unsigned slice, Value mask, LanePattern *pattern);
+LanePattern dense_pattern(const Emitter *e, const IrInst *inst, Value pointer); /* lane after lane */
 bool has_pattern(const Emitter *e, const IrInst *inst);
 
 /* A guess, tested at run time, that each slice's lanes point near one another. */
@@ -179,6 +195,29 @@ typedef struct {
 bool may_be_near(const Emitter *e, const IrInst *inst);
 Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, bool consecutive);
 
+/* transpose.c */
+typedef struct {
+    unsigned length; /* a power of two, at least the access's count */
+    unsigned slices; /* the bits of a slice's number that a run goes across */
+} Runs;
+
+unsigned adjacent_slices(const Emitter *e, const IrInst *inst, int64_t bytes,
+                         unsigned most); /* each `bytes` after the last */
+bool find_runs(const Emitter *e, const IrInst *inst, bool full, Runs *runs);
+void run_pointers(Emitter *e, const IrInst *inst, unsigned slice, Value mask, Value *pointers);
+void runs_to_vectors(Emitter *e, const Value *runs, unsigned length, Value *vectors);
+void vectors_to_runs(Emitter *e, Value *vectors, unsigned length, Value *runs);
+
+/* shared_registers.c */
+void plan_shared_registers(Emitter *e, const IrFunction *code);
+Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned slice, unsigned sharing);
+void write_shared_registers(Emitter *e, const IrInst *inst, unsigned slice);
+
+/* stream.c */
+Value add_misalignment(Emitter *e, Value misaligned, Value pointer, int64_t offset_in_line);
+Value test_streaming(Emitter *e, const IrInst *inst, Value misaligned);
+void make_streaming(Emitter *e, Value access, unsigned bytes);
+
 void emit_load(Emitter *e, const IrInst *inst);    /* load.c */
 void emit_store(Emitter *e, const IrInst *inst);   /* store.c */
 void emit_atomic(Emitter *e, const IrInst *inst);  /* atomic.c */
@@ -187,6 +226,7 @@ void emit_builtin(Emitter *e, const IrInst *inst); /* runtime.c */
 void emit_builtin_result(Emitter *e, const IrInst *inst);
 Value emit_leaf(Emitter *e, const IrInst *inst);
 void emit_clock(Emitter *e, const IrInst *inst);
+void emit_fall_back(Emitter *e);
 void emit_wait(Emitter *e, const IrInst *inst);
 void lay_out_slots(Emitter *e); /* slots.c */
 void emit_save(Emitter *e, const IrInst *inst);
@@ -201,7 +241,7 @@ typedef struct {
 } HostTarget;
 
 HostTarget host_target(uint32_t vector_bytes);
-Value host_estimate(Emitter *e, IrOp op, Value x);
+Value host_rsqrt_estimate(Emitter *e, Value x); /* to 14 bits with mask registers; else to 11, with no denormals */
 Value host_permute(Emitter *e, Value table, Value picks); /* 32-bit lanes; picks are modulo the table's length */
 bool host_can_permute(const Emitter *e);
 enum { HOST_STUB_BYTES = 16, HOST_STUB_TARGET = 8 };

@@ -105,6 +105,12 @@ static Value shuffle(Emitter *e, Value x, Value y, const int *picks, unsigned co
     return LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(indices, count), "");
 }
 
+static bool is_identity(const int *picks, unsigned count, unsigned first) {
+    for (unsigned i = 0; i < count; i++)
+        if (picks[i] >= 0 && picks[i] != (int)(first + i)) return false;
+    return true;
+}
+
 Value join_vectors(Emitter *e, const Value *vectors, unsigned count) {
     if (count == 1) return vectors[0];
     Value low = join_vectors(e, vectors, count / 2), high = join_vectors(e, vectors + count / 2, count / 2);
@@ -124,6 +130,8 @@ static Value rearrange_range(Emitter *e, const Value *sources, int first, int en
         own[i] = !inside ? -1 : leaf ? picks[i] - first * length : (int)(i + high * count);
         used[high] |= inside;
     }
+    for (int i = 0; leaf && length == (int)count && i < end - first; i++)
+        if (is_identity(own, count, (unsigned)i * count)) return sources[first + i];
     if (leaf) return shuffle(e, sources[first], sources[end - 1], own, count);
     if (!used[0] || !used[1])
         return rearrange_range(e, sources, used[0] ? first : middle, used[0] ? middle : end, picks, count);
@@ -208,16 +216,23 @@ void add_incoming(Emitter *e, Value phi, Value value) {
     LLVMAddIncoming(phi, &value, &from, 1);
 }
 
-Choice begin_if(Emitter *e, Value condition, bool likely) {
-    enum { LIKELY_WEIGHT = 16 };
-    LLVMBasicBlockRef then = new_block(e);
-    Choice choice = {new_block(e), NULL, NULL};
-    Value branch = LLVMBuildCondBr(e->builder, condition, then, choice.other);
+void annotate(Emitter *e, Value instruction, const char *kind, Value node) {
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->llvm, kind, (unsigned)strlen(kind)), node);
+}
+
+void expect(Emitter *e, Value branch, bool likely) {
+    enum { LIKELY_WEIGHT = 1000 };
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(e->llvm, "branch_weights", strlen("branch_weights")),
                                  LLVMValueAsMetadata(constant(e->i32, likely ? LIKELY_WEIGHT : 1)),
                                  LLVMValueAsMetadata(constant(e->i32, likely ? 1 : LIKELY_WEIGHT))};
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->llvm, "prof", strlen("prof")),
-                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
+    annotate(e, branch, "prof",
+             LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
+}
+
+Choice begin_if(Emitter *e, Value condition, bool likely) {
+    LLVMBasicBlockRef then = new_block(e);
+    Choice choice = {new_block(e), NULL, NULL};
+    expect(e, LLVMBuildCondBr(e->builder, condition, then, choice.other), likely);
     set_block(e, then);
     return choice;
 }

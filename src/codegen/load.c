@@ -1,6 +1,7 @@
 /* Loads, by the cheapest way that the lanes' addresses allow: one scalar, one vector, a few vectors rearranged, the
  * same after a test at run time, a gather, or a lane at a time. Slices with the same addresses share a load. */
 #include "codegen/emitter.h"
+#include "ir/range.h"
 
 typedef struct {
     const IrInst *inst;
@@ -22,10 +23,6 @@ static Value read_at(Emitter *e, const Load *job, Type type, Value pointer) {
 static Value vouched(Emitter *e, const Load *job, Value pointer, Value mask) {
     if (!job->slices && job->inst->flags & IR_SOME_LANE) return pointer;
     return choose(e, any_lane(e, mask), pointer, sink(e));
-}
-
-static bool may_overread(const Emitter *e, const IrInst *inst) {
-    return e->kernel->variant.facts & IR_SMALL_OBJECTS || ir_address_type(inst->space) == IR_I32;
 }
 
 static Value read_consecutive(Emitter *e, const Load *job, Value pointer, Value mask) {
@@ -76,9 +73,6 @@ static bool read_pattern(Emitter *e, const Load *job, unsigned slice) {
     return true;
 }
 
-/* A volatile vector is read in one piece: programs put a flag and its data in one. */
-static bool is_indivisible(const IrInst *inst) { return inst->flags & IR_VOLATILE && inst->count > 1; }
-
 static void read_lanes(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
     spill_operands(e, inst);
@@ -107,8 +101,65 @@ static void read_lanes(Emitter *e, const Load *job) {
     }
 }
 
+static bool read_runs(Emitter *e, const Load *job) {
+    bool full = true;
+    each_slice(slice, job->slices) full &= is_all_ones(job->masks[slice]);
+    Runs runs;
+    if (!find_runs(e, job->inst, full, &runs)) return false;
+    each_slice(slice, job->slices & ~runs.slices) {
+        Value pointers[MAX_LANES], pieces[MAX_LANES], vectors[MAX_LANES];
+        run_pointers(e, job->inst, slice, job->masks[slice], pointers);
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            pieces[lane] = read_at(e, job, LLVMVectorType(job->element, runs.length), pointers[lane]);
+        runs_to_vectors(e, pieces, runs.length, vectors);
+        unsigned taken = 0;
+        each_slice(other, runs.slices) for (unsigned k = 0; k < job->inst->count; k++) *
+            result_at(e, job, k, slice | other) = vectors[taken++];
+    }
+    return true;
+}
+
+/* An index with few possible values chooses among all of them. */
+static bool read_small_table(Emitter *e, const Load *job) {
+    enum { MOST_CHOICES = 4, MOST_VECTORS = 4 };
+    const IrInst *inst = job->inst, *index = inst->args[IR_INDEX];
+    IrRange range = ir_range(index);
+    uint64_t extent = (uint64_t)(range.high - range.low), size = ir_bytes(inst->element);
+    if (!may_overread(e, inst) || inst->flags & IR_VOLATILE || varies_by_lane(e, inst->args[IR_BASE]) ||
+        range.low < 0 || (extent + 1) * inst->scale > CODE_OVERREAD_BYTES / 2)
+        return false;
+    IrShape shape = ir_shape_of(e->shapes, index);
+    uint64_t step = UINT64_C(1) << MIN(ir_zero_bits(&shape), 16), lowest = round_up((uint64_t)range.low, step);
+    bool permutes = extent / step >= MOST_CHOICES;
+    if (permutes && (size != 4 || inst->scale != size || inst->count > 1 || extent >= MOST_VECTORS * e->lanes ||
+                     !host_can_permute(e)))
+        return false;
+    each_slice(slice, job->slices) {
+        Value pointer =
+            pointer_from(e, inst, scalar_at(e, inst->args[IR_BASE], slice << e->lane_bits), constant(e->i32, lowest));
+        Value picks = binary_imm(e, LLVMSub, as_int(e, vector_at(e, index, slice)), lowest);
+        pointer = vouched(e, job, pointer, job->masks[slice]);
+        if (permutes)
+            job->results[slice] = host_permute(
+                e, read_at(e, job, LLVMVectorType(e->i32, MAX(e->lanes, 1U << bit_length(extent))), pointer), picks);
+        for (unsigned k = 0; !permutes && k < inst->count; k++) {
+            Value *result = result_at(e, job, k, slice);
+            for (uint64_t pick = 0; pick <= extent; pick += step) {
+                Value choice = splat(
+                    e, read_at(e, job, job->element, offset_imm(e, pointer, (int64_t)(pick * inst->scale + k * size))),
+                    e->lanes);
+                *result =
+                    pick ? choose(e, compare(e, LLVMIntEQ, picks, constant(LLVMTypeOf(picks), pick)), choice, *result)
+                         : choice;
+            }
+        }
+    }
+    return true;
+}
+
 static void read_scattered(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
+    if (read_runs(e, job)) return;
     if (!e->host.gathers || inst->element < IR_I32 || e->lanes < 4 || is_indivisible(inst)) {
         read_lanes(e, job);
         return;
@@ -122,28 +173,61 @@ static void read_scattered(Emitter *e, const Load *job) {
     }
 }
 
-static Value read_near(Emitter *e, const Load *job, const Nearness *near, unsigned slice, bool consecutive) {
+static void read_near(Emitter *e, const Load *job, const Nearness *near, unsigned slice, bool consecutive) {
     Value pointer = near->pointers[slice];
-    if (!pointer) return LLVMConstNull(job->vector);
-    if (consecutive) return read_consecutive(e, job, pointer, job->masks[slice]);
-    Value table = read_at(e, job, LLVMVectorType(e->i32, 2 * e->lanes), vouched(e, job, pointer, job->masks[slice]));
-    return reinterpret(e, host_permute(e, table, near->picks[slice]), job->element);
+    LanePattern pattern = dense_pattern(e, job->inst, pointer);
+    if (!pointer) return;
+    if (job->inst->count > 1) {
+        read_rearranged(e, job, &pattern, slice);
+    } else if (consecutive) {
+        job->results[slice] = read_consecutive(e, job, pointer, job->masks[slice]);
+    } else {
+        Value table =
+            read_at(e, job, LLVMVectorType(e->i32, 2 * e->lanes), vouched(e, job, pointer, job->masks[slice]));
+        job->results[slice] = host_permute(e, table, near->picks[slice]);
+    }
+}
+
+static void settle_results(Emitter *e, const Load *job, Type type) {
+    for (unsigned k = 0; k < job->inst->count; k++) {
+        each_slice(slice, job->slices) {
+            Value *result = result_at(e, job, k, slice);
+            *result = *result ? to_part(e, *result, type) : LLVMConstNull(type);
+        }
+    }
 }
 
 static void read_near_or_scattered(Emitter *e, const Load *job) {
-    bool consecutive = !may_overread(e, job->inst) || job->inst->element != IR_I32 || !host_can_permute(e);
-    Nearness near = test_nearness(e, job->inst, job->slices, job->masks, consecutive);
+    const IrInst *inst = job->inst;
+    bool consecutive = !may_overread(e, inst) || inst->element != IR_I32 || inst->count > 1 || !host_can_permute(e);
+    Nearness near = test_nearness(e, inst, job->slices, job->masks, consecutive);
+    Load quick = *job;
+    quick.results = arena_array(e->arena, Value, inst->count * e->slices);
     Choice choice = begin_if(e, near.holds, true);
-    each_slice(slice, job->slices) near.picks[slice] = read_near(e, job, &near, slice, consecutive);
+    each_slice(slice, job->slices) read_near(e, &quick, &near, slice, consecutive);
+    settle_results(e, &quick, job->vector);
     begin_else(e, &choice);
     read_scattered(e, job);
-    each_slice(slice, job->slices) job->results[slice] = reinterpret(e, job->results[slice], job->element);
+    settle_results(e, job, job->vector);
     end_if(e, &choice);
-    each_slice(slice, job->slices) {
-        Value phi = new_phi(e, near.picks[slice], choice.then_end);
-        LLVMAddIncoming(phi, &job->results[slice], &choice.other, 1);
-        job->results[slice] = phi;
+    for (unsigned i = 0; i < inst->count * e->slices; i++) {
+        if (!quick.results[i]) continue;
+        Value phi = new_phi(e, quick.results[i], choice.then_end);
+        LLVMAddIncoming(phi, &job->results[i], &choice.other, 1);
+        job->results[i] = phi;
     }
+}
+
+static void read_memory(Emitter *e, const Load *job) {
+    const IrInst *inst = job->inst;
+    bool patterned = has_pattern(e, inst), done = patterned && !is_indivisible(inst);
+    each_slice(slice, job->slices) done = done && read_pattern(e, job, slice);
+    if (done || (!patterned && read_small_table(e, job))) return;
+    bool can_be_near = may_overread(e, inst) || (inst->count == 1 && can_mask(e, inst->element));
+    if (!patterned && !is_indivisible(inst) && can_be_near && may_be_near(e, inst))
+        read_near_or_scattered(e, job);
+    else
+        read_scattered(e, job);
 }
 
 void emit_load(Emitter *e, const IrInst *inst) {
@@ -159,18 +243,11 @@ void emit_load(Emitter *e, const IrInst *inst) {
         Value mask = vector_at(e, inst->args[IR_MASK], slice), *shared = &job.masks[slice & job.slices];
         *shared = *shared ? binary(e, LLVMOr, *shared, mask) : mask;
     }
-    bool done = !is_indivisible(inst) && has_pattern(e, inst);
-    each_slice(slice, job.slices) done = done && read_pattern(e, &job, slice);
-    if (!done && !has_pattern(e, inst) && may_be_near(e, inst) && (may_overread(e, inst) || can_mask(e, inst->element)))
-        read_near_or_scattered(e, &job);
-    else if (!done)
-        read_scattered(e, &job);
-
-    Type type = part_type(e, inst->element, e->is_float[inst->id], shape);
-    for (unsigned k = 0; k < inst->count; k++) {
-        each_slice(slice, job.slices) {
-            Value *result = result_at(e, &job, k, slice);
-            *result = *result ? to_part(e, *result, type) : LLVMConstNull(type);
-        }
+    if (e->shared_vectors && inst->space == IR_SHARED) {
+        each_slice(slice, job.slices) job.results[slice] =
+            read_shared_registers(e, inst, slice, (e->slices - 1) & ~job.slices);
+    } else {
+        read_memory(e, &job);
     }
+    settle_results(e, &job, part_type(e, inst->element, e->is_float[inst->id], shape));
 }

@@ -85,6 +85,7 @@ static void emit_inst(Emitter *e, const IrInst *inst) {
     case IR_builtin: emit_builtin(e, inst); break;
     case IR_restore: emit_restore(e, inst); break;
     case IR_save: emit_save(e, inst); break;
+    case IR_fall_back: emit_fall_back(e); break;
     case IR_wait: emit_wait(e, inst); break;
     default:
         if (ir_has(inst, OP_WARP))
@@ -116,11 +117,14 @@ static void leave_block(Emitter *e, const IrBlock *block, const LLVMBasicBlockRe
                          (Incoming){phi, slice, part_at(e, phi->args[index], slice, type_of_parts(e, phi)),
                                     LLVMGetInsertBlock(e->builder)});
     }
-    if (block->last->op == IR_branch)
-        LLVMBuildCondBr(e->builder, scalar_at(e, block->last->args[0], 0), starts[block->successors[0]->id],
-                        starts[block->successors[1]->id]);
-    else
+    if (block->last->op != IR_branch) {
         LLVMBuildBr(e->builder, block->successor_count ? starts[block->successors[0]->id] : gang_done);
+        return;
+    }
+    Value branch = LLVMBuildCondBr(e->builder, scalar_at(e, block->last->args[0], 0), starts[block->successors[0]->id],
+                                   starts[block->successors[1]->id]);
+    if (block->last->flags & IR_RARE) expect(e, branch, false);
+    if (block->successors[1]->first->op == IR_fall_back) expect(e, branch, true);
 }
 
 /* The line table's line numbers are sites. */
@@ -132,7 +136,8 @@ static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef 
     ir_each_block(block, function) {
         set_block(e, starts[block->id]);
         for (const IrInst *inst = block->first; inst != block->last; inst = inst->next) {
-            bool can_fault = ir_has(inst, OP_MEMORY) || inst->op == IR_builtin || inst->op == IR_clock;
+            bool can_fault =
+                ir_has(inst, OP_MEMORY) || inst->op == IR_builtin || inst->op == IR_clock || inst->op == IR_fall_back;
             LLVMSetCurrentDebugLocation2(
                 e->builder, can_fault ? LLVMDIBuilderCreateDebugLocation(e->llvm, inst->site, 0, scope, NULL) : NULL);
             emit_inst(e, inst);
@@ -141,6 +146,56 @@ static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef 
         leave_block(e, block, starts, gang_done, &incoming);
     }
     vec_each(edge, &incoming) LLVMAddIncoming(e->parts[edge->phi->id][edge->slice], &edge->value, &edge->from, 1);
+}
+
+/* A loop that runs at least once; with no `end`, exactly once. */
+typedef struct {
+    Value counter, end;
+    unsigned step;
+} Count;
+
+static void begin_count(Emitter *e, Count *count) {
+    if (!count->end) return;
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(e->builder), header = new_block(e);
+    LLVMBuildBr(e->builder, header);
+    set_block(e, header);
+    count->counter = new_phi(e, count->counter, from);
+}
+
+static void end_count(Emitter *e, const Count *count) {
+    if (!count->end) return;
+    Value next = binary_imm(e, LLVMAdd, count->counter, count->step);
+    LLVMBasicBlockRef done = new_block(e);
+    add_incoming(e, count->counter, next);
+    LLVMBuildCondBr(e->builder, compare(e, LLVMIntULT, next, count->end), LLVMGetInstructionParent(count->counter),
+                    done);
+    set_block(e, done);
+}
+
+static void emit_gangs(Emitter *e, const IrFunction *code, LLVMMetadataRef scope) {
+    const IrKernel *kernel = e->kernel;
+    size_t block_x = offsetof(CodeContext, specials[IR_BLOCK_ID]);
+    bool one_gang = kernel->general || kernel->layout.gang_bits == kernel->layout.bits;
+    Count gangs = {LLVMGetParam(e->function, 1), one_gang ? NULL : LLVMGetParam(e->function, 2), e->width};
+    Count blocks = {context_field(e, e->i32, block_x), NULL, 1};
+    if (!kernel->general && kernel->regions.count == 1 && !kernel->is_fallback)
+        blocks.end = binary(e, LLVMAdd, blocks.counter, LLVMGetParam(e->function, 3));
+    Count *outer = kernel->blocks_inner ? &gangs : &blocks, *inner = kernel->blocks_inner ? &blocks : &gangs;
+    begin_count(e, outer);
+    begin_count(e, inner);
+    /* Builtins, the fallback and the report of a fault read it there. */
+    if (blocks.end) LLVMSetVolatile(store(e, blocks.counter, offset_imm(e, e->context, (int64_t)block_x)), true);
+    e->block_x = blocks.counter;
+    e->first_thread = binary_imm(e, LLVMAnd, gangs.counter, low_bits(kernel->layout.bits) & ~(uint64_t)(e->width - 1));
+    Value number = resize(e, binary_imm(e, LLVMLShr, e->first_thread, trailing_zeros(e->width)), e->i64, false);
+    e->slots = offset_by(e, context_field(e, e->pointer, offsetof(CodeContext, slots)),
+                         binary_imm(e, LLVMMul, number, e->slot_bytes));
+    plan_shared_registers(e, code);
+    LLVMBasicBlockRef gang_done = new_block(e);
+    emit_blocks(e, code, scope, gang_done);
+    set_block(e, gang_done);
+    end_count(e, inner);
+    end_count(e, outer);
 }
 
 static void add_attribute(Emitter *e, LLVMAttributeIndex index, const char *name) {
@@ -157,8 +212,8 @@ void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBui
     e->builtin_rows = e->tile_ring = NULL;
     memset(e->scratch, 0, sizeof e->scratch);
 
-    e->function =
-        LLVMAddFunction(e->module, name, LLVMFunctionType(e->i32, (Type[]){e->pointer, e->i32, e->i32}, 3, false));
+    e->function = LLVMAddFunction(e->module, name,
+                                  LLVMFunctionType(e->i32, (Type[]){e->pointer, e->i32, e->i32, e->i32}, 4, false));
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
     add_attribute(e, 1, "noalias");
     LLVMMetadataRef scope = LLVMDIBuilderCreateFunction(
@@ -169,26 +224,10 @@ void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBui
     set_block(e, e->prologue = new_block(e));
     store(e, constant(e->i32, 0), e->next_region = stack_variable(e, e->i32));
 
-    LLVMBasicBlockRef gang = new_block(e), gang_done = new_block(e), done = new_block(e);
-    bool one_gang = e->kernel->general || e->kernel->layout.gang_bits == e->kernel->layout.bits;
-    set_block(e, gang);
-    Value first = new_phi(e, LLVMGetParam(e->function, 1), e->prologue);
-    e->first_thread = binary_imm(e, LLVMAnd, first, low_bits(e->kernel->layout.bits) & ~(uint64_t)(e->width - 1));
-    Value number = resize(e, binary_imm(e, LLVMLShr, e->first_thread, trailing_zeros(e->width)), e->i64, false);
-    e->slots = offset_by(e, context_field(e, e->pointer, offsetof(CodeContext, slots)),
-                         binary_imm(e, LLVMMul, number, e->slot_bytes));
-    emit_blocks(e, code, scope, gang_done);
-
-    set_block(e, gang_done);
-    Value next = binary_imm(e, LLVMAdd, first, e->width);
-    if (one_gang) {
-        LLVMBuildBr(e->builder, done);
-    } else {
-        add_incoming(e, first, next);
-        LLVMBuildCondBr(e->builder, compare(e, LLVMIntULT, next, LLVMGetParam(e->function, 2)), gang, done);
-    }
-    set_block(e, done);
+    LLVMBasicBlockRef start = new_block(e);
+    set_block(e, start);
+    emit_gangs(e, code, scope);
     LLVMBuildRet(e->builder, load(e, e->i32, e->next_region));
     set_block(e, e->prologue);
-    LLVMBuildBr(e->builder, gang);
+    LLVMBuildBr(e->builder, start);
 }

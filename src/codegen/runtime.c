@@ -4,6 +4,7 @@
 static Value special(Emitter *e, const IrInst *inst) {
     const IrLayout *layout = &e->kernel->layout;
     if (inst->imm == IR_THREAD_INDEX) return e->first_thread;
+    if (inst->imm == IR_BLOCK_ID) return e->block_x;
     if (inst->imm >= IR_BLOCK_DIM)
         return context_field(e, int_type(e, inst->type),
                              offsetof(CodeContext, specials) + inst->imm * sizeof(uint64_t));
@@ -129,6 +130,12 @@ void emit_builtin_result(Emitter *e, const IrInst *inst) {
         values = resize(e, LLVMBuildFreeze(e->builder, values, ""), int_type(e, inst->type), false);
         parts[slice] = to_part(e, values, part_type(e, inst->type, false, shape_of(e, inst)));
     }
+}
+
+void emit_fall_back(Emitter *e) {
+    Value args[] = {e->context, e->first_thread, binary_imm(e, LLVMAdd, e->first_thread, e->width),
+                    constant(e->i32, 1)};
+    call_pointer(e, e->fallback, e->i32, COUNT_OF(args), args);
 }
 
 void emit_wait(Emitter *e, const IrInst *inst) {

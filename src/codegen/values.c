@@ -47,7 +47,13 @@ Value scalar_at(Emitter *e, const IrInst *value, unsigned thread) {
         thread &= ~(e->lanes - 1);
     }
     int64_t offset = ir_stride_sum(shape_of(e, value), thread);
-    return offset ? binary_imm(e, LLVMAdd, as_int(e, part), (uint64_t)offset) : part;
+    if (!offset) return part;
+    /* One constant for both, so that row y + 1 of this slice is seen to be row y of the next. */
+    if (LLVMIsABinaryOperator(part) && LLVMGetInstructionOpcode(part) == LLVMAdd &&
+        LLVMIsAConstantInt(LLVMGetOperand(part, 1)))
+        return binary_imm(e, LLVMAdd, LLVMGetOperand(part, 0),
+                          LLVMConstIntGetZExtValue(LLVMGetOperand(part, 1)) + (uint64_t)offset);
+    return binary_imm(e, LLVMAdd, as_int(e, part), (uint64_t)offset);
 }
 
 Value vector_at(Emitter *e, const IrInst *value, unsigned slice) {
@@ -116,8 +122,27 @@ Value last_active_lane(Emitter *e, Value mask) {
     return binary_imm(e, LLVMXor, intrinsic_of(e, "llvm.ctlz", 2, (Value[]){bits, constant(e->i1, true)}), 31);
 }
 
+/* A value that only steps by constants is ordered against a bound everywhere if it is at both extremes. */
+static Value holds_at_extremes(Emitter *e, const IrInst *test) {
+    unsigned moving = is_uniform(e, test->args[0]), least = 0, most = 0;
+    const IrInst *value = test->args[moving];
+    const IrShape *shape = shape_of(e, value);
+    if (!is_uniform(e, test->args[!moving]) || shape->varying & (e->width - 1) || value->type < IR_I32) return NULL;
+    for (unsigned bit = 0; 1U << bit < e->width; bit++) {
+        if (shape->stride[bit] < INT16_MIN || shape->stride[bit] > INT16_MAX) return NULL;
+        *(shape->stride[bit] < 0 ? &least : &most) |= 1U << bit;
+    }
+    Value ends[] = {as_int(e, scalar_at(e, value, least)), as_int(e, scalar_at(e, value, most))};
+    Value bound = as_int(e, scalar_at(e, test->args[!moving], 0));
+    Value unwrapped = integer_operation(e, test->op <= IR_le_s ? IR_le_s : IR_le_u, ends[0], ends[1]);
+    return binary(e, LLVMAnd, unwrapped,
+                  integer_operation(e, test->op, moving ? bound : ends[1], moving ? ends[0] : bound));
+}
+
 Value emit_any(Emitter *e, const IrInst *mask, bool every) {
     if (is_uniform(e, mask)) return scalar_at(e, mask, 0);
+    Value at_extremes = every && mask->op >= IR_lt_s && mask->op <= IR_le_u ? holds_at_extremes(e, mask) : NULL;
+    if (at_extremes) return at_extremes;
     const IrShape *shape = shape_of(e, mask);
     Type type = part_type(e, IR_I1, false, shape);
     Value all = NULL;

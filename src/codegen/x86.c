@@ -12,15 +12,13 @@ HostTarget host_target(uint32_t vector_bytes) {
     return (HostTarget){"x86-64-v2", "", {16, false, false, false, false}};
 }
 
-Value host_estimate(Emitter *e, IrOp op, Value x) {
-    bool root = op == IR_frsqrt_estimate;
+Value host_rsqrt_estimate(Emitter *e, Value x) {
     unsigned bytes = is_vector(x) ? LLVMGetVectorSize(LLVMTypeOf(x)) * 4 : 0;
-    if (bytes > e->host.vector_bytes || bytes < 16) return NULL;
-    if (bytes == 16) return intrinsic(e, root ? "llvm.x86.sse.rsqrt.ps" : "llvm.x86.sse.rcp.ps", 0, NULL, 1, &x);
-    if (bytes == 32)
-        return intrinsic(e, root ? "llvm.x86.avx.rsqrt.ps.256" : "llvm.x86.avx.rcp.ps.256", 0, NULL, 1, &x);
-    Value args[] = {x, LLVMConstNull(LLVMTypeOf(x)), constant(int_type(e, IR_I16), UINT16_MAX)};
-    return intrinsic(e, root ? "llvm.x86.avx512.rsqrt14.ps.512" : "llvm.x86.avx512.rcp14.ps.512", 0, NULL, 3, args);
+    if (bytes > e->host.vector_bytes || bytes < 32) return NULL;
+    if (!e->host.mask_registers) return intrinsic(e, "llvm.x86.avx.rsqrt.ps.256", 0, NULL, 1, &x);
+    Value args[] = {x, LLVMConstNull(LLVMTypeOf(x)), LLVMConstAllOnes(LLVMIntTypeInContext(e->llvm, bytes / 4))};
+    return intrinsic(e, bytes == 64 ? "llvm.x86.avx512.rsqrt14.ps.512" : "llvm.x86.avx512.rsqrt14.ps.256", 0, NULL, 3,
+                     args);
 }
 
 bool host_can_permute(const Emitter *e) {

@@ -15,6 +15,8 @@ typedef struct {
     uint64_t cluster_count;
     uint32_t index_count; /* thread indices in a block */
     uint64_t id;
+    int64_t cached_bytes; /* what each block's context starts with */
+    atomic_uint_fast64_t streamable_bytes;
     atomic_bool stopped;
     Error *error; /* belongs to whoever sets `stopped` */
 } Grid;
@@ -48,15 +50,16 @@ typedef struct Seat {
     uint32_t block_count;
     uint64_t shared, local; /* addresses in the window */
     size_t local_bytes, state_bytes;
+    struct DeferredTable *deferred;
     const void *last_thread;
 } Seat;
 
 /* A seat with the launch's parameters in place, or NULL if there is no memory. */
 Seat *seat_take(const Grid *grid);
-void seat_give_back(Seat *seat);
+void seat_give_back(Seat *seat, Grid *grid); /* completes what its blocks left undone */
 
-/* Makes it the cluster at that position in the grid, which is its `number`th. */
-void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3], uint64_t number);
+/* Makes it the cluster at that position in the grid. */
+void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]);
 
 /* One host thread's part in a launch. */
 typedef struct Runner {
@@ -81,6 +84,16 @@ ClusterState scheduler_run(Runner *runner, Seat *seat); /* until it ends, or see
 
 /* block_calls.c: what generated code calls. */
 void block_install_calls(CodeContext *context);
+
+/* deferred.c: atomic additions that a host thread gathers, so that threads do not fight over counters. */
+typedef struct DeferredTable {
+    CodeDeferred entries[CODE_DEFERRED_COUNT];
+    uint16_t used[CODE_DEFERRED_COUNT];
+    uint32_t used_count;
+} DeferredTable;
+
+void deferred_take(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t site);
+void deferred_flush(DeferredTable *table);
 
 /* fault.c */
 _Noreturn void runner_fail(Runner *runner, uint32_t site, Status status, const char *cause);

@@ -40,6 +40,7 @@ static void look_up(uint64_t *addresses, uint32_t count) {
 void block_install_calls(CodeContext *context) {
     context->call_builtin = call_builtin;
     context->look_up = look_up;
+    context->defer = deferred_take;
     context->clock = machine_nanoseconds;
 }
 

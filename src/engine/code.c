@@ -19,9 +19,6 @@ enum { MAX_SHAPES = 8 };
 /* The passes recurse as deep as a kernel's branches nest. Only what is touched costs memory. */
 #define COMPILER_STACK_BYTES ((size_t)1 << 29)
 
-/* A word from each of so many threads is more than the host's caches hold. */
-#define LARGE_GRID_THREADS (UINT64_C(1) << 22)
-
 static struct {
     uint32_t vector_bytes, disabled;
     IrDebug debug;
@@ -50,9 +47,7 @@ static IrVariant variant_for(const Launch *launch) {
                          settings.disabled,
                          0};
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
-    uint64_t rows = (uint64_t)launch->grid[1] * launch->grid[2] * launch->block[1] * launch->block[2];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
-    if (row >= divide_up(LARGE_GRID_THREADS, rows)) variant.facts |= IR_LARGE_GRID;
     if (!memory_needs_exact_addresses()) variant.facts |= IR_SMALL_OBJECTS;
     return variant;
 }

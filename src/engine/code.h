@@ -7,8 +7,10 @@
 typedef struct KernelCode {
     struct KernelCode *next;
     IrVariant variant;
-    CodeImage *image;                   /* mapped executable */
-    _Atomic uint32_t block_nanoseconds; /* as last measured; 0 until then */
+    CodeImage *image; /* mapped executable */
+    /* For one block, as last measured; 0 until then. */
+    _Atomic uint32_t block_nanoseconds;
+    _Atomic uint32_t block_bytes; /* written by stores that could bypass the caches */
 } KernelCode;
 
 /* The code for this launch if it is loaded, or NULL. Takes no lock. */

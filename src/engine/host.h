@@ -12,6 +12,9 @@ extern const char host_vector_names[];
 uint32_t host_enter_float_mode(bool flush_denormals);
 void host_leave_float_mode(uint32_t mode);
 
+/* Orders the stores that bypassed the caches before all that follow. */
+void host_finish_streaming(void);
+
 /* From a signal handler's third argument. */
 uintptr_t host_interrupted_at(const void *context);
 bool host_fault_was_write(const void *context);

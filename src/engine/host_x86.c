@@ -26,6 +26,8 @@ void host_leave_float_mode(uint32_t mode) {
     if (_mm_getcsr() != mode) _mm_setcsr(mode);
 }
 
+void host_finish_streaming(void) { _mm_sfence(); }
+
 uintptr_t host_interrupted_at(const void *context) {
     return (uintptr_t)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 }

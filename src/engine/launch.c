@@ -14,10 +14,12 @@
 enum {
     MAX_STRETCHES = 64,
     CLAIMS_PER_STRETCH = 32,
+    LONGEST_ROW = 256,                 /* blocks between looks at whether to stop */
     BRIEF_SLOTS = 8000,                /* issue slots that take about as long as a hand-over */
     ALONE_TIME = 8 * MICROSECOND,      /* waking helpers does not pay for less */
     FAIR_SHARE_TIME = 2 * MILLISECOND, /* how long other threads get to come for their share of waiting blocks */
     QUIET_TIME = 3,                    /* seconds before a terminal is shown progress */
+    CACHED_BYTES = 24 << 20,           /* of output that the next kernel may still find in the caches */
     BLOCKS_PER_SM = 32,
     THREADS_PER_SM = 2048,
 };
@@ -84,15 +86,18 @@ static void run_clusters(Runner *runner, uint64_t first, uint64_t end) {
     const Grid *grid = runner->grid;
     Seat *seat = runner->seats ? runner->seats : add_seat(runner, &runner->seats);
     CodeFunction *start = code_function(grid->code, 0);
+    bool by_rows = grid->code->image->region_count == 1 && grid->cluster_blocks == 1;
     uint32_t position[3];
     place_cluster(grid, first, position);
-    for (uint64_t number = first; number < end && !must_stop(grid); number++) {
-        seat_assign(seat, grid, position, number);
+    for (uint64_t number = first, count; number < end && !must_stop(grid); number += count) {
+        count = by_rows ? MIN(MIN(end - number, grid->clusters_in[0] - position[0]), LONGEST_ROW) : 1;
+        seat_assign(seat, grid, position);
         for (Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++) {
             runner->block = block;
-            uint32_t region = start(&block->context, 0, grid->index_count);
-            while (region) region = code_function(grid->code, region)(&block->context, 0, grid->index_count);
+            uint32_t region = start(&block->context, 0, grid->index_count, (uint32_t)count);
+            while (region) region = code_function(grid->code, region)(&block->context, 0, grid->index_count, 1);
         }
+        position[0] += (uint32_t)count - 1;
         for (unsigned d = 0; d < 3 && ++position[d] == grid->clusters_in[d]; d++) position[d] = 0;
     }
 }
@@ -128,7 +133,7 @@ static bool admit(Job *job, Runner *runner, Seat **link) {
     if (number >= job->stretches->end) return false;
     uint32_t position[3];
     place_cluster(&job->grid, number, position);
-    seat_assign(seat, &job->grid, position, number);
+    seat_assign(seat, &job->grid, position);
     scheduler_start(seat);
     return true;
 }
@@ -137,7 +142,7 @@ static void drop_seat(Job *job, Seat **link) {
     Seat *seat = *link;
     if (!seat) return;
     *link = seat->next;
-    seat_give_back(seat);
+    seat_give_back(seat, &job->grid);
     job->resident--;
 }
 
@@ -208,7 +213,12 @@ static void take_part(void *data) {
 
 static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Error *error) {
     static atomic_uint_fast64_t launches;
-    *grid = (Grid){.launch = launch, .code = code, .cluster_blocks = 1, .cluster_count = 1, .error = error};
+    *grid = (Grid){.launch = launch,
+                   .code = code,
+                   .cluster_blocks = 1,
+                   .cluster_count = 1,
+                   .cached_bytes = CACHED_BYTES,
+                   .error = error};
     grid->id = atomic_fetch_add_explicit(&launches, 1, memory_order_relaxed) + 1;
     grid->index_count =
         code->image->layout.count ? code->image->layout.count : launch->block[0] * launch->block[1] * launch->block[2];
@@ -252,6 +262,8 @@ static void run_timed(Job *job) {
     KernelCode *code = job->grid.code;
     uint64_t count = job->grid.cluster_count, done = 0, last = code->block_nanoseconds;
     job->started = machine_nanoseconds();
+    bool was_large = code->block_bytes && count >= CACHED_BYTES / code->block_bytes;
+    job->grid.cached_bytes = was_large ? 0 : CACHED_BYTES / workers_count();
     if (!code->image->general && last && count <= ALONE_TIME / last) {
         job->deadline = job->started + 2 * ALONE_TIME;
         share_out(job, 0, 1);
@@ -266,6 +278,7 @@ static void run_timed(Job *job) {
     }
     code->block_nanoseconds =
         (uint32_t)MIN((machine_nanoseconds() - job->started) * job->threads / count + 1, UINT32_MAX);
+    code->block_bytes = (uint32_t)MIN(job->grid.streamable_bytes / count, UINT32_MAX);
     if (job->shown_percent) dprintf(STDERR_FILENO, "\r\033[K");
 }
 

@@ -153,7 +153,7 @@ static void run_lanes(Turn *turn, uint32_t region, uint32_t lanes) {
     take_lanes(turn->warp, lanes);
     turn->slots->running = lanes;
     context->wait_count = 0;
-    code_function(turn->runner->grid->code, region)(context, first, first + WARP_SIZE);
+    code_function(turn->runner->grid->code, region)(context, first, first + WARP_SIZE, 1);
     for (uint32_t i = 0; i < context->wait_count; i++) exited &= ~context->waits[i].lanes;
     if (exited) retire(turn->block, turn->warp, exited);
     for (uint32_t i = 0; i < context->wait_count; i++)

@@ -2,6 +2,7 @@
  * parameters and shared memory; a cluster's units are adjacent. The second half has local memory. */
 #include "codegen/window.h"
 #include "engine/block.h"
+#include "engine/host.h"
 #include "engine/memory.h"
 #include "engine/unit_map.h"
 
@@ -60,6 +61,7 @@ static void destroy(Seat *seat) {
     release_units(false, seat->shared, seat->block_count * UNIT_BYTES);
     release_units(true, seat->local, seat->local_bytes);
     free(seat->blocks);
+    free(seat->deferred);
     free(seat);
 }
 
@@ -115,6 +117,7 @@ static void describe_launch(CodeContext *context, const Grid *grid) {
     specials[IR_GRID_WORKSPACE_LOW] = (uint32_t)launch->grid_workspace;
     specials[IR_GRID_ID] = grid->id;
     specials[IR_BLOCK_AREA] = block_area();
+    context->cached_bytes_left = grid->cached_bytes;
     context->window = memory_window();
     context->symbols = launch->kernel->module->variables;
     block_install_calls(context);
@@ -131,7 +134,9 @@ Seat *seat_take(const Grid *grid) {
     Seat *seat = take_spare(count);
     if (!seat && !(seat = calloc(1, sizeof *seat))) return NULL;
     seat->block_count = count;
-    if (!make_room(seat, local_bytes ? count * local_bytes + 2 * LOCAL_SLACK : 0, head_bytes + count * block_bytes)) {
+    if (image->defers && !seat->deferred) seat->deferred = calloc(1, sizeof *seat->deferred);
+    if ((image->defers && !seat->deferred) ||
+        !make_room(seat, local_bytes ? count * local_bytes + 2 * LOCAL_SLACK : 0, head_bytes + count * block_bytes)) {
         destroy(seat);
         return NULL;
     }
@@ -147,22 +152,29 @@ Seat *seat_take(const Grid *grid) {
         block->context.slots = (char *)seat->blocks + head_bytes + i * block_bytes;
         block->warps = (Warp *)(block->context.slots + slot_bytes);
         block->warp_count = gangs;
+        block->context.deferred = seat->deferred ? seat->deferred->entries : NULL;
         if (grid->launch->kernel->ptx->param_bytes)
             memcpy((void *)specials[IR_PARAM_BASE], grid->launch->params, grid->launch->kernel->ptx->param_bytes);
     }
     return seat;
 }
 
-void seat_give_back(Seat *seat) {
+void seat_give_back(Seat *seat, Grid *grid) {
+    if (seat->deferred) deferred_flush(seat->deferred);
+    int64_t left = seat->blocks->context.cached_bytes_left;
+    if (left != grid->cached_bytes) {
+        grid->streamable_bytes += (uint64_t)(grid->cached_bytes - left);
+        host_finish_streaming();
+    }
     pthread_mutex_lock(&pool.lock);
     seat->next = pool.spare;
     pool.spare = seat;
     pthread_mutex_unlock(&pool.lock);
 }
 
-void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3], uint64_t number) {
+void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]) {
     Block *block = seat->blocks;
-    uint32_t sm = (uint32_t)number * grid->cluster_blocks;
+
     for (uint32_t z = 0; z < grid->cluster[2]; z++) {
         for (uint32_t y = 0; y < grid->cluster[1]; y++) {
             for (uint32_t x = 0; x < grid->cluster[0]; x++, block++) {
@@ -170,7 +182,6 @@ void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3], uint6
                 id[0] = position[0] * grid->cluster[0] + x;
                 id[1] = position[1] * grid->cluster[1] + y;
                 id[2] = position[2] * grid->cluster[2] + z;
-                block->context.specials[IR_SM_ID] = sm++; /* code that reads it takes the remainder */
             }
         }
     }

@@ -56,13 +56,17 @@ void ir_diverge_at(IrDivergence *divergence, const IrBlock *branch, unsigned bit
     const IrCfg *cfg = divergence->cfg;
     for (uint32_t i = 0; i < branch->successor_count; i++)
         reach(&walk, branch->successors[i], branch->successors[i]->id);
+    bool stranded = false; /* some have come to the end of what is kept, so the rest never meet them */
     for (uint32_t id = branch->id + 1; walk.pending; id++) {
         uint32_t label = divergence->labels[id];
         if (!label) continue;
         divergence->labels[id] = 0;
-        if (!--walk.pending) break;
+        if (!--walk.pending && !stranded) break;
         const IrBlock *block = cfg->function->blocks.items[id];
         mark(&walk, divergence->parted, id);
+        bool goes_on = !keep;
+        for (uint32_t i = 0; keep && i < block->successor_count; i++) goes_on |= keep[block->successors[i]->id];
+        stranded |= !goes_on;
         for (uint32_t i = 0; i < block->successor_count; i++) {
             const IrBlock *to = block->successors[i];
             if (to->id > id)

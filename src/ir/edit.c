@@ -182,6 +182,16 @@ void ir_copy_blocks(IrFunction *target, const IrFunction *source, uint32_t first
     }
 }
 
+IrFunction *ir_duplicate(const IrFunction *function) {
+    IrFunction *twin = ir_new_function(function->program, function->name);
+    IrCopy copy = ir_new_copy(function);
+    twin->frame_bytes = function->frame_bytes;
+    twin->frame_alignment = function->frame_alignment;
+    ir_copy_blocks(twin, function, 0, function->blocks.count, &copy);
+    ir_jump(&(IrBuilder){twin, ir_entry(twin), NULL, 0}, copy.blocks[0]);
+    return twin;
+}
+
 uint32_t *ir_count_uses(const IrFunction *function) {
     uint32_t *uses = arena_array(ir_arena(function), uint32_t, function->inst_count);
     ir_each_block(block, function)

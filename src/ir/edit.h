@@ -55,5 +55,7 @@ static inline IrInst *ir_copied(const IrCopy *copy, IrInst *value) {
  * phis: set those values in `copy` beforehand. Edges back to it, and out of the range, lead to the original blocks. */
 void ir_copy_blocks(IrFunction *target, const IrFunction *source, uint32_t first, uint32_t end, IrCopy *copy);
 
+IrFunction *ir_duplicate(const IrFunction *function);
+
 /* For each value, by id, how many operands name it. */
 uint32_t *ir_count_uses(const IrFunction *function);

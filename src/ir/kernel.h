@@ -25,7 +25,6 @@ typedef struct {
 enum {
     IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
     IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
-    IR_LARGE_GRID = 1 << 2,    /* so many threads that a word from each would overflow the host's caches */
 };
 
 /* What the lanes waiting at a region's start wait for. */
@@ -60,6 +59,10 @@ typedef struct IrKernel {
     uint32_t local_bytes;  /* for each thread index */
     bool roots_are_params; /* every global address is an offset from a parameter or a variable */
     uint32_t brief_cost;   /* of a gang, in issue slots; 0 if it has a loop */
+    bool is_fallback;
+    bool blocks_inner; /* a gang goes through a row of blocks before the next gang starts */
+    const struct IrKernel
+        *fallback; /* for the gangs that speculation does not hold for; it has one region, as this has */
     Vec(IrRegion) regions;
     Vec(IrSlot) slots;
 } IrKernel;

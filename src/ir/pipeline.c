@@ -33,24 +33,6 @@ static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const Ir
     return function;
 }
 
-static void cut_into_regions(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
-    IrCuts cuts = ir_find_cuts(kernel, function, !ir_pass_enabled(kernel, IR_PASS_structured));
-    ir_plan_gangs(kernel, &cuts);
-    ir_guard_padding(kernel, function);
-    simplify(debug, function, "plan");
-    ir_lower_addresses(kernel, function);
-    simplify(debug, function, "addresses");
-
-    cuts = ir_find_cuts(kernel, function, cuts.general);
-    kernel->general = cuts.general;
-    if (cuts.general) {
-        kernel->layout.gang_bits = WARP_BITS;
-        kernel->layout.lane_bits = MIN(kernel->layout.lane_bits, WARP_BITS);
-    }
-    ir_extract_regions(kernel, function, &cuts);
-    vec_each(region, &kernel->regions) simplify(debug, region->code, "regions");
-}
-
 /* A region's shapes depend on the slots that others save, so all are analysed until the slots settle. */
 static void analyse_regions(IrKernel *kernel) {
     for (bool changed = true; changed;) {
@@ -76,10 +58,25 @@ static uint32_t brief_cost(const IrKernel *kernel) {
     return kernel->general ? 0 : (uint32_t)MIN(cost + 1, UINT32_MAX);
 }
 
-IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug) {
-    IrKernel *kernel = arena_new(program->arena, IrKernel);
-    kernel->variant = *variant;
-    cut_into_regions(kernel, prepare_thread(kernel, program, debug), debug);
+static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
+    ir_lower_addresses(kernel, function);
+    simplify(debug, function, "addresses");
+    if (ir_pass_enabled(kernel, IR_PASS_merge) && kernel->variant.facts & IR_SMALL_OBJECTS) {
+        ir_merge_accesses(ir_analyse_shapes(function, &kernel->layout, NULL));
+        simplify(debug, function, "merge");
+    }
+    if (kernel->general) return;
+    if (ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(function);
+    if (ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
+}
+
+/* False if the structured schedule can no longer be proven, now that the code has been rearranged. */
+static bool make_regions(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
+    lower_memory(kernel, function, debug);
+    IrCuts cuts = ir_find_cuts(kernel, function, kernel->general);
+    if (cuts.general != kernel->general) return false;
+    ir_extract_regions(kernel, function, &cuts);
+    vec_each(region, &kernel->regions) simplify(debug, region->code, "regions");
     analyse_regions(kernel);
     vec_each(region, &kernel->regions) {
         ir_linearise(kernel, region->shapes);
@@ -87,6 +84,42 @@ IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const 
     }
     analyse_regions(kernel);
     kernel->brief_cost = brief_cost(kernel);
+    return !kernel->fallback || kernel->regions.count == 1;
+}
+
+/* The edges of a grid get narrower gangs where they can, which halves the time to compile. */
+static bool add_fallback(IrKernel *kernel, IrFunction *function, bool synchronises, const IrDebug *debug) {
+    IrFunction *code = ir_speculate(function);
+    simplify(debug, function, "speculate");
+    if (!code) return true;
+    IrKernel *fallback = arena_copy(ir_arena(function), kernel, sizeof *kernel);
+    unsigned narrowest = ir_observes_warps(code) ? WARP_BITS : MIN(kernel->layout.lane_bits + 1, WARP_BITS);
+    if (!synchronises) fallback->layout.gang_bits = (uint8_t)MIN(kernel->layout.gang_bits, narrowest);
+    fallback->is_fallback = true;
+    kernel->fallback = fallback;
+    return make_regions(fallback, code, debug) && fallback->regions.count == 1;
+}
+
+static bool schedule(IrKernel *kernel, IrFunction *function, bool general, const IrDebug *debug) {
+    IrCuts cuts = ir_find_cuts(kernel, function, general);
+    kernel->general = cuts.general;
+    bool synchronises = ir_plan_gangs(kernel, &cuts);
+    bool uncut = !cuts.general && (cuts.starts.count == 1 || kernel->layout.gang_bits == kernel->layout.bits);
+    bool speculates = uncut && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_speculate);
+    ir_guard_padding(kernel, function);
+    simplify(debug, function, "plan");
+    return (!speculates || add_fallback(kernel, function, synchronises, debug)) &&
+           make_regions(kernel, function, debug);
+}
+
+IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug) {
+    IrKernel start = {.variant = *variant};
+    IrFunction *function = prepare_thread(&start, program, debug);
+    IrKernel *kernel = arena_copy(program->arena, &start, sizeof start);
+    if (ir_pass_enabled(kernel, IR_PASS_structured) && schedule(kernel, ir_duplicate(function), false, debug))
+        return kernel;
+    *kernel = start;
+    schedule(kernel, function, true, debug);
     return kernel;
 }
 

@@ -93,3 +93,9 @@ static inline unsigned ir_branch_dependence(const IrShapes *shapes, const IrBloc
 
 /* Whether running `inst` again may give something else because other threads ran meanwhile. */
 bool ir_polls(const IrInst *inst);
+
+/* Whether `value` is its first operand plus its second, a constant, be it written as `add` or as `or`. */
+bool ir_adds_constant(const IrShapes *shapes, const IrInst *value);
+
+/* Whether it is worth testing at run time if an access's lanes, whose addresses vary, follow one another. */
+bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access);

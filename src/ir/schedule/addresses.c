@@ -86,6 +86,12 @@ static bool find_walk(Lowering *lowering, const IrInst *phi, const IrInst *acces
     return true;
 }
 
+static bool adds_without_carry(const Lowering *lowering, const IrInst *value) {
+    if ((value->op != IR_add && value->op != IR_or) || value->args[1]->op != IR_const) return false;
+    IrShape left = ir_shape_of(lowering->shapes, value->args[0]);
+    return MIN(ir_zero_bits(&left), ir_bits(value->type) - 1) >= bit_length(value->args[1]->imm);
+}
+
 /* `room` is how many more terms the sum may grow by. */
 static void add_terms(Lowering *lowering, Sum *sum, IrInst *value, int64_t factor, unsigned *room,
                       const IrInst *access) {
@@ -109,10 +115,22 @@ static void add_terms(Lowering *lowering, Sum *sum, IrInst *value, int64_t facto
         sum->terms[sum->count++] = walk;
         add_terms(lowering, sum, ir_initial_value(ir_loop_at(&lowering->shapes->cfg, value->block), value), 1, room,
                   access);
+    } else if (*room && adds_without_carry(lowering, value)) {
+        add_terms(lowering, sum, value->args[0], factor, room, access);
+        add_terms(lowering, sum, value->args[1], factor, room, access);
     } else {
         const IrLoop *loop = value->block ? ir_loop_of(&lowering->shapes->cfg, value->block) : NULL;
         sum->terms[sum->count++] =
             (Term){value, factor, ir_shape_of(lowering->shapes, value), reach_of(value), loop ? loop->depth : 0};
+        if ((value->op != IR_sext && value->op != IR_zext) || !adds_without_carry(lowering, value->args[0])) return;
+        /* The fields of one element then share their base. */
+        Term *term = &sum->terms[sum->count - 1];
+        IrBuilder b = ir_before(lowering->function, value);
+        term->value = ir_convert(&b, value->op, value->type, value->args[0]->args[0]);
+        term->shape.residue -= value->args[0]->args[1]->imm;
+        term->shape.residue &= low_bits(term->shape.known);
+        term->reach = reach_of(term->value);
+        sum->constant += value->args[0]->args[1]->imm * (uint64_t)factor;
     }
 }
 
@@ -171,9 +189,9 @@ static void lower_global(Lowering *lowering, IrBuilder *b, IrInst *access) {
         bool narrow =
             (term->value->op == IR_sext || term->value->op == IR_zext) && term->value->args[0]->type <= IR_I32;
         bool by_lane = term->shape.varying & low_bits(kernel->layout.lane_bits);
-        if (narrow && by_lane && term->factor > 0 && !access->scale) {
-            bool is_signed = term->value->op == IR_sext;
-            access->args[IR_INDEX] = ir_resize(b, term->value->args[0], IR_I32, is_signed);
+        if ((narrow || term->reach <= INT32_MAX) && by_lane && term->factor > 0 && !access->scale) {
+            bool is_signed = !narrow || term->value->op == IR_sext;
+            access->args[IR_INDEX] = ir_resize(b, narrow ? term->value->args[0] : term->value, IR_I32, is_signed);
             access->scale = (uint32_t)term->factor;
             if (is_signed || ir_range(access->args[IR_INDEX]).low >= 0) access->flags |= IR_SIGNED_INDEX;
         } else {

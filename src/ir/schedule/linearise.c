@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     IrBlock *door;  /* where control enters: the test that skips the block, if it has one */
     IdList pending; /* later blocks that lanes may be waiting at while this one runs */
-    bool has_lanes, maybe_empty, divergent;
+    bool has_lanes, maybe_empty, divergent, rare;
     bool inherits;     /* it has all the lanes that its parent had */
     uint32_t furthest; /* the latest target of an edge from it or its descendants */
     uint32_t cost;     /* of it and its descendants */
@@ -72,6 +72,7 @@ static void survey(Lineariser *lineariser, const IrShapes *shapes) {
         const IrBlock *block = lineariser->function->blocks.items[id], *parent = lineariser->cfg->nodes[id].parent;
         Node *node = &nodes[id];
         node->divergent = ir_branch_dependence(shapes, block) & low_bits(shapes->layout->gang_bits);
+        node->rare = ir_is_rare(block);
         if (!block->successor_count) node->furthest = lineariser->count;
         for (uint32_t i = 0; i < block->successor_count; i++)
             node->furthest = MAX(node->furthest, block->successors[i]->id);
@@ -197,10 +198,11 @@ static bool enter_block(Lineariser *lineariser, IrBlock *block, const IrBlock *o
     node->mask = node->inherits ? source->mask : ir_get(&b, node->mask_variable);
     bool has_lanes = node->inherits ? source->has_lanes : !node->maybe_empty;
     bool is_latch = node->edge_count == 1 && node->edges[0].target <= block->id;
-    if (has_lanes || (flatten && node->cost <= FLATTEN_COST && !is_latch)) {
+    if (has_lanes || (flatten && node->cost <= FLATTEN_COST && !is_latch && !node->rare)) {
         ir_jump(&b, block);
     } else {
         ir_branch(&b, ir_unary(&b, IR_any, node->mask), block, proceed(lineariser, &node->pending, NULL, 0, false));
+        if (node->rare) node->door->last->flags |= IR_RARE;
         has_lanes = true;
     }
     b = ir_after_phis(lineariser->function, block);

@@ -21,11 +21,25 @@ typedef struct {
 
 IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general);
 
-/* plan.c */
-void ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts);
+/* weights.c */
+bool ir_is_rare(const IrBlock *block);
+uint32_t *ir_block_weights(const IrCfg *cfg); /* by block; 0 for the rare */
+
+/* plan.c: returns whether the threads work together, through barriers or shared memory. */
+bool ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts);
+
+/* speculate.c: returns the fallback, or NULL if there was nothing to assume. */
+IrFunction *ir_speculate(IrFunction *function);
 
 /* addresses.c */
 void ir_lower_addresses(IrKernel *kernel, IrFunction *function);
+
+/* merge_accesses.c */
+void ir_merge_accesses(const IrShapes *shapes);
+
+/* memory_hints.c */
+void ir_mark_deferred(IrFunction *function);
+void ir_mark_streaming(IrFunction *function);
 
 /* regions.c */
 void ir_extract_regions(IrKernel *kernel, IrFunction *function, const IrCuts *cuts);

@@ -26,7 +26,8 @@ static bool padding_keeps_warps(const uint32_t *block) {
            (block[2] == 1 || is_power_of_two(block[1]) || block[0] * block[1] % WARP_SIZE == 0);
 }
 
-static IrLayout first_layout(const uint32_t *block, bool keep_warps) {
+static IrLayout first_layout(const IrVariant *variant, bool keep_warps) {
+    const uint32_t *block = variant->block;
     uint32_t threads = block[0] * block[1] * block[2];
     IrLayout layout = {.count = threads, .gang_bits = WARP_BITS};
     layout.linear = !block[1] || (block[0] && keep_warps && !padding_keeps_warps(block));
@@ -44,6 +45,10 @@ static IrLayout first_layout(const uint32_t *block, bool keep_warps) {
         }
     }
     while (layout.bits < WARP_BITS) layout.masks[top] |= 1U << layout.bits++;
+    /* A vector that spanned rows would never have consecutive addresses. */
+    unsigned row_bits = (unsigned)__builtin_popcount(layout.masks[0]);
+    layout.lane_bits =
+        (uint8_t)MIN(log2_ceil(variant->vector_bytes / sizeof(float)), row_bits >= 2 ? row_bits : WARP_BITS);
     return layout;
 }
 
@@ -76,6 +81,15 @@ static IrInst *linear_thread(IrBuilder *b, const IrKernel *kernel) {
     return number;
 }
 
+static IrInst *linear_block(IrBuilder *b) {
+    IrInst *number = ir_special(b, IR_BLOCK_ID + 2);
+    for (unsigned d = 2; d--;) {
+        number = ir_binary(b, IR_mul, number, ir_special(b, IR_GRID_DIM + d));
+        number = ir_binary(b, IR_add, number, ir_special(b, IR_BLOCK_ID + d));
+    }
+    return number;
+}
+
 static IrInst *specialised(IrBuilder *b, const IrKernel *kernel, IrSpecial special) {
     const IrVariant *variant = &kernel->variant;
     uint32_t most_blocks =
@@ -84,13 +98,13 @@ static IrInst *specialised(IrBuilder *b, const IrKernel *kernel, IrSpecial speci
     if (special < IR_BLOCK_ID) return block_dim(b, variant, special - IR_BLOCK_DIM);
     if (special < IR_GRID_DIM) return bounded(b, special, special == IR_BLOCK_ID ? most_blocks : MAX_GRID_YZ);
     if (special < IR_CLUSTER_DIM) return bounded(b, special, 1 + (special == IR_GRID_DIM ? most_blocks : MAX_GRID_YZ));
-    if (special == IR_SM_ID) return ir_binary(b, IR_rem_u, ir_special(b, IR_SM_ID), ir_special(b, IR_SM_COUNT));
+    if (special == IR_SM_ID) return ir_binary(b, IR_rem_u, linear_block(b), ir_special(b, IR_SM_COUNT));
     if (special == IR_LANE_ID) return ir_binary_imm(b, IR_and, ir_special(b, IR_THREAD_INDEX), WARP_SIZE - 1);
     return special == IR_WARP_ID ? ir_binary_imm(b, IR_shr_u, linear_thread(b, kernel), WARP_BITS) : NULL;
 }
 
 void ir_specialise(IrKernel *kernel, IrFunction *function) {
-    kernel->layout = first_layout(kernel->variant.block, ir_observes_warps(function));
+    kernel->layout = first_layout(&kernel->variant, ir_observes_warps(function));
     ir_each_block(block, function) {
         ir_each_inst(inst, block) {
             IrBuilder b = ir_before(function, inst);

@@ -140,14 +140,6 @@ void lower_sqrt(Lowering *l) {
     rounded_result(l, IR_fsqrt, float_source(l, 1), NULL);
 }
 
-/* One step of third order from the estimate y: with e = 1 - x y^2, the root is y (1 + e/2 + 3e^2/8). Where x is zero
- * or infinite the estimate is already right, and e is NaN. */
-static IrInst *refined_rsqrt(Lowering *l, IrInst *x) {
-    IrInst *y = op1(l, IR_frsqrt_estimate, x);
-    IrInst *e = fused(l, op1(l, IR_fneg, op2(l, IR_fmul, x, y)), y, number(l, x, 1));
-    return choose(l, is_nan(l, e), y, fused(l, op2(l, IR_fmul, y, e), POLYNOMIAL(l, e, 0.5, 0.375), y));
-}
-
 void lower_rsqrt(Lowering *l) {
     has(l, "approx");
     IrInst *x = float_source(l, 1);
@@ -159,11 +151,6 @@ void lower_rsqrt(Lowering *l) {
         return;
     }
     l->facts |= FACT_NOT_DENORMAL;
-    if (has(l, "ftz")) {
-        result(l, refined_rsqrt(l, x));
-        return;
-    }
-    IrInst *small = compares(l, x, LESS, FLT_MIN);
-    IrInst *root = refined_rsqrt(l, choose(l, small, op_float(l, IR_fmul, x, 0x1p24), x));
-    result(l, choose(l, small, op_float(l, IR_fmul, root, 0x1p12), root));
+    has(l, "ftz");
+    result(l, op1(l, IR_frsqrt, x));
 }

@@ -1,0 +1,35 @@
+/* What the shapes say about the addresses of an access that has a host address. */
+#include "ir/shape.h"
+
+bool ir_adds_constant(const IrShapes *shapes, const IrInst *value) {
+    if ((value->op != IR_add && value->op != IR_or) || value->args[1]->op != IR_const) return false;
+    IrShape left = ir_shape_of(shapes, value->args[0]);
+    return value->op == IR_add || ir_zero_bits(&left) >= bit_length(value->args[1]->imm);
+}
+
+/* Whether a value is made from thread ids in a way that often leaves neighbours next to each other. */
+static bool keeps_order(const IrShapes *shapes, const IrInst *value, int64_t step, unsigned depth) {
+    unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);
+    if (!(ir_dependence_of(shapes, value) & lanes)) return false;
+    const IrShape *shape = &shapes->values[value->id];
+    if (!(shape->varying & lanes)) return shape->stride[0] >= -step && shape->stride[0] <= step;
+    if (value->op == IR_phi || value->op == IR_restore || !depth) return true;
+    if (!ir_has(value, OP_PURE) || value->op == IR_result || value->op == IR_mul || ir_has(value, OP_READS_FLOAT))
+        return false;
+    if (value->op == IR_shl) {
+        step = value->args[1]->op == IR_const && value->args[1]->imm < 8 ? step >> value->args[1]->imm : 0;
+        return step && keeps_order(shapes, value->args[0], step, depth - 1);
+    }
+    for (uint32_t i = value->op == IR_select; i < value->arg_count; i++)
+        if (keeps_order(shapes, value->args[i], step, depth - 1)) return true;
+    return false;
+}
+
+bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access) {
+    enum { DEPTH = 6 };
+    const IrInst *base = access->args[IR_BASE];
+    uint32_t bytes = access->count * ir_bytes(access->element);
+    if (ir_dependence_of(shapes, base) & low_bits(shapes->layout->lane_bits))
+        return keeps_order(shapes, base, bytes, DEPTH);
+    return access->scale == bytes && keeps_order(shapes, access->args[IR_INDEX], 1, DEPTH);
+}

@@ -1,0 +1,159 @@
+/* Most gangs are far from the edges of their data: every bounds test passes and every clamp does nothing. This pass
+ * folds those tests away, which leaves full masks and consecutive addresses, and repeats them once at the entry. A
+ * gang that fails there has done nothing yet, and falls back on a copy of the kernel as it was.
+ *
+ * A test qualifies if it compares a coordinate (a sum of multiples of block and thread ids) with something that does
+ * not depend on either, and both are known at the entry. Needs a kernel with no cuts. */
+#include "ir/schedule/schedule.h"
+
+#include <stdlib.h>
+
+enum { MOST_ASSUMPTIONS = 96, LOPSIDED = 4, NEAR_ZERO = 64 };
+
+enum {
+    AT_ENTRY = 1 << 0, /* it can be computed there */
+    BY_BLOCK = 1 << 1,
+    BY_THREAD = 1 << 2,
+    BENT = 1 << 3, /* it does not grow evenly with the ids */
+};
+
+typedef enum { UNGUESSED, GUESSED_FALSE, GUESSED_TRUE } Guess;
+
+typedef struct {
+    IrFunction *function;
+    uint8_t *traits; /* by value */
+    Guess *guesses;
+    IrInst **at_entry;
+    IrBuilder entry;
+    IrInst *all_hold;
+    unsigned count;
+} Speculator;
+
+static unsigned traits_of(const Speculator *speculator, const IrInst *value) {
+    return value->id ? speculator->traits[value->id] : AT_ENTRY;
+}
+
+static unsigned find_traits(const Speculator *speculator, const IrInst *inst) {
+    if (!ir_has(inst, OP_PURE) || inst->op == IR_result) return 0;
+    if (inst->op == IR_special) {
+        bool by_thread = inst->imm < IR_BLOCK_DIM || inst->imm == IR_THREAD_INDEX;
+        return AT_ENTRY | (by_thread ? BY_THREAD : inst->imm >= IR_BLOCK_ID && inst->imm < IR_GRID_DIM ? BY_BLOCK : 0);
+    }
+    unsigned traits = AT_ENTRY;
+    for (uint32_t i = 0; i < inst->arg_count; i++) {
+        if (!(traits_of(speculator, inst->args[i]) & AT_ENTRY)) return 0;
+        traits |= traits_of(speculator, inst->args[i]);
+    }
+    bool even = inst->op == IR_add || inst->op == IR_sub || inst->op == IR_mul || inst->op == IR_shl ||
+                inst->op == IR_or || (inst->op >= IR_zext && inst->op <= IR_trunc) ||
+                (inst->op == IR_shr_u || inst->op == IR_shr_s);
+    return even || !(traits & (BY_BLOCK | BY_THREAD)) ? traits : traits | BENT;
+}
+
+/* Which operand is the coordinate, or -1. */
+static int coordinate_of(const Speculator *speculator, const IrInst *inst) {
+    for (int i = 0; i < 2; i++)
+        if (traits_of(speculator, ir_resolve(inst->args[i])) == (AT_ENTRY | BY_BLOCK | BY_THREAD) &&
+            traits_of(speculator, ir_resolve(inst->args[!i])) == AT_ENTRY)
+            return i;
+    return -1;
+}
+
+static void guess(Speculator *speculator, const IrInst *test, bool holds, unsigned depth) {
+    if (!test->id || !depth || speculator->guesses[test->id]) return;
+    speculator->guesses[test->id] = holds ? GUESSED_TRUE : GUESSED_FALSE;
+    if (test->op == IR_xor && ir_is_const(test->args[1], 1)) guess(speculator, test->args[0], !holds, depth - 1);
+    for (unsigned i = 0; i < 2 && test->op == (holds ? IR_and : IR_or); i++)
+        guess(speculator, test->args[i], holds, depth - 1);
+}
+
+/* A branch is taken toward the side that holds much more work. */
+static void guess_from_branches(Speculator *speculator, const IrCfg *cfg) {
+    enum { MOST_DEPTH = 16 };
+    const uint32_t *weights = ir_block_weights(cfg);
+    uint64_t *work = arena_array(ir_arena(cfg->function), uint64_t, cfg->function->blocks.count);
+    for (uint32_t id = cfg->function->blocks.count; id--;) {
+        ir_each_inst(inst, cfg->function->blocks.items[id]) work[id] += (uint64_t)weights[id] * ir_ops[inst->op].cost;
+        if (id) work[cfg->nodes[id].dominator->id] += work[id];
+    }
+    ir_each_block(block, cfg->function) {
+        if (block->last->op != IR_branch || !weights[block->id]) continue;
+        uint64_t sides[2];
+        for (unsigned i = 0; i < 2; i++)
+            sides[i] = block->successors[i]->predecessors.count == 1 ? work[block->successors[i]->id] : 0;
+        const IrInst *test = block->last->args[0];
+        if (MAX(sides[0], sides[1]) > LOPSIDED * MIN(sides[0], sides[1]))
+            guess(speculator, test, sides[0] > sides[1], MOST_DEPTH);
+    }
+}
+
+static IrInst *at_entry(Speculator *speculator, IrInst *value) {
+    value = ir_resolve(value);
+    if (!value->id) return value;
+    if (speculator->at_entry[value->id]) return speculator->at_entry[value->id];
+    IrInst *args[3];
+    for (uint32_t i = 0; i < value->arg_count; i++) args[i] = at_entry(speculator, value->args[i]);
+    IrInst *copy = speculator->at_entry[value->id] = ir_clone(&speculator->entry, value);
+    for (uint32_t i = 0; i < value->arg_count; i++) copy->args[i] = args[i];
+    return copy;
+}
+
+static void assume(Speculator *speculator, IrOp op, IrInst *x, IrInst *y, bool holds) {
+    IrBuilder *b = &speculator->entry;
+    x = at_entry(speculator, x);
+    IrInst *test = ir_binary(b, op, x, at_entry(speculator, y));
+    speculator->all_hold =
+        ir_binary(b, IR_and, speculator->all_hold, ir_unary(b, IR_all, holds ? test : ir_not(b, test)));
+    speculator->count++;
+}
+
+static void speculate_on(Speculator *speculator, IrInst *inst) {
+    bool compares = inst->op >= IR_eq && inst->op <= IR_le_u, clamps = inst->op >= IR_min_s && inst->op <= IR_max_u;
+    int coordinate = compares || clamps ? coordinate_of(speculator, inst) : -1;
+    if (coordinate < 0 || speculator->count == MOST_ASSUMPTIONS) return;
+    IrInst *value = inst->args[coordinate], *bound = ir_resolve(inst->args[!coordinate]);
+    if (clamps) {
+        bool least = inst->op == IR_min_s || inst->op == IR_min_u;
+        assume(speculator, inst->op == IR_min_s || inst->op == IR_max_s ? IR_le_s : IR_le_u, least ? value : bound,
+               least ? bound : value, true);
+        ir_replace(inst, ir_resolve(value));
+        return;
+    }
+    /* With no branch to go by, a small constant is a lower bound and anything else an upper one. */
+    bool is_lower = bound->op == IR_const && llabs(ir_signed(bound) / 2) <= NEAR_ZERO / 2;
+    bool holds = speculator->guesses[inst->id] ? speculator->guesses[inst->id] == GUESSED_TRUE : is_lower == coordinate;
+    if (inst->op == IR_eq || inst->op == IR_ne) holds = inst->op == IR_ne;
+    assume(speculator, inst->op, inst->args[0], inst->args[1], holds);
+    ir_replace(inst, ir_bool(&speculator->entry, holds));
+}
+
+IrFunction *ir_speculate(IrFunction *function) {
+    Arena *arena = ir_arena(function);
+    IrCfg cfg = ir_analyse_cfg(function);
+    IrFunction *fallback = ir_duplicate(function);
+    uint32_t values = function->inst_count;
+    Speculator speculator = {.function = function,
+                             .traits = arena_array(arena, uint8_t, values),
+                             .guesses = arena_array(arena, Guess, values),
+                             .at_entry = arena_array(arena, IrInst *, values)};
+    guess_from_branches(&speculator, &cfg);
+
+    uint32_t count = function->blocks.count;
+    IrBlock *tests = ir_new_block(function);
+    speculator.entry = ir_at_end(function, tests);
+    speculator.all_hold = ir_bool(&speculator.entry, true);
+    for (uint32_t id = 0; id < count; id++) {
+        ir_each_inst(inst, function->blocks.items[id]) {
+            if (inst->op != IR_phi) ir_resolve_args(inst);
+            speculator.traits[inst->id] = (uint8_t)find_traits(&speculator, inst);
+            speculate_on(&speculator, inst);
+        }
+    }
+    IrBuilder b = ir_at_end(function, ir_new_block(function));
+    ir_masked(&b, IR_fall_back, IR_VOID, 0, 0, NULL);
+    ir_exit(&b);
+    ir_branch(&speculator.entry, speculator.all_hold, ir_entry(function), b.block);
+    (function->blocks.items[count] = ir_entry(function))->id = count;
+    (function->blocks.items[0] = tests)->id = 0;
+    return speculator.count ? fallback : NULL;
+}

@@ -1,0 +1,41 @@
+/* Guesses at how often code runs. They steer choices, and never what a kernel computes. */
+#include "ir/schedule/schedule.h"
+
+enum { TRIPS_PER_LOOP = 16, MOST_DEPTH = 4 };
+
+static bool is_large_float(const IrInst *value) {
+    if (value->op != IR_const) return false;
+    return value->type == IR_I32 ? (value->imm >> 23 & 0xff) >= 127 + 16 : (value->imm >> 52 & 0x7ff) >= 1023 + 16;
+}
+
+static bool stops_launch(const IrBlock *block) {
+    const IrInst *inst = block->last->previous;
+    return block->last->op == IR_exit && inst && inst->op == IR_builtin &&
+           (inst->imm == IR_BUILTIN_trap || inst->imm == IR_BUILTIN_assert_fail ||
+            inst->imm == IR_BUILTIN_unsupported || inst->imm == IR_BUILTIN_stack_overflow);
+}
+
+/* Math libraries branch to their slow paths on NaNs, infinities and huge arguments. */
+bool ir_is_rare(const IrBlock *block) {
+    if (block->predecessors.count != 1 || block->predecessors.items[0]->last->op != IR_branch) return false;
+    if (stops_launch(block)) return true;
+    const IrBlock *from = block->predecessors.items[0];
+    const IrInst *test = from->last->args[0];
+    if (test->op != IR_fcompare) return false;
+    uint64_t outcomes = from->successors[0] == block ? test->imm : ~test->imm;
+    if (!(outcomes & (IR_FLOAT_LESS | IR_FLOAT_EQUAL | IR_FLOAT_GREATER))) return true;
+    return test->args[0]->op == IR_fabs && is_large_float(test->args[1]) && !(outcomes & IR_FLOAT_LESS);
+}
+
+uint32_t *ir_block_weights(const IrCfg *cfg) {
+    uint32_t *weights = arena_array(ir_arena(cfg->function), uint32_t, cfg->function->blocks.count);
+    ir_each_block(block, cfg->function) {
+        const IrBlock *dominator = cfg->nodes[block->id].dominator;
+        const IrLoop *loop = ir_loop_of(cfg, block);
+        if (dominator && (!weights[dominator->id] || ir_is_rare(block))) continue;
+        weights[block->id] = 1;
+        for (unsigned depth = loop ? MIN(loop->depth, MOST_DEPTH) : 0; depth; depth--)
+            weights[block->id] *= TRIPS_PER_LOOP;
+    }
+    return weights;
+}
