@@ -52,7 +52,14 @@ CUresult context_after_wait(Context *context) {
     driver_note_wait();
     console_flush(&context->services.console);
     pool_trim_all();
-    return context->sticky = context->fault;
+    CUresult fault = context->fault;
+    if (fault != CUDA_ERROR_NOT_SUPPORTED) return context->sticky = fault;
+    /* The program did nothing wrong, so it may go on once the work that was dropped has gone. */
+    if (!queue_has_work(context)) {
+        context->cancel = false;
+        context->fault = CUDA_SUCCESS;
+    }
+    return fault;
 }
 
 CUresult context_wait_for_users(Context *context) {

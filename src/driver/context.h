@@ -15,7 +15,7 @@ struct Context {
     atomic_ullong id;
 
     /* A fault stops the context's work at once. The program hears of it when it next waits, as on hardware, and from
-     * then on at every call. */
+     * then on at every call, unless it only reached something that lockstep lacks. */
     _Atomic CUresult fault;
     atomic_bool cancel;
     CUresult sticky;

@@ -75,7 +75,7 @@ void driver_note_launch(CUfunction function) {
 void driver_note_wait(void) { unwaited.count = 0; }
 
 static void name_unwaited_work(void) {
-    if (!unwaited.count && !queue_has_visible_work()) return;
+    if (!unwaited.count && !queue_has_work(NULL)) return;
     char work[512] = "the work in its streams";
     Function *function;
     if (unwaited.count && !function_find(unwaited.first, NULL, &function))

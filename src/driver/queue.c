@@ -309,13 +309,13 @@ void queue_defer(void (*action)(void *object), void *object) {
     queue_release(join);
 }
 
-/* Exit. */
-
-bool queue_has_visible_work(void) {
+bool queue_has_work(const Context *context) {
     for (const Stream *stream = busy_streams; stream; stream = stream->next)
-        if (stream->kind != STREAM_INTERNAL) return true;
+        if (stream->kind != STREAM_INTERNAL && (!context || stream->context == context)) return true;
     return false;
 }
+
+/* Exit. */
 
 static bool any_is_running(void) {
     for (const Stream *stream = busy_streams; stream; stream = stream->next)

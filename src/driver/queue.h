@@ -97,6 +97,8 @@ void queue_defer(void (*action)(void *object), void *object);
 /* Runs what was written to a stream's `script`. Needs no lock. */
 CUresult queue_run_script(const void *script, size_t bytes, Context *context);
 
-/* For exit: whether the program's streams have work, and a bounded wait for what is running to stop. */
-bool queue_has_visible_work(void);
+/* Whether any of the program's streams has work. NULL stands for every context. */
+bool queue_has_work(const Context *context);
+
+/* For exit: a bounded wait for what is running to stop. */
 void queue_shut_down(void);

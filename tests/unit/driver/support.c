@@ -11,12 +11,14 @@
 /* clang-format off */
 const char TEST_PTX[] =
     ".version 8.0\n.target sm_90\n.address_size 64\n"
+    ".extern .func cudaNoSuchFunction();\n"
     ".global .u32 counter = 5;\n"
     ".global .attribute(.managed) .u32 shared_counter = 7;\n"
     KERNEL("set", "st.volatile.u32 [%cell], %value;")
     KERNEL("add", "atom.add.u32 %old, [%cell], %value;")
     KERNEL("append", "ld.u32 %old, [%cell]; mad.lo.u32 %old, %old, 10, %value; st.u32 [%cell], %old;")
     KERNEL("await", "again: ld.volatile.u32 %old, [%cell]; setp.ne.u32 %p, %old, %value; @%p bra again;")
+    KERNEL("lacking", "call cudaNoSuchFunction;")
     KERNEL("count", "atom.global.add.u32 %old, [counter], %value; st.u32 [%cell], %old;");
 /* clang-format on */
 

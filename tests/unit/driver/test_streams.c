@@ -158,6 +158,17 @@ static void a_fault_stops_its_own_context_only(void **state) {
     assert_int_equal(cells[0], 3);
 }
 
+static void what_lockstep_lacks_is_reported_once(void **state) {
+    (void)state;
+    volatile uint32_t *cell = new_cells(1);
+    OK(launch("lacking", NULL, cell, 0));
+    OK(launch("append", NULL, cell, 1));
+    FAILS(cuCtxSynchronize(), NOT_SUPPORTED);
+    OK(launch("append", NULL, cell, 2));
+    OK(cuCtxSynchronize());
+    assert_int_equal(*cell, 2);
+}
+
 static void stale_and_wild_handles_are_refused(void **state) {
     CUstream old = new_stream(0);
     OK(cuStreamDestroy(old));
@@ -219,6 +230,7 @@ int main(void) {
         TEST(a_host_far_ahead_is_held_back_and_loses_nothing),
         TEST(a_callback_may_not_call_the_driver),
         TEST(a_fault_stops_its_own_context_only),
+        TEST(what_lockstep_lacks_is_reported_once),
         TEST(stale_and_wild_handles_are_refused),
         TEST(host_work_keeps_its_place_in_streams_and_graphs),
     };
