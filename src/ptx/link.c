@@ -57,6 +57,7 @@ static void visit(PtxReach *reach, const PtxSymbol *symbol) {
     if (reach->places[symbol->index]) return;
     reach->places[symbol->index] = 1;
     vec_push(reach->arena, &reach->symbols, symbol);
+    if (symbol->space == IR_SHARED) vec_push(reach->arena, &reach->shared, symbol);
 }
 
 static void visit_references(PtxReach *reach, const PtxFunction *function, bool is_needed) {
@@ -76,12 +77,10 @@ static int compare_declaration_order(const void *first, const void *second) {
 /* Every `extern __shared__` array starts where the static variables end. */
 static void lay_out_shared(PtxReach *reach) {
     uint64_t end = IR_SHARED_START, dynamic_alignment = 1;
-    if (reach->symbols.count > 1)
-        qsort(reach->symbols.items + 1, reach->symbols.count - 1, sizeof *reach->symbols.items,
-              compare_declaration_order);
-    vec_each(each, &reach->symbols) {
+    if (reach->shared.count)
+        qsort(reach->shared.items, reach->shared.count, sizeof *reach->shared.items, compare_declaration_order);
+    vec_each(each, &reach->shared) {
         const PtxSymbol *symbol = *each;
-        if (symbol->space != IR_SHARED) continue;
         if (!symbol->defined) {
             dynamic_alignment = MAX(dynamic_alignment, MAX(symbol->alignment, DYNAMIC_SHARED_ALIGNMENT));
             continue;
@@ -93,15 +92,15 @@ static void lay_out_shared(PtxReach *reach) {
                  reach->symbols.items[0]->name, PTX_MAX_SHARED_BYTES);
     }
     end = round_up(end, dynamic_alignment);
-    vec_each(each, &reach->symbols)
-        if ((*each)->space == IR_SHARED && !(*each)->defined) reach->places[(*each)->index] = end;
+    vec_each(each, &reach->shared)
+        if (!(*each)->defined) reach->places[(*each)->index] = end;
     reach->shared_bytes = end - IR_SHARED_START;
 }
 
 void ptx_reach(const PtxModule *module, const PtxSymbol *kernel, PtxReach *reach) {
     if (!reach->places) reach->places = arena_array(reach->arena, uint32_t, module->symbols.count);
     while (reach->symbols.count) reach->places[vec_pop(&reach->symbols)->index] = 0;
-    reach->local_bytes = reach->denormals = 0;
+    reach->shared.count = reach->local_bytes = reach->denormals = 0;
 
     visit(reach, kernel);
     bool calls_indirectly = false, is_needed = true;

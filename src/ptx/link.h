@@ -9,6 +9,7 @@ void ptx_link(PtxModule *module, Names *names);
 typedef struct {
     Arena *arena;
     Vec(const PtxSymbol *) symbols; /* the kernel, then the functions and variables that it can reach */
+    Vec(const PtxSymbol *) shared;  /* the shared variables among them */
     uint32_t *places;               /* by symbol index: a shared variable's address, else non-zero if reached */
     uint32_t shared_bytes, local_bytes;
     unsigned denormals;

@@ -42,7 +42,7 @@ static IrInst *flushing_lg2(Lowering *l, IrInst *x) {
     IrInst *ratio = POLYNOMIAL(l, f, 1.44269502, -0.721347332, 0.480910629, -0.360703677, 0.287916243, -0.238944829,
                                0.215715617, -0.207269728, 0.125836983);
     IrInst *ordinary = fused(l, f, ratio, ir_convert(&l->b, IR_s2f, IR_I32, exponent));
-    IrInst *nan_if_negative = op2(l, IR_or, x, op_imm(l, IR_shr_u, op_imm(l, IR_shr_s, x, 31), 1));
+    IrInst *nan_if_negative = op2(l, IR_min_u, x, canonical_nan(l, x));
     IrInst *special =
         choose(l, op_imm(l, IR_eq, op_imm(l, IR_and, x, INFINITE), 0), number(l, x, -INFINITY), nan_if_negative);
     return choose(l, op_imm(l, IR_lt_u, op_imm(l, IR_sub, x, SMALLEST), INFINITE - SMALLEST), ordinary, special);
@@ -105,7 +105,10 @@ static void rounded_result(Lowering *l, IrOp op, IrInst *x, IrInst *y) {
          flushes = op == IR_fdiv && x->type == IR_I32 && float_flushes_by_hand(l);
     IrInst *value =
         (flushes && exact ? float_operate_flushing : float_operate)(l, op, rounding, (IrInst *[]){x, y, NULL});
-    float_results(l, (Floats){1, {flushes && !exact ? float_flush(l, value, PTX_f32) : value}}, type_at(l, 0));
+    if (flushes && !exact) value = float_flush(l, value, PTX_f32);
+    /* Most NaNs start here, and x86's would print as -nan. The slow operation hides the test. */
+    if (value->type == IR_I32) value = choose(l, is_nan(l, value), canonical_nan(l, value), value);
+    float_results(l, (Floats){1, {value}}, type_at(l, 0));
 }
 
 /* div.approx multiplies by a reciprocal, which underflows for a divisor above 2^126. */

@@ -25,7 +25,7 @@ static bool can_tell(const PtxForm *form) {
     void (*lower)(Lowering *) = form->opcode->lower;
     uint64_t types = 0; /* f16 widens to normal numbers */
     for (uint32_t i = 0; i < form->type_count; i++) types |= UINT64_C(1) << form->types[i];
-    if (!(types & (T_FLOATS | T(bf16) | T(bf16x2)))) return false;
+    if (!(types & (T_FLOATS | T(f32x2) | T(bf16) | T(bf16x2)))) return false;
     for (size_t i = 0; i < COUNT_OF(move_bits); i++)
         if (lower == move_bits[i]) return false;
     if (lower == lower_cvt) return conversion_can_tell(form);

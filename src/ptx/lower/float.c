@@ -13,7 +13,7 @@ static float value_of(const IrInst *constant) {
  * within a factor of two of z, so their difference is exact, and one more fma gives the sign of the remainder. */
 static IrInst *floor_of_fraction(Lowering *l, IrInst *const operands[3]) {
     IrInst *x = operands[0], *y = operands[1], *z = operands[2];
-    if (!(lower_facts(l, lower_operand(l, 1)) & FACT_UNIT_INTERVAL) || x->type != IR_I32) return NULL;
+    if (!(lower_facts(l, lower_operand(l, 1)) & FACT_UNIT_INTERVAL) || type_at(l, 0) != PTX_f32) return NULL;
     if (y->op != IR_const || z->op != IR_const) return NULL;
     if (!(value_of(z) >= 1 && value_of(z) <= 0x1p100F && fabsf(value_of(y)) <= value_of(z) / 2)) return NULL;
     IrInst *sum = fused(l, x, y, z);
@@ -34,15 +34,18 @@ void lower_float_arithmetic(Lowering *l) {
     PtxType type = type_at(l, 0);
     IrOp op = variant(l);
     if (type_at(l, 1)) refuse(l); /* mixed precision */
-    bool ftz = type == PTX_f32 && has(l, "ftz") && (float_flushes_by_hand(l) || may_be_identity(l, op));
+    bool ftz = type != PTX_f64 && has(l, "ftz") && (float_flushes_by_hand(l) || may_be_identity(l, op));
     IrRounding rounding;
     bool may_contract = !float_take_rounding(l, &rounding) && op != IR_fma && !ftz;
-    IrInst *operands[3] = {0};
-    for (int i = 0; i < (op == IR_fma ? 3 : 2); i++) operands[i] = float_sources(l, i + 1, type, ftz).items[0];
-    IrInst *value = op == IR_fma && rounding == IR_DOWN ? floor_of_fraction(l, operands) : NULL;
-    if (!value) value = (ftz ? float_operate_flushing : float_operate)(l, op, rounding, operands);
-    if (may_contract) value->flags |= IR_CONTRACT;
-    float_results(l, (Floats){1, {value}}, type);
+    Floats x = float_sources(l, 1, type, ftz), y = float_sources(l, 2, type, ftz);
+    Floats z = op == IR_fma ? float_sources(l, 3, type, ftz) : (Floats){0};
+    for (uint32_t i = 0; i < x.count; i++) {
+        IrInst *operands[] = {x.items[i], y.items[i], z.items[i]};
+        IrInst *value = z.count && rounding == IR_DOWN ? floor_of_fraction(l, operands) : NULL;
+        x.items[i] = value ? value : (ftz ? float_operate_flushing : float_operate)(l, op, rounding, operands);
+        if (may_contract) x.items[i]->flags |= IR_CONTRACT;
+    }
+    float_results(l, x, type);
 }
 
 /* Binary32 holds enough bits that rounding twice is harmless, except in an fma. There the product is exact (for bf16

@@ -7,6 +7,7 @@ PtxType float_element_type(PtxType type) {
     switch (type) {
     case PTX_f16x2: return PTX_f16;
     case PTX_bf16x2: return PTX_bf16;
+    case PTX_f32x2: return PTX_f32;
     case PTX_e4m3x2: return PTX_e4m3;
     case PTX_e5m2x2: return PTX_e5m2;
     default: return type;

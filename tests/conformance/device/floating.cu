@@ -101,3 +101,24 @@ SHEET(comparison) {
     CLASSIFY("normal");
     CLASSIFY("subnormal");
 }
+
+// Forms that are also run elsewhere, in a kernel where every one flushes, as with --use_fast_math.
+SHEET(flushing_throughout) {
+    BINARY(f, "add.rn.ftz.f32");
+    BINARY(f, "sub.ftz.f32");
+    BINARY(f, "mul.rn.ftz.f32");
+    BINARY(f, "mul.rn.ftz.sat.f32");
+    TERNARY(f, "fma.rn.ftz.f32");
+    BINARY(f, "div.rn.ftz.f32");
+    UNARY(f, "rcp.rn.ftz.f32");
+    UNARY(f, "sqrt.rn.ftz.f32");
+    UNARY(f, "neg.ftz.f32");
+    BINARY(f, "min.ftz.f32");
+    UNARY(f, "cvt.ftz.f32.f32");
+    UNARY(f, "cvt.rpi.ftz.f32.f32");
+    TEST("setp.eq.ftz.f32", "f0, f1");
+    TEST("setp.ltu.ftz.f32", "f0, f1");
+    FORM(f, "cvt.rn.ftz.f32.f64", "d0");
+    FORM(d, "cvt.ftz.f64.f32", "f0");
+    FORM(r, "cvt.rmi.ftz.s32.f32", "f0");
+}

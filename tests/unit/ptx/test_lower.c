@@ -27,7 +27,7 @@ static void defers_real_instructions_that_we_lack(void **state) {
     (void)state;
     assert_true(is_unsupported(KERNEL("wgmma.fence.sync.aligned;")));
     assert_true(is_unsupported(KERNEL("@%p1 add.oob.s32 %r1, %r2, 1;")));
-    assert_true(is_unsupported(KERNEL("add.f32x2 %rd1, %rd2, %rd3;")));
+    assert_true(is_unsupported(KERNEL("redux.sync.min.f32 %f1, %f2, -1;")));
     assert_true(is_unsupported(HEADER ".extern .func cudaNovel(); .entry k() { call cudaNovel; }"));
     assert_false(is_unsupported(KERNEL("ld.global.L1::no_allocate.L2::256B.u32 %r1, [%rd1];")));
 }
