@@ -43,7 +43,7 @@ CASE(accepted) {
                       ".loc 1 2 3\n.pragma \"nounroll\";\nmov.b32 %r1, 6;" CLOSE);
     load_and_run(
         "initialisers", HEAD
-        ".global .s32 m[2][3] = {{1, 2}, {4, 5, 6}};\n.const .u16 c[] = {7, 8};\n"
+        ".global .s32 m[2][3] = {{1, 2, 4}, {5, 6}};\n.const .u16 c[] = {7, 8};\n"
         ".global .u64 p = generic(m) + 16;\n" ENTRY OPEN
         "ld.global.u64 %rd2, [p]; ld.b32 %r1, [%rd2]; ld.const.u16 %r2, [c+2]; mad.lo.s32 %r1, %r1, 10, %r2;" CLOSE);
     load_and_run("register parameters",
