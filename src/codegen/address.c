@@ -83,9 +83,9 @@ bool has_pattern(const Emitter *e, const IrInst *inst) {
     int64_t size = ir_bytes(inst->element);
     for (unsigned lane = 1; lane < e->lanes; lane++) {
         int64_t step = stride_at(e, index, lane);
-        if (stride_at(e, base, lane) % size ||
-            (varies_by_lane(e, index) && (is_known(e, index) ? 1 : step) * inst->scale % size))
-            return false;
+        if (is_known(e, index) && varies_by_lane(e, index))
+            step = INT64_C(1) << MIN(ir_zero_bits(shape_of(e, index)), 8);
+        if (stride_at(e, base, lane) % size || step * inst->scale % size) return false;
         if (!is_known(e, index) && index_may_wrap(inst) &&
             (step != lane * stride_at(e, index, 1) || step > INT16_MAX || step < INT16_MIN))
             return false;
@@ -146,6 +146,31 @@ LanePattern dense_pattern(const Emitter *e, const IrInst *inst, Value pointer) {
         .pointer = pointer, .span = (int64_t)(e->lanes - 1) * inst->count, .consecutive = inst->count == 1};
     for (unsigned lane = 0; lane < e->lanes; lane++) pattern.offsets[lane] = (int64_t)lane * inst->count;
     return pattern;
+}
+
+/* `i ^ n` for consecutive i: the lanes fill one vector of memory, in an order that is its own inverse. */
+bool find_swap(Emitter *e, const IrInst *inst, unsigned slice, Value *pointer, Value *picks) {
+    const IrInst *index = inst->args[IR_INDEX];
+    if (index->op != IR_xor || inst->count > 1 || inst->element != IR_I32 || inst->scale != sizeof(uint32_t))
+        return false;
+    if (!host_can_permute(e) || !may_overread(e, inst) || varies_by_lane(e, inst->args[IR_BASE]) ||
+        !ir_pass_enabled(e->kernel, IR_PASS_addresses))
+        return false;
+    const IrInst *moving = index->args[!varies_by_lane(e, index->args[0])],
+                 *steady = index->args[moving == index->args[0]];
+    IrShape shape = ir_shape_of(e->shapes, moving);
+    for (unsigned bit = 0; bit < e->lane_bits; bit++) {
+        if (shape.stride[bit] != 1 << bit) return false;
+        shape.strided &= ~(1U << bit);
+    }
+    if (varies_by_lane(e, steady) || ir_zero_bits(&shape) < e->lane_bits) return false;
+    unsigned first = slice << e->lane_bits;
+    Value flips = as_int(e, scalar_at(e, steady, first)),
+          start = binary(e, LLVMXor, as_int(e, scalar_at(e, moving, first)), flips);
+    *pointer = pointer_from(e, inst, scalar_at(e, inst->args[IR_BASE], first),
+                            binary_imm(e, LLVMAnd, start, -(uint64_t)e->lanes));
+    *picks = binary(e, LLVMXor, lane_numbers(e, e->i32, 0), splat(e, flips, e->lanes));
+    return true;
 }
 
 bool may_be_near(const Emitter *e, const IrInst *inst) {

@@ -150,15 +150,24 @@ static Value extreme(Emitter *e, const IrInst *inst, Value x, Value y) {
 
 static Value fused(Emitter *e, Value x, Value y, Value z) { return intrinsic_of(e, "llvm.fma", 3, (Value[]){x, y, z}); }
 
-/* With d = 1 - x y^2 for the estimate y, the root is y (1 + d/2 + 3d^2/8). Where x is zero or infinite the estimate is
- * already right, and d is NaN, which any positive number can stand in for. A coarse estimate needs the third term and
- * no denormals; there, a root and a division, which other units do, cost no more. */
+/* One Newton step from the estimate y: with d = 1 - x y^2, the root is y + y d / 2. Where x is zero or infinite the
+ * estimate is already right, and d is NaN, which any positive number can stand in for. */
 static Value reciprocal_root(Emitter *e, Value x) {
-    Value one = real_constant(e, x, 1), y = e->host.mask_registers ? host_rsqrt_estimate(e, x) : NULL;
+    Value one = real_constant(e, x, 1), y = host_rsqrt_estimate(e, x);
     if (!y) return binary(e, LLVMFDiv, one, intrinsic_of(e, "llvm.sqrt", 1, &x));
     Value d = fused(e, LLVMBuildFNeg(e->builder, binary(e, LLVMFMul, x, y), ""), y, one);
     d = choose(e, LLVMBuildFCmp(e->builder, LLVMRealOLT, d, one, ""), d, one);
     return fused(e, binary(e, LLVMFMul, y, real_constant(e, x, 0.5)), d, y);
+}
+
+static Value to_signed(Emitter *e, const IrInst *inst, Value x) {
+    Type type = int_type(e, inst->type);
+    Value result = host_to_signed(e, x, type);
+    if (result) return result;
+    Value end = real_constant(e, x, (double)(UINT64_C(1) << (ir_bits(inst->type) - 1)));
+    Value fits = LLVMBuildFCmp(e->builder, LLVMRealOLT, intrinsic_of(e, "llvm.fabs", 1, &x), end, "");
+    return choose(e, fits, cast(e, LLVMFPToSI, x, type),
+                  constant(shaped_like(type, x), identity_of(IR_max_s, inst->type)));
 }
 
 static Value contractible(Emitter *e, const IrInst *inst, LLVMOpcode opcode, const Value *args) {
@@ -185,7 +194,7 @@ static Value emit_float(Emitter *e, const IrInst *inst, Value *args) {
     case IR_fround: return intrinsic_of(e, roundings[inst->imm], 1, args);
     case IR_fconvert:
         return cast(e, inst->type > inst->args[0]->type ? LLVMFPExt : LLVMFPTrunc, args[0], float_type(e, inst->type));
-    case IR_f2s: return cast(e, LLVMFPToSI, args[0], int_type(e, inst->type));
+    case IR_f2s: return to_signed(e, inst, args[0]);
     case IR_f2u: return cast(e, LLVMFPToUI, args[0], int_type(e, inst->type));
     default: return reciprocal_root(e, args[0]);
     }

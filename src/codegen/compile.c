@@ -15,7 +15,6 @@ static const char llvm_passes[] = "function(sroa,early-cse<memssa>,adce,simplify
 typedef struct {
     Emitter emitter;
     LLVMTargetMachineRef machine;
-    LLVMDIBuilderRef debug_info;
     LLVMMemoryBufferRef object;
     char *message;
 } Compilation;
@@ -78,36 +77,30 @@ static void add_flag(Emitter *e, const char *name, uint32_t value) {
                       LLVMValueAsMetadata(constant(e->i32, value)));
 }
 
-static void start_kernel(Emitter *e, const IrKernel *kernel) {
+static Value emit_kernel(Emitter *e, const IrKernel *kernel) {
     e->kernel = kernel;
-    e->lane_bits = kernel->layout.lane_bits;
-    e->lanes = 1U << e->lane_bits;
-    e->width = 1U << kernel->layout.gang_bits;
-    e->slices = e->width / e->lanes;
-    lay_out_slots(e);
+    e->outlined = arena_array(e->arena, Value, kernel->outlined.count);
+    for (uint32_t i = 0; i < kernel->outlined.count; i++) e->outlined[i] = emit_outlined(e, kernel->outlined.items[i]);
+    Value function = NULL;
+    for (uint32_t i = 0; i < kernel->regions.count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s%u", kernel->is_fallback ? "fallback" : REGION_PREFIX, i);
+        function = emit_region(e, &kernel->regions.items[i], name);
+    }
+    return function;
 }
 
-static void emit_regions(Compilation *compilation) {
-    Emitter *e = &compilation->emitter;
-    LLVMDIBuilderRef debug = compilation->debug_info = LLVMCreateDIBuilder(e->module);
-    LLVMMetadataRef file = LLVMDIBuilderCreateFile(debug, "sites", strlen("sites"), "", 0);
-    LLVMDIBuilderCreateCompileUnit(debug, LLVMDWARFSourceLanguageC, file, "", 0, true, "", 0, 0, "", 0,
+static void emit_module(Emitter *e) {
+    e->debug_info = LLVMCreateDIBuilder(e->module);
+    e->file = LLVMDIBuilderCreateFile(e->debug_info, "sites", strlen("sites"), "", 0);
+    LLVMDIBuilderCreateCompileUnit(e->debug_info, LLVMDWARFSourceLanguageC, e->file, "", 0, true, "", 0, 0, "", 0,
                                    LLVMDWARFEmissionLineTablesOnly, 0, false, false, "", 0, "", 0);
     add_flag(e, "Dwarf Version", 4);
     add_flag(e, "Debug Info Version", LLVMDebugMetadataVersion());
     const IrKernel *kernel = e->kernel;
-    if (kernel->fallback) {
-        start_kernel(e, kernel->fallback);
-        emit_region(e, e->kernel->regions.items, "fallback", debug, file);
-        LLVMSetLinkage(e->fallback = e->function, LLVMInternalLinkage);
-    }
-    start_kernel(e, kernel);
-    for (uint32_t i = 0; i < e->kernel->regions.count; i++) {
-        char name[32];
-        snprintf(name, sizeof name, REGION_PREFIX "%u", i);
-        emit_region(e, &e->kernel->regions.items[i], name, debug, file);
-    }
-    LLVMDIBuilderFinalize(debug);
+    if (kernel->fallback) LLVMSetLinkage(e->fallback = emit_kernel(e, kernel->fallback), LLVMInternalLinkage);
+    emit_kernel(e, kernel);
+    LLVMDIBuilderFinalize(e->debug_info);
 }
 
 static void optimise(Compilation *compilation) {
@@ -143,7 +136,7 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
     HostTarget host = host_target(kernel->variant.vector_bytes);
     e->host = host.abilities;
     start_module(compilation, &host);
-    emit_regions(compilation);
+    emit_module(e);
     if (debug->validate) {
         check(compilation, LLVMVerifyModule(e->module, LLVMReturnStatusAction, &compilation->message),
               "verify the module");
@@ -171,7 +164,7 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
 static void dispose(const Compilation *compilation) {
     const Emitter *e = &compilation->emitter;
     if (compilation->object) LLVMDisposeMemoryBuffer(compilation->object);
-    if (compilation->debug_info) LLVMDisposeDIBuilder(compilation->debug_info);
+    if (e->debug_info) LLVMDisposeDIBuilder(e->debug_info);
     if (compilation->machine) LLVMDisposeTargetMachine(compilation->machine);
     LLVMDisposeMessage(compilation->message);
     LLVMDisposeBuilder(e->builder);

@@ -29,6 +29,8 @@ typedef struct {
     LLVMContextRef llvm;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
+    LLVMDIBuilderRef debug_info;
+    LLVMMetadataRef file;
     Type i1, i8, i32, i64, pointer;
     unsigned lane_bits, lanes, slices, width; /* lanes in a slice, slices and lanes in a gang */
     const uint32_t *slot_offsets;
@@ -44,7 +46,10 @@ typedef struct {
     uint32_t *uses;             /* by value */
     Value scratch[SCRATCH_ROWS];
     Value *shared_vectors; /* the variables that stand for shared memory, if any do */
-    Value fallback, block_x;
+    Value block_x, fallback, *outlined;
+    struct {
+        Value lane, arguments, results;
+    } alone;            /* in an outlined function */
     Value builtin_rows; /* the arguments, then each warp's results */
     Value tile_ring;
     uint32_t *tile_places, tiles_made; /* by call: how many tiles had been made before its own */
@@ -184,6 +189,7 @@ typedef struct {
 
 bool find_pattern(Emitter *e, const IrInst *inst, unsigned slice, Value mask, LanePattern *pattern);
 LanePattern dense_pattern(const Emitter *e, const IrInst *inst, Value pointer); /* lane after lane */
+bool find_swap(Emitter *e, const IrInst *inst, unsigned slice, Value *pointer, Value *picks);
 bool has_pattern(const Emitter *e, const IrInst *inst);
 
 /* A guess, tested at run time, that each slice's lanes point near one another. */
@@ -218,7 +224,8 @@ Value add_misalignment(Emitter *e, Value misaligned, Value pointer, int64_t offs
 Value test_streaming(Emitter *e, const IrInst *inst, Value misaligned);
 void make_streaming(Emitter *e, Value access, unsigned bytes);
 
-void emit_load(Emitter *e, const IrInst *inst);    /* load.c */
+void emit_load(Emitter *e, const IrInst *inst); /* load.c */
+void emit_prefetch(Emitter *e, const IrInst *inst);
 void emit_store(Emitter *e, const IrInst *inst);   /* store.c */
 void emit_atomic(Emitter *e, const IrInst *inst);  /* atomic.c */
 void emit_warp(Emitter *e, const IrInst *inst);    /* warp.c */
@@ -226,13 +233,17 @@ void emit_builtin(Emitter *e, const IrInst *inst); /* runtime.c */
 void emit_builtin_result(Emitter *e, const IrInst *inst);
 Value emit_leaf(Emitter *e, const IrInst *inst);
 void emit_clock(Emitter *e, const IrInst *inst);
+void emit_argument(Emitter *e, const IrInst *inst);
+void emit_return(Emitter *e, const IrInst *inst);
 void emit_fall_back(Emitter *e);
 void emit_wait(Emitter *e, const IrInst *inst);
 void lay_out_slots(Emitter *e); /* slots.c */
 void emit_save(Emitter *e, const IrInst *inst);
 void emit_restore(Emitter *e, const IrInst *inst);
-void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBuilderRef debug,
-                 LLVMMetadataRef file); /* region.c */
+
+/* region.c */
+Value emit_region(Emitter *e, const IrRegion *region, const char *name);
+Value emit_outlined(Emitter *e, const IrShapes *shapes);
 
 /* x86.c: everything that is particular to the host's architecture. The emitting ones give NULL if it has no way. */
 typedef struct {
@@ -241,7 +252,8 @@ typedef struct {
 } HostTarget;
 
 HostTarget host_target(uint32_t vector_bytes);
-Value host_rsqrt_estimate(Emitter *e, Value x); /* to 14 bits with mask registers; else to 11, with no denormals */
+Value host_rsqrt_estimate(Emitter *e, Value x);           /* to 14 bits, denormals included */
+Value host_to_signed(Emitter *e, Value x, Type type);     /* as IR_f2s */
 Value host_permute(Emitter *e, Value table, Value picks); /* 32-bit lanes; picks are modulo the table's length */
 bool host_can_permute(const Emitter *e);
 enum { HOST_STUB_BYTES = 16, HOST_STUB_TARGET = 8 };

@@ -218,11 +218,21 @@ static void read_near_or_scattered(Emitter *e, const Load *job) {
     }
 }
 
+static bool read_swapped(Emitter *e, const Load *job) {
+    Value pointer, picks;
+    each_slice(slice, job->slices) {
+        if (!find_swap(e, job->inst, slice, &pointer, &picks)) return false;
+        job->results[slice] =
+            host_permute(e, read_at(e, job, LLVMTypeOf(picks), vouched(e, job, pointer, job->masks[slice])), picks);
+    }
+    return true;
+}
+
 static void read_memory(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
     bool patterned = has_pattern(e, inst), done = patterned && !is_indivisible(inst);
     each_slice(slice, job->slices) done = done && read_pattern(e, job, slice);
-    if (done || (!patterned && read_small_table(e, job))) return;
+    if (done || (!patterned && (read_swapped(e, job) || read_small_table(e, job)))) return;
     bool can_be_near = may_overread(e, inst) || (inst->count == 1 && can_mask(e, inst->element));
     if (!patterned && !is_indivisible(inst) && can_be_near && may_be_near(e, inst))
         read_near_or_scattered(e, job);
@@ -250,4 +260,25 @@ void emit_load(Emitter *e, const IrInst *inst) {
         read_memory(e, &job);
     }
     settle_results(e, &job, part_type(e, inst->element, e->is_float[inst->id], shape));
+}
+
+/* One for each line, though slices may be shorter than that or have the same addresses. */
+void emit_prefetch(Emitter *e, const IrInst *inst) {
+    enum { READ = 0, SECOND_CACHE = 2, DATA = 1 };
+    int64_t stride = ir_lane_stride(e->shapes, inst);
+    if (stride <= 0 || stride > CACHE_LINE_BYTES) return;
+    int64_t bytes = stride * e->lanes;
+    unsigned dependence =
+        ir_dependence_of(e->shapes, inst->args[IR_BASE]) | ir_dependence_of(e->shapes, inst->args[IR_INDEX]);
+    unsigned in_line = adjacent_slices(e, inst, bytes, (unsigned)(CACHE_LINE_BYTES / bytes));
+    each_slice(slice, dependence >> e->lane_bits & (e->slices - 1) & ~in_line) {
+        unsigned first = slice << e->lane_bits;
+        Value pointer =
+            pointer_from(e, inst, scalar_at(e, inst->args[IR_BASE], first), scalar_at(e, inst->args[IR_INDEX], first));
+        for (int64_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES) {
+            Value args[] = {offset_imm(e, pointer, offset), constant(e->i32, READ), constant(e->i32, SECOND_CACHE),
+                            constant(e->i32, DATA)};
+            intrinsic_of(e, "llvm.prefetch", COUNT_OF(args), args);
+        }
+    }
 }

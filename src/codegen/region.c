@@ -66,13 +66,14 @@ static void emit_inst(Emitter *e, const IrInst *inst) {
         break;
     }
     case IR_result:
-        if (inst->args[0]->op == IR_builtin)
+        if (inst->args[0]->op != IR_load)
             emit_builtin_result(e, inst);
         else
             e->parts[inst->id] = e->parts[inst->args[0]->id] + inst->imm * e->slices;
         break;
     case IR_translate: emit_translate(e, inst); break;
     case IR_load: emit_load(e, inst); break;
+    case IR_prefetch: emit_prefetch(e, inst); break;
     case IR_store: emit_store(e, inst); break;
     case IR_atomic: emit_atomic(e, inst); break;
     case IR_fence:
@@ -82,7 +83,9 @@ static void emit_inst(Emitter *e, const IrInst *inst) {
                        false, "");
         break;
     case IR_clock: emit_clock(e, inst); break;
-    case IR_builtin: emit_builtin(e, inst); break;
+    case IR_builtin:
+    case IR_outlined: emit_builtin(e, inst); break;
+    case IR_argument: emit_argument(e, inst); break;
     case IR_restore: emit_restore(e, inst); break;
     case IR_save: emit_save(e, inst); break;
     case IR_fall_back: emit_fall_back(e); break;
@@ -117,6 +120,7 @@ static void leave_block(Emitter *e, const IrBlock *block, const LLVMBasicBlockRe
                          (Incoming){phi, slice, part_at(e, phi->args[index], slice, type_of_parts(e, phi)),
                                     LLVMGetInsertBlock(e->builder)});
     }
+    if (block->last->op == IR_return) emit_return(e, block->last);
     if (block->last->op != IR_branch) {
         LLVMBuildBr(e->builder, block->successor_count ? starts[block->successors[0]->id] : gang_done);
         return;
@@ -136,8 +140,7 @@ static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef 
     ir_each_block(block, function) {
         set_block(e, starts[block->id]);
         for (const IrInst *inst = block->first; inst != block->last; inst = inst->next) {
-            bool can_fault =
-                ir_has(inst, OP_MEMORY) || inst->op == IR_builtin || inst->op == IR_clock || inst->op == IR_fall_back;
+            bool can_fault = ir_has(inst, OP_MEMORY) || inst->op >= IR_clock;
             LLVMSetCurrentDebugLocation2(
                 e->builder, can_fault ? LLVMDIBuilderCreateDebugLocation(e->llvm, inst->site, 0, scope, NULL) : NULL);
             emit_inst(e, inst);
@@ -203,31 +206,75 @@ static void add_attribute(Emitter *e, LLVMAttributeIndex index, const char *name
                             LLVMCreateEnumAttribute(e->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0));
 }
 
-void emit_region(Emitter *e, const IrRegion *region, const char *name, LLVMDIBuilderRef debug, LLVMMetadataRef file) {
-    const IrFunction *code = region->code;
-    e->shapes = region->shapes;
+static LLVMMetadataRef start_function(Emitter *e, const IrShapes *shapes, const char *name, Type type) {
+    const IrFunction *code = shapes->cfg.function;
+    e->shapes = shapes;
+    e->lane_bits = shapes->layout->lane_bits;
+    e->lanes = 1U << e->lane_bits;
+    e->width = 1U << shapes->layout->gang_bits;
+    e->slices = e->width / e->lanes;
     e->parts = arena_array(e->arena, Value *, code->inst_count);
     e->is_float = find_floats(e, code);
     e->uses = ir_count_uses(code);
     e->builtin_rows = e->tile_ring = NULL;
+    e->shared_vectors = NULL;
     memset(e->scratch, 0, sizeof e->scratch);
 
-    e->function = LLVMAddFunction(e->module, name,
-                                  LLVMFunctionType(e->i32, (Type[]){e->pointer, e->i32, e->i32, e->i32}, 4, false));
+    e->function = LLVMAddFunction(e->module, name, type);
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind");
     add_attribute(e, 1, "noalias");
-    LLVMMetadataRef scope = LLVMDIBuilderCreateFunction(
-        debug, file, name, strlen(name), "", 0, file, 0,
-        LLVMDIBuilderCreateSubroutineType(debug, file, NULL, 0, LLVMDIFlagZero), false, true, 0, LLVMDIFlagZero, true);
+    LLVMMetadataRef signature = LLVMDIBuilderCreateSubroutineType(e->debug_info, e->file, NULL, 0, LLVMDIFlagZero);
+    LLVMMetadataRef scope = LLVMDIBuilderCreateFunction(e->debug_info, e->file, name, strlen(name), "", 0, e->file, 0,
+                                                        signature, false, true, 0, LLVMDIFlagZero, true);
     LLVMSetSubprogram(e->function, scope);
     e->context = LLVMGetParam(e->function, 0);
-    set_block(e, e->prologue = new_block(e));
-    store(e, constant(e->i32, 0), e->next_region = stack_variable(e, e->i32));
+    e->prologue = new_block(e);
+    set_block(e, new_block(e));
+    return scope;
+}
 
-    LLVMBasicBlockRef start = new_block(e);
-    set_block(e, start);
-    emit_gangs(e, code, scope);
-    LLVMBuildRet(e->builder, load(e, e->i32, e->next_region));
+static Value finish_function(Emitter *e) {
     set_block(e, e->prologue);
-    LLVMBuildBr(e->builder, start);
+    LLVMBuildBr(e->builder, LLVMGetNextBasicBlock(e->prologue));
+    return e->function;
+}
+
+Value emit_region(Emitter *e, const IrRegion *region, const char *name) {
+    Type type = LLVMFunctionType(e->i32, (Type[]){e->pointer, e->i32, e->i32, e->i32}, 4, false);
+    LLVMMetadataRef scope = start_function(e, region->shapes, name, type);
+    if (region == e->kernel->regions.items) lay_out_slots(e);
+    store(e, constant(e->i32, 0), e->next_region = stack_variable(e, e->i32));
+    emit_gangs(e, region->code, scope);
+    LLVMBuildRet(e->builder, load(e, e->i32, e->next_region));
+    return finish_function(e);
+}
+
+/* It is called as CodeContext.call_builtin is, and runs each active lane in turn. */
+Value emit_outlined(Emitter *e, const IrShapes *shapes) {
+    enum { FIRST_THREAD = 3, ACTIVE, ARGUMENTS, RESULTS };
+    Type params[] = {e->pointer, e->i32, e->i32, e->i32, e->i32, e->pointer, e->pointer};
+    LLVMMetadataRef scope = start_function(
+        e, shapes, "outlined", LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), params, COUNT_OF(params), false));
+    LLVMSetLinkage(e->function, LLVMInternalLinkage);
+    add_attribute(e, ARGUMENTS + 1, "noalias");
+    add_attribute(e, RESULTS + 1, "noalias");
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(e->builder), next_lane = new_block(e), lane_done = new_block(e),
+                      done = new_block(e);
+    LLVMBuildBr(e->builder, next_lane);
+    set_block(e, next_lane);
+    Value lanes = new_phi(e, LLVMGetParam(e->function, ACTIVE), from);
+    e->alone.lane = intrinsic_of(e, "llvm.cttz", 2, (Value[]){lanes, constant(e->i1, true)});
+    e->alone.arguments = LLVMGetParam(e->function, ARGUMENTS);
+    e->alone.results = LLVMGetParam(e->function, RESULTS);
+    e->first_thread = binary(e, LLVMAdd, LLVMGetParam(e->function, FIRST_THREAD), e->alone.lane);
+    e->block_x = context_field(e, e->i32, offsetof(CodeContext, specials[IR_BLOCK_ID]));
+    emit_blocks(e, shapes->cfg.function, scope, lane_done);
+
+    set_block(e, lane_done);
+    Value rest = binary(e, LLVMAnd, lanes, binary_imm(e, LLVMSub, lanes, 1));
+    add_incoming(e, lanes, rest);
+    LLVMBuildCondBr(e->builder, compare(e, LLVMIntNE, rest, constant(e->i32, 0)), next_lane, done);
+    set_block(e, done);
+    LLVMBuildRetVoid(e->builder);
+    return finish_function(e);
 }

@@ -115,8 +115,9 @@ void emit_builtin(Emitter *e, const IrInst *inst) {
                         active,
                         e->builtin_rows,
                         result_cell(e, inst, 0, IR_I8, first)};
-        call_pointer(e, context_field(e, e->pointer, offsetof(CodeContext, call_builtin)),
-                     LLVMVoidTypeInContext(e->llvm), COUNT_OF(args), args);
+        Value callee = inst->op == IR_outlined ? e->outlined[inst->imm]
+                                               : context_field(e, e->pointer, offsetof(CodeContext, call_builtin));
+        call_pointer(e, callee, LLVMVoidTypeInContext(e->llvm), COUNT_OF(args), args);
         end_if(e, &choice);
     }
 }
@@ -129,6 +130,23 @@ void emit_builtin_result(Emitter *e, const IrInst *inst) {
                             result_cell(e, inst->args[0], inst->imm, inst->type, thread));
         values = resize(e, LLVMBuildFreeze(e->builder, values, ""), int_type(e, inst->type), false);
         parts[slice] = to_part(e, values, part_type(e, inst->type, false, shape_of(e, inst)));
+    }
+}
+
+static Value own_cell(Emitter *e, Value rows, uint64_t row, Type type) {
+    return LLVMBuildGEP2(e->builder, type, offset_imm(e, rows, (int64_t)(row * CODE_ROW_BYTES)), &e->alone.lane, 1, "");
+}
+
+void emit_argument(Emitter *e, const IrInst *inst) {
+    Type type = int_type(e, MAX(inst->type, IR_I8));
+    new_parts(e, inst, 1)[0] =
+        resize(e, load(e, type, own_cell(e, e->alone.arguments, inst->imm, type)), int_type(e, inst->type), false);
+}
+
+void emit_return(Emitter *e, const IrInst *inst) {
+    for (uint32_t i = 0; i < inst->arg_count; i++) {
+        Type type = int_type(e, MAX(inst->args[i]->type, IR_I8));
+        store(e, resize(e, scalar_at(e, inst->args[i], 0), type, false), own_cell(e, e->alone.results, i, type));
     }
 }
 

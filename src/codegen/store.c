@@ -248,6 +248,17 @@ static void write_near_or_scattered(Emitter *e, const Store *job) {
     end_if(e, &choice);
 }
 
+static bool write_swapped(Emitter *e, const Store *job) {
+    Value pointer, picks;
+    for (unsigned slice = 0; slice < e->slices; slice++) {
+        if (!find_swap(e, job->inst, slice, &pointer, &picks)) return false;
+        Value mask = job->masks[slice], value = as_int(e, vector_at(e, job->inst->args[IR_VALUES], slice));
+        if (!is_all_ones(mask)) mask = from_part(e, host_permute(e, resize(e, mask, e->i32, true), picks), IR_I1);
+        write_vector(e, job, host_permute(e, value, picks), pointer, mask);
+    }
+    return true;
+}
+
 void emit_store(Emitter *e, const IrInst *inst) {
     if (e->shared_vectors && inst->space == IR_SHARED) {
         for (unsigned slice = 0; slice < e->slices; slice++) write_shared_registers(e, inst, slice);
@@ -259,7 +270,7 @@ void emit_store(Emitter *e, const IrInst *inst) {
     bool patterned = has_pattern(e, inst);
     if (is_indivisible(inst))
         write_lanes(e, inst);
-    else if (patterned && write_patterns(e, &job))
+    else if (patterned ? write_patterns(e, &job) : write_swapped(e, &job))
         return;
     else if (patterned && !can_write_partly(e, inst) && !LLVMIsConstant(job.common))
         write_patterns_if_full(e, &job);

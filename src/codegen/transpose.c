@@ -3,15 +3,10 @@
  * into vectors or back. */
 #include "codegen/emitter.h"
 
-static int64_t byte_stride(const Emitter *e, const IrInst *inst, unsigned bit) {
-    IrShape base = ir_shape_of(e->shapes, inst->args[IR_BASE]), index = ir_shape_of(e->shapes, inst->args[IR_INDEX]);
-    return (base.varying | index.varying) >> bit & 1 ? 0 : base.stride[bit] + index.stride[bit] * inst->scale;
-}
-
 unsigned adjacent_slices(const Emitter *e, const IrInst *inst, int64_t bytes, unsigned most) {
     unsigned slices = 0;
     for (unsigned bit = 0, found = 1; 1U << bit < e->slices && found < most; bit++) {
-        if (byte_stride(e, inst, e->lane_bits + bit) != bytes * found) continue;
+        if (ir_byte_stride(e->shapes, inst, e->lane_bits + bit) != bytes * found) continue;
         slices |= 1U << bit;
         found *= 2;
     }

@@ -14,8 +14,7 @@ HostTarget host_target(uint32_t vector_bytes) {
 
 Value host_rsqrt_estimate(Emitter *e, Value x) {
     unsigned bytes = is_vector(x) ? LLVMGetVectorSize(LLVMTypeOf(x)) * 4 : 0;
-    if (bytes > e->host.vector_bytes || bytes < 32) return NULL;
-    if (!e->host.mask_registers) return intrinsic(e, "llvm.x86.avx.rsqrt.ps.256", 0, NULL, 1, &x);
+    if (!e->host.mask_registers || bytes < 32 || bytes > 64) return NULL;
     Value args[] = {x, LLVMConstNull(LLVMTypeOf(x)), LLVMConstAllOnes(LLVMIntTypeInContext(e->llvm, bytes / 4))};
     return intrinsic(e, bytes == 64 ? "llvm.x86.avx512.rsqrt14.ps.512" : "llvm.x86.avx512.rsqrt14.ps.256", 0, NULL, 3,
                      args);
@@ -30,6 +29,27 @@ static Value half_of(Emitter *e, Value table, unsigned half) {
     int picks[WARP_SIZE];
     for (unsigned i = 0; i < length; i++) picks[i] = (int)(half * length + i);
     return rearrange(e, &table, 1, picks, length);
+}
+
+/* The conversion can round to nearest by itself. */
+Value host_to_signed(Emitter *e, Value x, Type type) {
+    enum { CURRENT_ROUNDING = 4 };
+    unsigned count = is_vector(x) ? LLVMGetVectorSize(LLVMTypeOf(x)) : 0;
+    bool doubles = count && LLVMGetTypeKind(LLVMGetElementType(LLVMTypeOf(x))) == LLVMDoubleTypeKind;
+    unsigned bytes = count * (doubles ? 8 : 4);
+    if (type != e->i32 || bytes < 32 || e->host.vector_bytes < 32) return NULL;
+    if (bytes > e->host.vector_bytes)
+        return join_vectors(
+            e, (Value[]){host_to_signed(e, half_of(e, x, 0), type), host_to_signed(e, half_of(e, x, 1), type)}, 2);
+    bool rounds = LLVMIsACallInst(x) && LLVMGetIntrinsicID(LLVMGetCalledValue(x)) ==
+                                            LLVMLookupIntrinsicID("llvm.roundeven", strlen("llvm.roundeven"));
+    if (rounds) x = LLVMGetOperand(x, 0);
+    char name[64];
+    snprintf(name, sizeof name, bytes == 64 ? "llvm.x86.avx512.mask.cvt%sp%c2dq.512" : "llvm.x86.avx.cvt%s.p%c2dq.256",
+             rounds ? "" : "t", doubles ? 'd' : 's');
+    Value args[] = {x, LLVMConstNull(LLVMVectorType(e->i32, count)),
+                    LLVMConstAllOnes(LLVMIntTypeInContext(e->llvm, count)), constant(e->i32, CURRENT_ROUNDING)};
+    return intrinsic(e, name, 0, NULL, bytes == 64 ? 4 : 1, args);
 }
 
 Value host_permute(Emitter *e, Value table, Value picks) {

@@ -7,6 +7,19 @@ bool ir_adds_constant(const IrShapes *shapes, const IrInst *value) {
     return value->op == IR_add || ir_zero_bits(&left) >= bit_length(value->args[1]->imm);
 }
 
+int64_t ir_byte_stride(const IrShapes *shapes, const IrInst *access, unsigned bit) {
+    IrShape base = ir_shape_of(shapes, access->args[IR_BASE]), index = ir_shape_of(shapes, access->args[IR_INDEX]);
+    if ((base.varying | index.varying) >> bit & 1) return IR_NO_STRIDE;
+    return (int64_t)((uint64_t)base.stride[bit] + (uint64_t)index.stride[bit] * access->scale);
+}
+
+int64_t ir_lane_stride(const IrShapes *shapes, const IrInst *access) {
+    int64_t stride = shapes->layout->lane_bits ? ir_byte_stride(shapes, access, 0) : 0;
+    for (unsigned bit = 1; bit < shapes->layout->lane_bits; bit++)
+        if ((uint64_t)ir_byte_stride(shapes, access, bit) != (uint64_t)stride << bit) return IR_NO_STRIDE;
+    return stride;
+}
+
 /* Whether a value is made from thread ids in a way that often leaves neighbours next to each other. */
 static bool keeps_order(const IrShapes *shapes, const IrInst *value, int64_t step, unsigned depth) {
     unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);

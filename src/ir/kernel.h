@@ -65,6 +65,7 @@ typedef struct IrKernel {
         *fallback; /* for the gangs that speculation does not hold for; it has one region, as this has */
     Vec(IrRegion) regions;
     Vec(IrSlot) slots;
+    Vec(const IrShapes *) outlined; /* functions of one thread */
 } IrKernel;
 
 static inline bool ir_pass_enabled(const IrKernel *kernel, IrPass pass) {

@@ -3,6 +3,12 @@
 
 #include <string.h>
 
+static const char *const pass_names[] = {
+#define PASS(name) #name,
+#include "ir/optional.def"
+#undef PASS
+};
+
 static void check(const IrDebug *debug, IrFunction *function, const char *stage) {
     if (debug->dump && (!strcmp(debug->dump, stage) || !strcmp(debug->dump, "all"))) {
         fprintf(debug->log, "; after %s\n", stage);
@@ -55,19 +61,29 @@ static uint32_t brief_cost(const IrKernel *kernel) {
         }
         if (region->shapes->cfg.loops.count) return 0;
     }
-    return kernel->general ? 0 : (uint32_t)MIN(cost + 1, UINT32_MAX);
+    return kernel->general || kernel->outlined.count ? 0 : (uint32_t)MIN(cost + 1, UINT32_MAX);
+}
+
+static void optimise(IrKernel *kernel, IrFunction *function, IrPass pass, void (*run)(const IrShapes *),
+                     const IrDebug *debug) {
+    if (!ir_pass_enabled(kernel, pass)) return;
+    run(ir_analyse_shapes(function, &kernel->layout, NULL));
+    simplify(debug, function, pass_names[pass]);
 }
 
 static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
+    bool hot = !kernel->general && !kernel->is_fallback;
+    if (hot) optimise(kernel, function, IR_PASS_split, ir_split_loops, debug);
     ir_lower_addresses(kernel, function);
     simplify(debug, function, "addresses");
-    if (ir_pass_enabled(kernel, IR_PASS_merge) && kernel->variant.facts & IR_SMALL_OBJECTS) {
-        ir_merge_accesses(ir_analyse_shapes(function, &kernel->layout, NULL));
-        simplify(debug, function, "merge");
+    if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(function);
+    if (hot && ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
+    if (!kernel->general && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_outline)) {
+        ir_outline(kernel, function);
+        simplify(debug, function, "outline");
     }
-    if (kernel->general) return;
-    if (ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(function);
-    if (ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
+    if (kernel->variant.facts & IR_SMALL_OBJECTS) optimise(kernel, function, IR_PASS_merge, ir_merge_accesses, debug);
+    if (hot) optimise(kernel, function, IR_PASS_prefetch, ir_add_prefetches, debug);
 }
 
 /* False if the structured schedule can no longer be proven, now that the code has been rearranged. */
@@ -124,18 +140,13 @@ IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const 
 }
 
 bool ir_parse_passes(const char *setting, uint32_t *disabled) {
-    static const char *const names[] = {
-#define PASS(name) #name,
-#include "ir/optional.def"
-#undef PASS
-    };
     *disabled = strcmp(setting, "none") ? 0 : (uint32_t)low_bits(IR_PASS_COUNT);
     if (*disabled || !strcmp(setting, "all")) return true;
     for (const char *word = setting; *word; word += *word == ',') {
         size_t length = strcspn(word, ",");
         unsigned pass = 0;
-        while (pass < IR_PASS_COUNT &&
-               (*word != '-' || strlen(names[pass]) != length - 1 || strncmp(word + 1, names[pass], length - 1) != 0))
+        while (pass < IR_PASS_COUNT && (*word != '-' || strlen(pass_names[pass]) != length - 1 ||
+                                        strncmp(word + 1, pass_names[pass], length - 1) != 0))
             pass++;
         if (pass == IR_PASS_COUNT) return false;
         *disabled |= 1U << pass;

@@ -97,5 +97,12 @@ bool ir_polls(const IrInst *inst);
 /* Whether `value` is its first operand plus its second, a constant, be it written as `add` or as `or`. */
 bool ir_adds_constant(const IrShapes *shapes, const IrInst *value);
 
+/* The bytes between the addresses of threads that differ in one bit of their index; IR_NO_STRIDE if that varies. */
+#define IR_NO_STRIDE INT64_MAX
+int64_t ir_byte_stride(const IrShapes *shapes, const IrInst *access, unsigned bit);
+
+/* The same from each lane of a slice to the next. */
+int64_t ir_lane_stride(const IrShapes *shapes, const IrInst *access);
+
 /* Whether it is worth testing at run time if an access's lanes, whose addresses vary, follow one another. */
 bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access);

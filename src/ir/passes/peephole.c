@@ -152,6 +152,7 @@ static IrInst *choice(IrBuilder *b, IrInst *condition, IrInst *x, IrInst *y) {
     if (x == y || y->op == IR_undef) return x;
     if (x->op == IR_undef) return y;
     if (is_not(condition)) return ir_select(b, condition->args[0], y, x);
+    if (condition->op == IR_ne) return ir_select(b, negated_comparison(b, condition), y, x);
     if (x->op == IR_select && x->args[0] == condition) return ir_select(b, condition, x->args[1], y);
     if (y->op == IR_select && y->args[0] == condition) return ir_select(b, condition, x, y->args[2]);
     if (x->type != IR_I1) return NULL;

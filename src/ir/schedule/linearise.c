@@ -55,7 +55,8 @@ static void include(Arena *arena, IdList *list, uint32_t id) {
 }
 
 static uint32_t flattened_cost(const IrShapes *shapes, const IrInst *inst) {
-    bool plain = inst->op == IR_load || inst->op == IR_store || (inst->op == IR_save && !(inst->flags & IR_WHOLE));
+    bool plain = inst->op == IR_prefetch || inst->op == IR_load || inst->op == IR_store ||
+                 (inst->op == IR_save && !(inst->flags & IR_WHOLE));
     if (ir_has(inst, OP_MASKED) && !plain) return FLATTEN_COST + 1;
     unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);
     if (ir_has(inst, OP_MEMORY)) {
@@ -212,7 +213,7 @@ static bool enter_block(Lineariser *lineariser, IrBlock *block, const IrBlock *o
 
 static void apply_mask(IrFunction *function, IrBlock *block, IrInst *mask, bool has_lanes) {
     ir_each_inst(inst, block) {
-        if (!ir_has(inst, OP_MASKED) || (inst->flags & IR_WHOLE)) continue;
+        if (!ir_has(inst, OP_MASKED) || (inst->flags & IR_WHOLE) || inst->op == IR_prefetch) continue;
         IrBuilder b = ir_before(function, inst);
         if (has_lanes && ir_is_const(inst->args[IR_MASK], 1)) inst->flags |= IR_SOME_LANE;
         inst->args[IR_MASK] = ir_binary(&b, IR_and, mask, inst->args[IR_MASK]);

@@ -105,12 +105,10 @@ static void flush(Merger *merger) {
 
 /* Lanes that already read one place, or one element after another, have nothing to gain. */
 static bool would_gain(const Merger *merger, const IrInst *access) {
-    IrShape base = ir_shape_of(merger->shapes, access->args[IR_BASE]),
-            index = ir_shape_of(merger->shapes, access->args[IR_INDEX]);
-    unsigned lanes = (unsigned)low_bits(merger->shapes->layout->lane_bits);
-    if (access->flags & IR_VOLATILE || !((ir_dependence(&base) | ir_dependence(&index)) & lanes)) return false;
-    if ((base.varying | index.varying) & lanes) return !ir_may_be_consecutive(merger->shapes, access) && !index.table;
-    return llabs(base.stride[0] + index.stride[0] * access->scale) > ir_bytes(access->element);
+    int64_t stride = ir_lane_stride(merger->shapes, access);
+    if (access->flags & IR_VOLATILE || ir_shape_of(merger->shapes, access->args[IR_INDEX]).table) return false;
+    if (stride == IR_NO_STRIDE) return !ir_may_be_consecutive(merger->shapes, access);
+    return stride > ir_bytes(access->element) || stride < -(int64_t)ir_bytes(access->element);
 }
 
 void ir_merge_accesses(const IrShapes *shapes) {

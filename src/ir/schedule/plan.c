@@ -12,27 +12,39 @@ enum {
     MOST_BLOCK_OPERATIONS = 9000, /* worth waiting for, to be rid of barriers */
     MOST_SLICES_OF_BLOCK = 64,
     SCATTERED_COST = 24,
+    FAR_STRIDE = 32,
+    LINE_BYTES = 64,
 };
 
 /* What one slice does. */
 typedef struct {
-    uint64_t size;            /* vector operations in its code */
-    uint64_t work, loop_work; /* their cost, weighted by how often they run; the part in innermost loops */
-    uint64_t ragged_work,
-        ragged_scattered; /* the part in loops that lanes leave apart, and the scattered loads of that */
-    unsigned registers;   /* that the heaviest innermost loop keeps for each slice */
-    bool has_barrier, barrier_in_hot_loop, has_shared, has_loop, has_ragged_loop, shares_loads;
+    uint64_t size;      /* vector operations in its code */
+    unsigned registers; /* that the heaviest innermost loop keeps for each slice */
+    unsigned column_bits;
+    bool has_barrier, has_shared, has_loop, has_ragged_loop, shares_loads;
 } Profile;
 
 static bool is_scattered(const IrShapes *shapes, const IrInst *inst) {
-    return inst->op == IR_load &&
-           ir_shape_of(shapes, inst->args[IR_BASE]).varying & low_bits(shapes->layout->lane_bits);
+    if (!ir_has(inst, OP_MEMORY) || ir_shape_of(shapes, inst->args[IR_INDEX]).table) return false;
+    int64_t stride = ir_lane_stride(shapes, inst);
+    return stride == IR_NO_STRIDE ? !ir_may_be_consecutive(shapes, inst) : stride > FAR_STRIDE;
+}
+
+/* The gang that would have enough of a column's elements to transpose them, or 0. */
+static unsigned bits_for_columns(const IrShapes *shapes, const IrInst *access) {
+    unsigned bits = 0;
+    for (int64_t bit = shapes->layout->lane_bits, bytes = ir_bytes(access->element);
+         bit < shapes->layout->bits && bytes < LINE_BYTES; bit++) {
+        if (ir_byte_stride(shapes, access, (unsigned)bit) != bytes) continue;
+        bytes *= 2;
+        bits = (unsigned)bit + 1;
+    }
+    return bits;
 }
 
 /* Lanes leave at times that depend on data, not merely at the end of an array. */
 static bool is_ragged(const IrShapes *shapes, const IrLoop *loop) {
     unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);
-    if (!(shapes->divergence.trips[loop->header->id] & lanes)) return false;
     ir_each_block_of(block, loop, shapes->cfg.function) {
         bool exits = block->successor_count == 2 &&
                      !(ir_in_loop(loop, block->successors[0]) && ir_in_loop(loop, block->successors[1]));
@@ -77,44 +89,60 @@ static unsigned count_registers(const IrShapes *shapes, const IrLoop *loop, cons
     return most;
 }
 
-static void profile_inst(Profile *profile, const IrShapes *shapes, const IrInst *inst, uint64_t weight,
-                         const IrLoop *loop, bool ragged) {
-    unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits), varying = shapes->values[inst->id].varying;
+static bool is_by_slice(const IrShapes *shapes, const IrInst *inst) {
+    const IrShape *shape = &shapes->values[inst->id];
+    return ir_has(inst, OP_MASKED) ||
+           (shape->varying & low_bits(shapes->layout->lane_bits) && inst->op != IR_result && !shape->table);
+}
+
+/* A search is the exception: each of its loads waits for the last, and only other lanes' can overlap with it. */
+bool ir_suits_one_lane(const IrShapes *shapes, const IrLoop *loop) {
+    uint64_t work = 0, scattered = 0;
+    bool counts = false;
+    ir_each_block_of(block, loop, shapes->cfg.function) {
+        ir_each_inst(inst, block) {
+            if (is_by_slice(shapes, inst)) work += is_scattered(shapes, inst) ? SCATTERED_COST : ir_ops[inst->op].cost;
+            if (is_scattered(shapes, inst)) scattered += SCATTERED_COST;
+        }
+    }
+    ir_each_phi(phi, loop->header) {
+        const IrInst *next = ir_next_value(loop, phi);
+        counts |= next->op == IR_add && next->args[0] == phi && next->args[1]->op == IR_const;
+    }
+    return counts && scattered * 3 > work * 2 && is_ragged(shapes, loop);
+}
+
+static void profile_inst(Profile *profile, const IrShapes *shapes, const IrInst *inst, const IrLoop *loop) {
+    unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);
     profile->has_barrier |= inst->op == IR_barrier;
     profile->has_shared |= inst->space == IR_SHARED || (ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC);
-    bool by_slice =
-        ir_has(inst, OP_MASKED) || (varying & lanes && inst->op != IR_result && !shapes->values[inst->id].table);
-    if (!by_slice) return;
-    uint64_t cost = weight * (is_scattered(shapes, inst) ? SCATTERED_COST : ir_ops[inst->op].cost);
-    profile->size += inst->op == IR_builtin                               ? inst->arg_count
+    if (!is_by_slice(shapes, inst)) return;
+    profile->size += inst->op == IR_builtin || inst->op == IR_outlined    ? inst->arg_count
                      : inst->type == IR_I64 || is_scattered(shapes, inst) ? 2
                                                                           : 1;
-    profile->work += cost;
-    if (loop && loop->innermost) profile->loop_work += cost;
-    if (ragged) profile->ragged_work += cost;
-    if (ragged && is_scattered(shapes, inst)) profile->ragged_scattered += cost;
-    unsigned address = inst->op == IR_load ? ir_dependence_of(shapes, inst->args[IR_BASE]) : IR_ALL_THREADS;
-    profile->shares_loads |=
-        loop && weight && address & lanes && !(address & ~shapes->layout->masks[0]) && shapes->layout->masks[1];
+    if (!ir_has(inst, OP_MEMORY)) return;
+    unsigned address = ir_dependence_of(shapes, inst->args[IR_BASE]) | ir_dependence_of(shapes, inst->args[IR_INDEX]);
+    profile->shares_loads |= loop && inst->op == IR_load && address & lanes && !(address & ~shapes->layout->masks[0]) &&
+                             shapes->layout->masks[1];
+    unsigned bits = is_scattered(shapes, inst) ? bits_for_columns(shapes, inst) : 0;
+    profile->column_bits = MAX(profile->column_bits, bits);
 }
 
 static Profile find_profile(const IrShapes *shapes) {
     const IrCfg *cfg = &shapes->cfg;
     const uint32_t *weights = ir_block_weights(cfg);
     uint32_t *seen = arena_array(ir_arena(cfg->function), uint32_t, cfg->function->inst_count);
-    bool *ragged = arena_array(ir_arena(cfg->function), bool, cfg->function->blocks.count);
     Profile profile = {0};
     vec_each(loop, &cfg->loops) {
         if (!weights[(*loop)->header->id]) continue;
         profile.has_loop = true;
-        profile.has_ragged_loop |= ragged[(*loop)->header->id] = is_ragged(shapes, *loop);
+        profile.has_ragged_loop |= is_ragged(shapes, *loop);
         unsigned registers = count_registers(shapes, *loop, weights, seen);
         profile.registers = MAX(profile.registers, registers);
     }
     ir_each_block(block, cfg->function) {
         const IrLoop *loop = ir_loop_of(cfg, block);
-        ir_each_inst(inst, block)
-            profile_inst(&profile, shapes, inst, weights[block->id], loop, loop && ragged[loop->header->id]);
+        ir_each_inst(inst, block) profile_inst(&profile, shapes, inst, loop);
     }
     return profile;
 }
@@ -124,14 +152,13 @@ static unsigned choose_gang_bits(const IrKernel *kernel, const Profile *profile,
     uint64_t block_slices = 1U << (layout->bits - layout->lane_bits);
     unsigned registers = kernel->variant.vector_bytes == 64 ? 28 : 14,
              least = needs_warps ? WARP_BITS : layout->lane_bits;
-    bool mostly_scattered =
-        profile->ragged_scattered * 4 > profile->ragged_work * 3 && profile->ragged_work * 2 > profile->work;
-    if (mostly_scattered && !needs_warps) return 0;
     if (layout->count == 1 && !needs_warps) return 0;
 
     bool fits = block_slices <= MOST_SLICES_OF_BLOCK && profile->size * block_slices <= MOST_BLOCK_OPERATIONS;
     bool light_loops = !profile->has_ragged_loop && profile->registers * block_slices <= 4 * registers;
     if (profile->has_barrier && layout->count && fits && light_loops) return layout->bits;
+
+    if (profile->column_bits && fits && light_loops) return MAX(profile->column_bits, least);
 
     uint64_t slices = profile->has_ragged_loop ? 4 : profile->shares_loads ? 8 : 4;
     while (slices > 1 && (profile->size * slices > MOST_OPERATIONS || profile->registers * slices > registers * 3 / 2))
@@ -142,16 +169,25 @@ static unsigned choose_gang_bits(const IrKernel *kernel, const Profile *profile,
 bool ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts) {
     IrLayout *layout = &kernel->layout;
     if (cuts->general || !ir_pass_enabled(kernel, IR_PASS_gang)) return true;
-    Profile profile = find_profile(cuts->shapes);
+    /* What an access costs shows only once its address is taken apart. */
+    IrFunction *trial = ir_duplicate(cuts->shapes->cfg.function);
+    IrKernel scratch = *kernel;
+    ir_lower_addresses(&scratch, trial);
+    ir_simplify(trial);
+    bool has_shared = find_profile(ir_analyse_shapes(trial, layout, NULL)).has_shared;
+    if (ir_pass_enabled(kernel, IR_PASS_outline)) ir_outline(&scratch, trial);
+    ir_simplify(trial);
+    Profile profile = find_profile(ir_analyse_shapes(trial, layout, NULL));
+    profile.has_shared = has_shared;
+    profile.has_loop |= scratch.outlined.count > 0;
     /* Older code leans on a warp's lanes keeping step through shared memory, without saying so. */
     bool needs_warps = ir_observes_warps(cuts->shapes->cfg.function) || profile.has_shared;
     layout->gang_bits = (uint8_t)choose_gang_bits(kernel, &profile, needs_warps && layout->count != 1);
     if (ir_observes_warps(cuts->shapes->cfg.function)) layout->gang_bits = MAX(layout->gang_bits, WARP_BITS);
     if (getenv("LOCKSTEP_GANG")) layout->gang_bits = (uint8_t)MIN(atoi(getenv("LOCKSTEP_GANG")), layout->bits);
     if (getenv("LOCKSTEP_PLAN"))
-        fprintf(stderr, "%s: W=%u size=%lu regs=%u ragged=%d %lu/%lu/%lu shares=%d\n", cuts->shapes->cfg.function->name,
-                1 << layout->gang_bits, profile.size, profile.registers, profile.has_ragged_loop,
-                profile.ragged_scattered, profile.ragged_work, profile.work, profile.shares_loads);
+        fprintf(stderr, "%s: W=%u size=%lu regs=%u ragged=%d shares=%d\n", cuts->shapes->cfg.function->name,
+                1 << layout->gang_bits, profile.size, profile.registers, profile.has_ragged_loop, profile.shares_loads);
     layout->lane_bits = MIN(layout->lane_bits, layout->gang_bits);
     kernel->blocks_inner = ir_pass_enabled(kernel, IR_PASS_interchange) && layout->masks[1] && !profile.has_shared &&
                            !profile.has_barrier && !profile.has_loop;

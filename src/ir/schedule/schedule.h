@@ -28,14 +28,25 @@ uint32_t *ir_block_weights(const IrCfg *cfg); /* by block; 0 for the rare */
 /* plan.c: returns whether the threads work together, through barriers or shared memory. */
 bool ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts);
 
+bool ir_suits_one_lane(const IrShapes *shapes, const IrLoop *loop);
+
 /* speculate.c: returns the fallback, or NULL if there was nothing to assume. */
 IrFunction *ir_speculate(IrFunction *function);
+
+/* split_loops.c */
+void ir_split_loops(const IrShapes *shapes);
 
 /* addresses.c */
 void ir_lower_addresses(IrKernel *kernel, IrFunction *function);
 
+/* outline.c */
+void ir_outline(IrKernel *kernel, IrFunction *function);
+
 /* merge_accesses.c */
 void ir_merge_accesses(const IrShapes *shapes);
+
+/* prefetch.c */
+void ir_add_prefetches(const IrShapes *shapes);
 
 /* memory_hints.c */
 void ir_mark_deferred(IrFunction *function);

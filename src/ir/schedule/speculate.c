@@ -45,17 +45,20 @@ static unsigned find_traits(const Speculator *speculator, const IrInst *inst) {
         traits |= traits_of(speculator, inst->args[i]);
     }
     bool even = inst->op == IR_add || inst->op == IR_sub || inst->op == IR_mul || inst->op == IR_shl ||
-                inst->op == IR_or || (inst->op >= IR_zext && inst->op <= IR_trunc) ||
-                (inst->op == IR_shr_u || inst->op == IR_shr_s);
+                inst->op == IR_or || (inst->op >= IR_zext && inst->op <= IR_trunc) || inst->op == IR_shr_u ||
+                inst->op == IR_shr_s || (inst->op == IR_and && !(traits & BY_BLOCK));
     return even || !(traits & (BY_BLOCK | BY_THREAD)) ? traits : traits | BENT;
 }
 
 /* Which operand is the coordinate, or -1. */
 static int coordinate_of(const Speculator *speculator, const IrInst *inst) {
-    for (int i = 0; i < 2; i++)
-        if (traits_of(speculator, ir_resolve(inst->args[i])) == (AT_ENTRY | BY_BLOCK | BY_THREAD) &&
-            traits_of(speculator, ir_resolve(inst->args[!i])) == AT_ENTRY)
-            return i;
+    for (int i = 0; i < 2; i++) {
+        const IrInst *bound = ir_resolve(inst->args[!i]);
+        unsigned traits = traits_of(speculator, ir_resolve(inst->args[i]));
+        /* `threadIdx.x < n` in front of a loop is the same kind of test. */
+        if (bound->op != IR_const && speculator->guesses[inst->id] && inst->op >= IR_lt_s) traits |= BY_BLOCK;
+        if (traits == (AT_ENTRY | BY_BLOCK | BY_THREAD) && traits_of(speculator, bound) == AT_ENTRY) return i;
+    }
     return -1;
 }
 
