@@ -191,22 +191,28 @@ static void assign_regions(Finder *finder, IrCuts *cuts) {
     }
 }
 
-/* In the structured schedule every cut is a barrier, so one that precedes no work can merge with the next. */
-static void sink_cuts(Finder *finder) {
-    ir_each_block(block, finder->function) {
-        bool idle = block->id && finder->cut[block->id] && block->predecessors.count == 1;
-        ir_each_inst(inst, block) idle &= !ir_has(inst, OP_MASKED) || inst->op == IR_barrier;
-        if (!idle || ir_branch_dependence(finder->shapes, block)) continue;
-        finder->cut[block->id] = false;
-        for (uint32_t i = 0; i < block->successor_count; i++) finder->cut[block->successors[i]->id] = true;
-    }
-}
-
 static bool cuts_are_uniform(const Finder *finder) {
     const uint16_t *parted = find_parted(finder, finder->cut, IR_ALL_THREADS, true);
     ir_each_block(block, finder->function)
         if (finder->cut[block->id] && parted[block->id]) return false;
     return true;
+}
+
+/* In the structured schedule every cut is a barrier, so one that precedes no work can merge with the next. It stays
+ * out of loops that have none, and all stay where they were if one would land where only some threads come. */
+static void sink_cuts(Finder *finder, IrCuts *cuts) {
+    bool *before = arena_copy(ir_arena(finder->function), finder->cut, finder->function->blocks.count);
+    ir_each_block(block, finder->function) {
+        bool idle = block->id && finder->cut[block->id] && block->predecessors.count == 1;
+        ir_each_inst(inst, block) idle &= !ir_has(inst, OP_MASKED) || inst->op == IR_barrier;
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            idle &= finder->cut[block->successors[i]->id] || !ir_loop_at(&finder->shapes->cfg, block->successors[i]);
+        if (!idle || ir_branch_dependence(finder->shapes, block)) continue;
+        finder->cut[block->id] = false;
+        for (uint32_t i = 0; i < block->successor_count; i++) finder->cut[block->successors[i]->id] = true;
+    }
+    assign_regions(finder, cuts);
+    if (!cuts_are_uniform(finder)) finder->cut = before;
 }
 
 IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general) {
@@ -226,7 +232,7 @@ IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general) {
     if (cuts.general)
         gate_lanes_apart(&finder);
     else if (kernel->layout.gang_bits < kernel->layout.bits)
-        sink_cuts(&finder);
+        sink_cuts(&finder, &cuts);
     else
         finder.cut = new_marks(function); /* one gang is the whole block, and so always at a barrier */
     assign_regions(&finder, &cuts);
