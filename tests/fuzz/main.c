@@ -10,11 +10,10 @@
 #include <sys/param.h>
 
 static const char usage[] =
-    "usage: fuzz check FIRST COUNT [--record FILE] [--quick]\n"
-    "           Runs each seed with no optional pass and with all, at each vector level, and compares the results "
-    "with\n"
-    "           each other and with the record. With --quick, each batch of seeds takes only one setting in turn,\n"
-    "           beside the default.\n"
+    "usage: fuzz check FIRST COUNT [--record FILE] [--settings N]\n"
+    "           Runs each seed with all passes, with none and with one off, and at each vector level. Compares\n"
+    "           the results with each other and with the record. With --settings, each batch of seeds takes\n"
+    "           only N of those: the default, and the others in turn.\n"
     "       fuzz record FIRST COUNT [--optimise]\n"
     "           Prints a record, on whichever libcuda.so.1 the loader finds: meant for a GPU.\n"
     "       fuzz print SEED\n"
@@ -53,6 +52,12 @@ static Setting setting_for(uint32_t index, uint32_t seed) {
     uint64_t state = seed / BATCH;
     return index < ONE_PASS_OFF ? fixed_settings[index]
                                 : (Setting){.passes = without_pass[next_random(&state) % PASSES]};
+}
+
+/* Whether a setting is among the `wanted` that a seed runs under. */
+static bool takes_turn(uint32_t index, uint32_t seed, uint32_t wanted) {
+    uint32_t among_others = index - (index > DEFAULT);
+    return index == DEFAULT || (among_others + seed / BATCH) % (SETTINGS - 1) + 1 < wanted;
 }
 
 static Program program;
@@ -122,17 +127,16 @@ static void describe(FILE *file, uint32_t seed, const Setting *setting, const Ou
             outcome->failure[0] ? "" : reference);
 }
 
-static int check(uint32_t first, uint32_t count, const char *record_path, bool quick) {
+static int check(uint32_t first, uint32_t count, const char *record_path, uint32_t settings) {
     Outcome *recorded = read_record(record_path, first, count);
     uint32_t failures = 0, with_record = 0;
     for (uint32_t done = 0, size = 0; done < count; done += size) {
         size = MIN(count - done, BATCH - (first + done) % BATCH);
-        uint32_t turn = ((first + done) / BATCH % (SETTINGS - 1) + DEFAULT + 1) % SETTINGS;
         Outcome expected[BATCH], outcomes[BATCH];
         bool failed[BATCH] = {0};
         memcpy(expected, recorded + done, size * sizeof *expected);
         for (uint32_t s = 0; s < SETTINGS; s++) {
-            if (quick && s != DEFAULT && s != turn) continue;
+            if (!takes_turn(s, first + done, settings)) continue;
             Setting setting = setting_for(s, first + done);
             run_seeds(&setting, first + done, size, NULL, outcomes);
             for (uint32_t i = 0; i < size; i++) {
@@ -211,21 +215,22 @@ static int shrink(uint32_t seed) {
 
 int main(int argc, char **argv) {
     static const struct option known[] = {{"record", required_argument, NULL, 'r'},
-                                          {"quick", no_argument, NULL, 'q'},
+                                          {"settings", required_argument, NULL, 's'},
                                           {"optimise", no_argument, NULL, 'o'},
                                           {0}};
     const char *record_path = NULL;
-    bool quick = false, optimise = false;
+    uint32_t settings = SETTINGS;
+    bool optimise = false;
     int option = 0;
     while ((option = getopt_long(argc, argv, "", known, NULL)) != -1 && option != '?') {
         if (option == 'r') record_path = optarg;
-        quick |= option == 'q';
+        if (option == 's') settings = parse_number(optarg);
         optimise |= option == 'o';
     }
     char **words = argv + optind;
     int count = option == '?' ? 0 : argc - optind;
     if (count == 3 && strcmp(words[0], "check") == 0)
-        return check(parse_number(words[1]), parse_number(words[2]), record_path, quick);
+        return check(parse_number(words[1]), parse_number(words[2]), record_path, settings);
     if (count == 3 && strcmp(words[0], "record") == 0)
         return record(parse_number(words[1]), parse_number(words[2]), optimise);
     if (count == 2 && strcmp(words[0], "print") == 0) return print(parse_number(words[1]), NULL);
