@@ -7,6 +7,14 @@ enum { MOST_VECTORS = 96, MOST_SOURCES = 4 };
 
 static bool uses_shared(const IrInst *inst) { return ir_has(inst, OP_MEMORY) && inst->space == IR_SHARED; }
 
+static bool outlined_code_uses_shared(const IrKernel *kernel) {
+    vec_each(outlined, &kernel->outlined)
+        ir_each_block(block, (*outlined)->cfg.function)
+            ir_each_inst(inst, block)
+                if (uses_shared(inst)) return true;
+    return false;
+}
+
 /* The element that a lane names, counted from the start of shared memory; -1 if it is sure to be inactive. */
 static int64_t element_at(Emitter *e, const IrInst *inst, unsigned thread) {
     if (is_known(e, inst->args[IR_MASK]) && LLVMIsNull(scalar_at(e, inst->args[IR_MASK], thread))) return -1;
@@ -48,7 +56,7 @@ void plan_shared_registers(Emitter *e, const IrFunction *code) {
     const IrKernel *kernel = e->kernel;
     e->shared_vectors = NULL;
     if (!ir_pass_enabled(kernel, IR_PASS_registers) || kernel->general ||
-        kernel->layout.gang_bits < kernel->layout.bits)
+        kernel->layout.gang_bits < kernel->layout.bits || outlined_code_uses_shared(kernel))
         return;
     size_t most = IR_MAX_SHARED_BYTES / sizeof(uint32_t) / e->lanes;
     Survey survey = {arena_array(e->arena, bool, most), 0, 0, 0, 0};
