@@ -29,6 +29,13 @@ Value masked_write(Emitter *e, Value value, Value address, Value mask) {
     return intrinsic(e, name, 2, (Type[]){LLVMTypeOf(value), LLVMTypeOf(address)}, COUNT_OF(args), args);
 }
 
+/* The load is volatile, or LLVM would make a masked store of it, which is slow where masks are vectors. */
+Value blend_with_memory(Emitter *e, Value mask, Value value, Value pointer, const IrInst *inst) {
+    Value old = tagged(e, load(e, LLVMTypeOf(value), pointer), inst);
+    LLVMSetVolatile(old, true);
+    return choose(e, mask, value, old);
+}
+
 bool can_mask(const Emitter *e, IrType element) {
     return e->lanes >= 4 && (e->host.mask_registers || (e->host.masked_words && element >= IR_I32));
 }

@@ -3,7 +3,7 @@
  * and what is never read again is never written. */
 #include "codegen/emitter.h"
 
-enum { MOST_VECTORS = 96, MOST_SOURCES = 4 };
+enum { MOST_VECTORS = 128 };
 
 static bool uses_shared(const IrInst *inst) { return ir_has(inst, OP_MEMORY) && inst->space == IR_SHARED; }
 
@@ -26,11 +26,11 @@ static int64_t element_at(Emitter *e, const IrInst *inst, unsigned thread) {
 
 typedef struct {
     bool *touched; /* by vector */
-    unsigned vectors, accesses, sources, broadcasts;
+    unsigned vectors, accesses, broadcasts;
 } Survey;
 
 static bool survey_slice(Emitter *e, Survey *survey, const IrInst *inst, unsigned slice) {
-    int64_t elements[MAX_LANES], previous = -1;
+    int64_t elements[MAX_LANES];
     unsigned active = 0, distinct = 0;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         int64_t element = elements[lane] = element_at(e, inst, (slice << e->lane_bits) + lane);
@@ -41,10 +41,8 @@ static bool survey_slice(Emitter *e, Survey *survey, const IrInst *inst, unsigne
         if (repeats && inst->op == IR_store) return false;
         active++;
         distinct += !repeats;
-        survey->sources += element / e->lanes != previous;
-        previous = element / e->lanes;
-        survey->vectors += !survey->touched[previous];
-        survey->touched[previous] = true;
+        survey->vectors += !survey->touched[element / e->lanes];
+        survey->touched[element / e->lanes] = true;
     }
     survey->accesses += active > 0;
     survey->broadcasts += distinct == 1 && active > 1;
@@ -59,7 +57,7 @@ void plan_shared_registers(Emitter *e, const IrFunction *code) {
         kernel->layout.gang_bits < kernel->layout.bits || outlined_code_uses_shared(kernel))
         return;
     size_t most = IR_MAX_SHARED_BYTES / sizeof(uint32_t) / e->lanes;
-    Survey survey = {arena_array(e->arena, bool, most), 0, 0, 0, 0};
+    Survey survey = {arena_array(e->arena, bool, most), 0, 0, 0};
     IrType element = IR_VOID;
     uint32_t other_uses = 0;
     ir_each_block(block, code) {
@@ -70,6 +68,7 @@ void plan_shared_registers(Emitter *e, const IrFunction *code) {
                 (element && element != inst->element))
                 return;
             if (inst->args[IR_BASE]->op != IR_special || !is_known(e, inst->args[IR_INDEX])) return;
+            if (find_runs(e, inst, inst->args[IR_MASK]->op == IR_const, &(Runs){0})) return;
             element = inst->element;
             other_uses--;
             for (unsigned slice = 0; slice < e->slices; slice++)
@@ -77,7 +76,7 @@ void plan_shared_registers(Emitter *e, const IrFunction *code) {
         }
     }
     if (other_uses || !element || survey.vectors > MOST_VECTORS) return;
-    if (survey.broadcasts * 4 > survey.accesses || survey.sources > survey.accesses * MOST_SOURCES) return;
+    if (survey.broadcasts * 4 > survey.accesses) return;
     e->shared_vectors = arena_array(e->arena, Value, most);
     for (size_t i = 0; i < most; i++) {
         Type type = LLVMVectorType(int_type(e, element), e->lanes);

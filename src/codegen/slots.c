@@ -48,7 +48,9 @@ void emit_save(Emitter *e, const IrInst *inst) {
     each_part(slice, e, &slot->shape) {
         Value pointer = offset_imm(e, e->slots, offset), part = part_at(e, inst->args[1], slice, type);
         Value mask = value_at(e, inst->args[IR_MASK], slice, is_vector(part));
-        if (!is_all_ones(mask)) part = choose(e, mask, part, read_part(e, slot, pointer));
+        if (!is_all_ones(mask))
+            part = slot->type == IR_I1 ? choose(e, mask, part, read_part(e, slot, pointer))
+                                       : blend_with_memory(e, mask, part, pointer, NULL);
         tagged(e, store(e, LLVMBuildBitCast(e->builder, part, stored_type(e, slot), ""), pointer), NULL);
         offset += part_bytes(e, slot);
     }

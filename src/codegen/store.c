@@ -36,7 +36,7 @@ static void write_vector(Emitter *e, const Store *job, Value value, Value pointe
         tagged(e, masked_write(e, value, pointer, mask), inst);
     } else if (is_block_private(inst)) {
         pointer = choose(e, any_lane(e, mask), pointer, sink(e));
-        write_at(e, job, choose(e, mask, value, tagged(e, load(e, LLVMTypeOf(value), pointer), inst)), pointer);
+        write_at(e, job, blend_with_memory(e, mask, value, pointer, inst), pointer);
     } else {
         /* Without mask registers, a masked store can take dozens of cycles. */
         Choice full = begin_if(e, every_lane(e, mask), true);

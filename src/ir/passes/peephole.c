@@ -206,6 +206,7 @@ IrInst *ir_peephole(IrFunction *function, IrInst *inst) {
     if (inst->op >= IR_eq && inst->op <= IR_le_u) return comparison(&b, inst, x, y);
     if (inst->op >= IR_zext && inst->op <= IR_trunc) return resize(&b, inst, x);
     if (inst->op == IR_select) return choice(&b, x, y, inst->args[2]);
+    if (inst->op == IR_fma && y == ir_float(&b, inst->type, -1)) return ir_binary(&b, IR_fsub, inst->args[2], x);
     if (inst->op == IR_any || inst->op == IR_all) return x->op == IR_const ? x : NULL;
     if (inst->op == IR_result && x->op == IR_undef) return ir_undef(&b, inst->type);
     if (ir_has(inst, OP_MASKED) && ir_is_const(x, 0)) return ir_undef(&b, inst->type);

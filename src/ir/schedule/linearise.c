@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     uint32_t target;
+    bool is_only_way_in;
     Vec(Move) moves; /* the target's phis */
 } Edge;
 
@@ -105,8 +106,10 @@ static void take_apart(Lineariser *lineariser) {
         const IrBlock *block = function->blocks.items[id];
         Node *node = &lineariser->nodes[id];
         node->condition = block->last->op == IR_branch ? block->last->args[0] : NULL;
-        for (; node->edge_count < block->successor_count; node->edge_count++)
-            node->edges[node->edge_count].target = block->successors[node->edge_count]->id;
+        for (; node->edge_count < block->successor_count; node->edge_count++) {
+            const IrBlock *to = block->successors[node->edge_count];
+            node->edges[node->edge_count] = (Edge){.target = to->id, .is_only_way_in = to->predecessors.count == 1};
+        }
     }
     for (uint32_t id = 1; id < lineariser->count; id++) {
         IrBlock *block = function->blocks.items[id];
@@ -126,12 +129,15 @@ static void take_apart(Lineariser *lineariser) {
     }
 }
 
-static void send_lanes(Lineariser *lineariser, IrBuilder *b, const Edge *edge, IrInst *mask, bool others_wait) {
+/* Lanes that stay in a loop may as well write the phis of its exit: they will again, if they ever leave by it. */
+static void send_lanes(Lineariser *lineariser, IrBuilder *b, const Node *from, const Edge *edge, IrInst *mask) {
+    bool others_wait = contains(&from->pending, edge->target);
+    IrInst *writers = edge->is_only_way_in ? from->mask : mask;
     uint32_t mask_variable = lineariser->nodes[edge->target].mask_variable;
     ir_set(b, mask_variable, others_wait ? ir_binary(b, IR_or, ir_get(b, mask_variable), mask) : mask);
     vec_each(move, &edge->moves)
         ir_set(b, move->variable,
-               others_wait ? ir_select(b, mask, move->value, ir_get(b, move->variable)) : move->value);
+               others_wait ? ir_select(b, writers, move->value, ir_get(b, move->variable)) : move->value);
 }
 
 /* The door of the earliest of `pending` and `targets`; the rest stay pending there. */
@@ -158,7 +164,7 @@ static void leave_block(Lineariser *lineariser, IrBlock *block, bool has_lanes) 
         ir_branch(&b, node->condition, ways[0], ways[1]);
         for (uint32_t i = 0; i < 2; i++) {
             b.block = ways[i];
-            send_lanes(lineariser, &b, &node->edges[i], node->mask, contains(&node->pending, node->edges[i].target));
+            send_lanes(lineariser, &b, node, &node->edges[i], node->mask);
             ir_jump(&b, proceed(lineariser, &node->pending, &node->edges[i], 1, has_lanes));
         }
         return;
@@ -166,7 +172,7 @@ static void leave_block(Lineariser *lineariser, IrBlock *block, bool has_lanes) 
     for (uint32_t i = 0; i < node->edge_count; i++) {
         IrInst *mask = node->mask;
         if (node->condition) mask = ir_binary(&b, IR_and, mask, i ? ir_not(&b, node->condition) : node->condition);
-        send_lanes(lineariser, &b, &node->edges[i], mask, contains(&node->pending, node->edges[i].target));
+        send_lanes(lineariser, &b, node, &node->edges[i], mask);
     }
     bool comes_round = node->edge_count == 1 && node->edges[0].target <= block->id;
     ir_jump(&b, comes_round ? function->blocks.items[node->edges[0].target]

@@ -28,13 +28,15 @@ static void float_to_integer(Lowering *l, PtxType to, PtxType from) {
     has(l, "sat");
     bool ftz = has(l, "ftz") && (rounding == IR_DOWN || rounding == IR_UP), is_signed = ptx_is_signed(to);
     IrInst *x = float_sources(l, 1, from, ftz).items[0];
-    if (rounding != IR_TOWARD_ZERO) x = ir_fround(&l->b, rounding, x);
+    IrInst *whole = rounding == IR_TOWARD_ZERO ? x : ir_fround(&l->b, rounding, x);
+    /* No single near the ends of 32 bits has a fraction, so the tests below need not wait for the rounding. */
+    if (x->type != IR_I32 || ir_type_of(to) < IR_I32) x = whole;
 
     IrType type = ir_type_of(to);
     unsigned magnitude = ir_bits(type) - is_signed;
     double end = ldexp(1, (int)magnitude), lowest = is_signed ? -end : 0;
     bool low_end_is_free = is_signed && type >= IR_I32;
-    IrInst *in_range = low_end_is_free ? x : choose(l, compares(l, x, GREATER, lowest), x, number(l, x, lowest));
+    IrInst *in_range = low_end_is_free ? whole : choose(l, compares(l, x, GREATER, lowest), whole, number(l, x, lowest));
     IrInst *value = ir_convert(&l->b, is_signed || type < IR_I32 ? IR_f2s : IR_f2u, MAX(type, IR_I32), in_range);
     value = choose(l, compares(l, x, GREATER | EQUAL, end), like(l, value, low_bits(magnitude)), value);
     bool nan_gives_top_bit = from == PTX_f64 || type == IR_I64;
