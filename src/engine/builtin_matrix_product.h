@@ -59,17 +59,17 @@ INLINE void NAMED(transpose)(const Tile *tile, Words out[WARP_SIZE / WIDTH]) {
     Quad quads[2 * QUAD];
     transpose_quads((const Quad *)tile, quads);
     transpose_quads((const Quad *)tile + 1, quads + QUAD);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < WARP_SIZE / WIDTH; i++)
         out[i] = (Words)__builtin_shufflevector(quads[i * WIDTH / QUAD], quads[(i + 1) * WIDTH / QUAD - 1],
                                                 QUADS(EACH_LANE));
 #endif
 }
 
-/* Works on as many vectors of rows at once as give eight sums, which hides the latency of a multiply-add. A row counts
- * the slices of the tall tiles, and a column the two registers of each wide tile. */
+/* Works on as many vectors of rows at once as fill half the registers with sums. A row counts the slices of the tall
+ * tiles, and a column the two registers of each wide tile. */
 INLINE void NAMED(multiply)(const TileArguments *arguments, Tile *results, IrTileFormat format, int tall, int wide) {
-    enum { SLICES = WARP_SIZE / WIDTH, SUMS = 8 };
+    enum { SLICES = WARP_SIZE / WIDTH, SUMS = WIDTH == 16 ? 16 : 8 };
     const int columns = 2 * wide, rows = MIN(SUMS / columns, tall * SLICES), terms = NAMED(terms)(format);
     const int depth = (int)(arguments->request >> IR_TILES_DEPTH_SHIFT);
     const Tile *const *old_sums = arguments->tiles, *const *operands = old_sums + tall * columns;
@@ -87,15 +87,15 @@ INLINE void NAMED(multiply)(const TileArguments *arguments, Tile *results, IrTil
     }
     for (int first = 0; first < tall * SLICES; first += rows) {
         Vector sums[SUMS];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int i = 0; i < rows * columns; i++) {
             int row = first + i / columns;
             sums[i] = ((const Vector *)old_sums[sum_register(row / SLICES, i % columns, tall)])[row % SLICES];
         }
         for (int level = 0; level < depth; level++) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
             for (int step = 0; step < terms * QUAD; step++) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
                 for (int i = 0; i < rows * columns; i++) {
                     int row = first + i / columns, term = step / QUAD, k = step % QUAD;
                     Words words = ((const Words *)operands[level * (tall + wide) + row / SLICES])[row % SLICES];
@@ -105,7 +105,7 @@ INLINE void NAMED(multiply)(const TileArguments *arguments, Tile *results, IrTil
                 }
             }
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int i = 0; i < rows * columns; i++) {
             int row = first + i / columns;
             ((Vector *)&results[sum_register(row / SLICES, i % columns, tall)])[row % SLICES] = sums[i];
