@@ -74,6 +74,16 @@ void cubin_read_registers(ImageReader *reader, Bytes file) {
         if (!strcmp(section_name(&cubin, i), ".nv.info")) read_info(&cubin, i);
 }
 
+/* A linker joins sections that have the same name, as those of identical objects do. */
+static void add_each_object(ImageReader *reader, char *text) {
+    for (char *version = strstr(text, ".version"); version && (version = strstr(version, "\n.version"));
+         text = ++version) {
+        *version = 0;
+        image_add_text(reader, text);
+    }
+    image_add_text(reader, text);
+}
+
 bool cubin_read_ptx(ImageReader *reader, Bytes file) {
     static const char prefix[] = ".nv_debug_ptx_txt"; /* a linked cubin has one for each object, with a suffix */
     Cubin cubin = open_cubin(reader, file);
@@ -83,7 +93,7 @@ bool cubin_read_ptx(ImageReader *reader, Bytes file) {
         Bytes lines = section_bytes(&cubin, i);
         char *text = image_new_text(reader, lines.size);
         for (size_t k = 0; k < lines.size; k++) text[k] = lines.start[k] ? (char)lines.start[k] : '\n';
-        image_add_text(reader, text);
+        add_each_object(reader, text);
         found = true;
     }
     return found;

@@ -77,10 +77,12 @@ static bool is_device_runtime(const char *text, size_t length) {
     return memmem(text, MIN(length, 1024), file, sizeof file - 1);
 }
 
+PtxObject *image_new_object(Arena *arena, const char *text) {
+    return arena_copy(arena, &(PtxObject){.text = text, .length = strlen(text)}, sizeof(PtxObject));
+}
+
 void image_add_text(ImageReader *reader, const char *text) {
-    PtxObject *object = arena_new(reader->arena, PtxObject);
-    object->text = text;
-    object->length = strlen(text);
+    PtxObject *object = image_new_object(reader->arena, text);
     if (!is_device_runtime(text, object->length)) vec_push(reader->scratch, &reader->objects, object);
 }
 

@@ -29,6 +29,7 @@ Bytes image_slice(const ImageReader *reader, Bytes bytes, uint64_t offset, uint6
 
 /* Room for a text of `length` bytes and its NUL. */
 char *image_new_text(ImageReader *reader, uint64_t length);
+PtxObject *image_new_object(Arena *arena, const char *text);
 void image_add_text(ImageReader *reader, const char *text);
 
 void cubin_read_registers(ImageReader *reader, Bytes file);

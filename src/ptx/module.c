@@ -1,3 +1,4 @@
+#include "ptx/externals.h"
 #include "ptx/image.h"
 #include "ptx/link.h"
 #include "ptx/parser.h"
@@ -13,6 +14,12 @@ static void add_to_fingerprint(PtxModule *module, const PtxObject *object) {
     module->fingerprint[1] = all.high64;
 }
 
+static bool needs_library(const PtxModule *module) {
+    vec_each(symbol, &module->symbols)
+        if (!(*symbol)->defined && ptx_library_may_define((*symbol)->name)) return true;
+    return false;
+}
+
 static void load(PtxModule *module, Arena *scratch, const PtxImage *images, size_t image_count, uint32_t architecture) {
     ImageReader reader = {.arena = &module->arena, .scratch = scratch, .architecture = architecture};
     for (size_t i = 0; i < image_count; i++) image_read(&reader, images[i]);
@@ -21,6 +28,7 @@ static void load(PtxModule *module, Arena *scratch, const PtxImage *images, size
         ptx_parse(module, *object, &names);
         add_to_fingerprint(module, *object);
     }
+    if (needs_library(module)) ptx_parse(module, image_new_object(&module->arena, ptx_library), &names);
     vec_each(entry, &reader.registers)
         names_intern(&names, entry->kernel, strlen(entry->kernel))->registers = entry->count;
     ptx_link(module, &names);

@@ -2,8 +2,6 @@
 #include "ptx/externals.h"
 #include "ptx/lower/lower.h"
 
-#include <string.h>
-
 /* Pointers should stay whole and pairs of floats apart, which alignment tells. The two sides of an indirect call need
  * agree only on sizes, so there it is left out. */
 static IrType word_type(uint32_t bytes, uint32_t alignment, bool indirect) {
@@ -184,10 +182,11 @@ static void call_external(Lowering *l, const Call *call, const PtxExternal *exte
     IrInst *arguments[IR_MAX_BUILTIN_VALUES];
     const char *letters = external->arguments;
     uint32_t count = 0;
-    if (call->arguments.index < strlen(letters)) lower_fail(l, "this call has too few arguments");
-    for (uint32_t i = 0; letters[i]; i++)
+    for (uint32_t i = 0; letters[i]; i++) {
+        if (i >= call->arguments.index) lower_fail(l, "this call has too few arguments");
         for (uint32_t word = 0; word < (letters[i] == 'd' ? 3 : 1); word++)
             arguments[count++] = read_word(l, &call->arguments.items[i], 4 * word, type_of_letter(letters[i]));
+    }
     IrInst *builtin = lower_builtin(l, external->builtin, count, arguments);
     if (external->result[0] && call->results.index)
         write_word(l, call->results.items, 0, ir_result(&l->b, builtin, 0, type_of_letter(external->result[0])));

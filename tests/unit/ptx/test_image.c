@@ -142,6 +142,12 @@ static void recovers_ptx_from_a_cubin(void **state) {
     assert_only_kernel(fatbin.bytes, fatbin.size, "k", 37);
 }
 
+static void separates_objects_that_share_a_section(void **state) {
+    (void)state;
+    Blob cubin = make_cubin("\n" HEADER ".common .global .u32 x;\n\n" NAMED("k") ".common .global .u32 x;\n");
+    assert_only_kernel(cubin.bytes, cubin.size, "k", 37);
+}
+
 static void names_the_fix_when_there_is_no_ptx(void **state) {
     (void)state;
     Blob cubin = make_cubin(NULL), fatbin = empty_fatbin();
@@ -186,6 +192,7 @@ int main(void) {
         cmocka_unit_test(chooses_the_newest_ptx_that_the_device_runs),
         cmocka_unit_test(links_the_objects_of_a_wrapper),
         cmocka_unit_test(recovers_ptx_from_a_cubin),
+        cmocka_unit_test(separates_objects_that_share_a_section),
         cmocka_unit_test(names_the_fix_when_there_is_no_ptx),
         cmocka_unit_test(reads_text_that_does_not_end_in_nul),
         cmocka_unit_test(refuses_or_loads_every_damaged_copy),

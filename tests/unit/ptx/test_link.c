@@ -57,6 +57,20 @@ static void ignores_what_no_kernel_needs(void **state) {
     ptx_unload(module);
 }
 
+static void supplies_the_device_runtimes_grid_barrier(void **state) {
+    (void)state;
+    PtxModule *module =
+        load_texts(HEADER ".extern .func (.param .b32 r) cudaCGSynchronizeGrid(.param .b64 h, .param .b32 f);\n"
+                          ".entry k() { .param .b64 h; .param .b32 f, r; call (r), cudaCGSynchronizeGrid, (h, f); }",
+                   NULL);
+    Lowered lowered;
+    lower(module, "k", &lowered);
+    assert_int_equal(count_ops(&lowered, IR_builtin), 0);
+    assert_int_equal(lowered.program->functions.count, 3);
+    arena_free(&lowered.arena);
+    ptx_unload(module);
+}
+
 static void assert_shared_layout(const PtxModule *module, const char *kernel, uint32_t bytes, uint32_t stored_at) {
     Lowered lowered;
     lower(module, kernel, &lowered);
@@ -123,6 +137,7 @@ int main(void) {
         cmocka_unit_test(binds_externs_to_other_objects),
         cmocka_unit_test(names_what_is_missing_or_doubled),
         cmocka_unit_test(ignores_what_no_kernel_needs),
+        cmocka_unit_test(supplies_the_device_runtimes_grid_barrier),
         cmocka_unit_test(lays_out_shared_memory_for_each_kernel),
         cmocka_unit_test(brings_in_pointed_to_functions_only_for_indirect_calls),
         cmocka_unit_test(fingerprints_follow_every_object),
