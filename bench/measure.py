@@ -12,6 +12,8 @@ import synthetic
 from sides import SOURCE, BenchError, Json, Kernel, Peer, Side, progress, results_agree, run, run_json
 
 COMPUTE_BOUND = ("gemm_tiled", "fourier_sum", "nbody", "mandelbrot", "monte_carlo")
+# Limits are measured on arrays as large as those they are compared with, since the caches hold a part.
+KERNEL_ARRAY_MIB, COPY_MIB = 64, 256
 KERNEL_SIZES = (1_000, 3_000, 10_000, 30_000, 100_000)
 
 
@@ -35,8 +37,8 @@ class Bench:
     def running(self) -> list[Side]:
         return [*([self.lockstep] if self.lockstep else []), *([] if self.stored_peers else self.peers)]
 
-    def limits(self) -> Json:
-        return run_json([self.folder / ("bench-limits-avx2" if self.avx2 else "bench-limits")])
+    def limits(self, array_mib: int) -> Json:
+        return run_json([self.folder / ("bench-limits-avx2" if self.avx2 else "bench-limits"), str(array_mib)])
 
     def build_program(self, name: str) -> Path:
         program, source = self.folder / name, SOURCE / "probes" / f"{name}.cu"
@@ -79,7 +81,7 @@ def kernels(bench: Bench) -> Json:
     limit_samples = []
     for turn in range(bench.rounds):
         progress(f"round {turn + 1} of {bench.rounds}")
-        limit_samples.append(bench.limits())
+        limit_samples.append(bench.limits(KERNEL_ARRAY_MIB))
         first = turn % len(sides)
         for kernel in bench.kernels:
             for side in sides[first:] + sides[:first]:
@@ -108,7 +110,7 @@ def runtime(bench: Bench) -> Json:
     samples = []
     for _ in range(bench.rounds):
         launches = {f"launch_{peer.name}": peer.time("empty")["median"] for peer in bench.peers}
-        limits = {f"machine_{key}": rate for key, rate in bench.limits().items()}
+        limits = {f"machine_{key}": rate for key, rate in bench.limits(COPY_MIB).items()}
         samples.append(run_json([program], bench.ours.environment) | launches | limits)
     return median_of(samples)
 

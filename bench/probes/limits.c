@@ -15,8 +15,9 @@ typedef __m256 Vector;
 #define stream(address, value) _mm256_stream_ps((float *)(address), value)
 #endif
 
-enum { ARRAY_BYTES = 256 << 20, COUNT = ARRAY_BYTES / sizeof(Vector), CHAINS = 12, FMA_STEPS = 2000000, RUNS = 7 };
+enum { CHAINS = 12, FMA_STEPS = 2000000, RUNS = 11 };
 
+static size_t array_bytes, count;
 static Vector *a, *b, *c;
 static volatile float sink = 1;
 
@@ -43,28 +44,28 @@ static double read_arrays(void) {
     {
         Vector total = {0};
 #pragma omp for
-        for (size_t i = 0; i < COUNT / 2; i++) total += a[i] + b[i] + a[COUNT / 2 + i] + b[COUNT / 2 + i];
+        for (size_t i = 0; i < count / 2; i++) total += a[i] + b[i] + a[count / 2 + i] + b[count / 2 + i];
         if (total[0] < 0) sink = total[0];
     }
-    return 2.0 * ARRAY_BYTES;
+    return 2.0 * array_bytes;
 }
 
 static double fill(void) {
 #pragma omp parallel for
-    for (size_t i = 0; i < COUNT; i++) stream(&c[i], (Vector){0} + 1); /* some cores write zeros faster */
-    return ARRAY_BYTES;
+    for (size_t i = 0; i < count; i++) stream(&c[i], (Vector){0} + 1); /* some cores write zeros faster */
+    return array_bytes;
 }
 
 static double copy(void) {
 #pragma omp parallel for
-    for (size_t i = 0; i < COUNT; i++) stream(&c[i], a[i]);
-    return 2.0 * ARRAY_BYTES;
+    for (size_t i = 0; i < count; i++) stream(&c[i], a[i]);
+    return 2.0 * array_bytes;
 }
 
 static double add(void) {
 #pragma omp parallel for
-    for (size_t i = 0; i < COUNT; i++) stream(&c[i], a[i] + b[i]);
-    return 3.0 * ARRAY_BYTES;
+    for (size_t i = 0; i < count; i++) stream(&c[i], a[i] + b[i]);
+    return 3.0 * array_bytes;
 }
 
 static double best_rate(double (*work)(void)) {
@@ -77,13 +78,16 @@ static double best_rate(double (*work)(void)) {
 }
 
 static Vector *touched_array(void) {
-    void *array = mmap(NULL, ARRAY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *array = mmap(NULL, array_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (array == MAP_FAILED) err(1, "cannot allocate an array");
-    madvise(array, ARRAY_BYTES, MADV_HUGEPAGE);
-    return memset(array, 0x3f, ARRAY_BYTES);
+    madvise(array, array_bytes, MADV_HUGEPAGE);
+    return memset(array, 0x3f, array_bytes);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    array_bytes = argc == 2 ? strtoul(argv[1], NULL, 10) << 20 : 0;
+    if (!array_bytes) errx(2, "give the size of each array in MiB");
+    count = array_bytes / sizeof(Vector);
     a = touched_array();
     b = touched_array();
     c = touched_array();
