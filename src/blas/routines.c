@@ -20,7 +20,7 @@ static void set_value(const Call *call, void *data, int64_t index, double value)
 }
 
 static void *element(const Call *call, View view, int64_t row, int64_t column) {
-    return (char *)view.data + (row + column * view.ld) * (int64_t)type_bytes(call->precision);
+    return (char *)view.data + (row + column * view.ld) * (is_double(call) ? 8 : 4);
 }
 
 static CBLAS_TRANSPOSE transpose(cublasOperation_t op) { return op == CUBLAS_OP_N ? CblasNoTrans : CblasTrans; }
@@ -137,29 +137,41 @@ ROUTINE(syrkx) { update_triangle(call, views, 0, N); }
 
 /* Extensions */
 
-/* How to walk op(matrix). A term whose factor is zero is not read, and may be missing. */
-typedef struct {
-    const void *data;
-    int64_t down, across;
-} Walk;
+enum { TILE = 64 };
 
-static Walk walk(View view, cublasOperation_t op, double factor) {
-    static const double zero;
-    if (factor == 0 || !view.data) return (Walk){&zero, 0, 0};
-    return op == CUBLAS_OP_N ? (Walk){view.data, 1, view.ld} : (Walk){view.data, view.ld, 1};
+typedef struct {
+    int row, column, rows, columns;
+} Tile;
+
+/* A tile of op(operand), column-major. A term whose factor is zero is not read, and may be missing. */
+static View term(const Call *call, View operand, cublasOperation_t op, double factor, Tile tile, double *room) {
+    static const double zeros[TILE * TILE];
+    if (factor == 0 || !operand.data) return (View){(void *)zeros, 0};
+    if (op == CUBLAS_OP_N) return (View){element(call, operand, tile.row, tile.column), operand.ld};
+    BLAS_2D(omatcopy, CblasTrans, tile.columns, tile.rows, 1, element(call, operand, tile.column, tile.row), operand.ld,
+            (void *)room, tile.rows);
+    return (View){room, tile.rows};
 }
 
-/* In strips, so that a transposed operand's cache lines are used whole. */
+static void add_tile(const Call *call, const View *views, Tile tile) {
+    double room_a[TILE * TILE], room_b[TILE * TILE];
+    View a = term(call, views[A], call->op_a, VALUE(ALPHA), tile, room_a);
+    View b = term(call, views[B], call->op_b, VALUE(BETA), tile, room_b);
+    for (int column = 0; column < tile.columns; column++) {
+        WITH_REAL(Real alpha = (Real)VALUE(ALPHA), beta = (Real)VALUE(BETA);
+                  Real *c = element(call, views[C], tile.row, tile.column + column);
+                  const Real *x = element(call, a, 0, column), *y = element(call, b, 0, column);
+                  for (int row = 0; row < tile.rows; row++) c[row] = alpha * x[row] + beta * y[row];)
+    }
+}
+
+/* Square tiles use a transposed operand's cache lines whole. With none, a tile is a run down one column. */
 ROUTINE(geam) {
-    Walk a = walk(views[A], call->op_a, VALUE(ALPHA)), b = walk(views[B], call->op_b, VALUE(BETA));
-    int64_t strip = a.down > 1 || b.down > 1 ? 32 : INT32_MAX;
-    for (int64_t top = 0; top < M; top += strip)
-        for (int64_t column = 0, end = MIN(top + strip, M); column < N; column++) {
-            WITH_REAL(
-                Real alpha = (Real)VALUE(ALPHA), beta = (Real)VALUE(BETA), *c = (Real *)DATA(C) + column * views[C].ld;
-                const Real *x = (const Real *)a.data + column * a.across, *y = (const Real *)b.data + column * b.across;
-                for (int64_t row = top; row < end; row++) c[row] = alpha * x[row * a.down] + beta * y[row * b.down];)
-        }
+    int width = call->op_a == CUBLAS_OP_N && call->op_b == CUBLAS_OP_N ? 1 : TILE, height = TILE * TILE / width;
+    for (int64_t column = 0; column < N; column += width)
+        for (int64_t row = 0; row < M; row += height)
+            add_tile(call, views,
+                     (Tile){(int)row, (int)column, (int)MIN(height, M - row), (int)MIN(width, N - column)});
 }
 
 ROUTINE(dgmm) {
@@ -225,7 +237,7 @@ ROUTINE(getrs) {
 ROUTINE(getri) {
     int singular_at = 0;
     for (int i = N - 1; i >= 0; i--) {
-        memset(element(call, views[C], 0, i), 0, N * type_bytes(call->precision));
+        memset(element(call, views[C], 0, i), 0, (size_t)N * type_bytes(call->precision));
         set_value(call, element(call, views[C], i, i), 0, 1);
         if (value_at(call, element(call, views[A], i, i), 0) == 0) singular_at = i + 1;
     }

@@ -36,8 +36,8 @@ static cudaError_t complete(End *end, CUmemorytype *type, struct cudaExtent byte
     bool one_slice = bytes.depth <= 1 && !end->at.z, one_row = one_slice && bytes.height <= 1 && !end->at.y;
     REQUIRE(one_row || bytes.width <= end->pitch, cudaErrorInvalidPitchValue);
     if (one_row) end->pitch = MAX(end->pitch, end->at.x + bytes.width);
-    if (one_slice) end->rows = MAX(end->rows, end->at.y + bytes.height);
-    REQUIRE(bytes.height <= end->rows, cudaErrorInvalidPitchValue);
+    if (one_slice && !end->rows) end->rows = end->at.y + bytes.height;
+    REQUIRE(bytes.height <= end->rows, one_slice ? cudaErrorInvalidValue : cudaErrorInvalidPitchValue);
     return cudaSuccess;
 }
 

@@ -55,6 +55,21 @@ CASE(other_storage) {
     SHOW(MUTED(cublasSetVector(3, 4, &two, 0, c, 1)));
 }
 
+CASE(sums_larger_than_a_tile) {
+    constexpr int rows = 1100, columns = 45;
+    auto large = [](int seed) {
+        return device_array<double>(rows * columns, [=](int i) { return noise(i + seed) % 99; });
+    };
+    cublasHandle_t h = new_handle();
+    double *a = large(0), *b = large(5), *c = large(9), three = 3, five = 5;
+    for (cublasOperation_t op_a : {N, T})
+        for (cublasOperation_t op_b : {N, T}) {
+            MUST(cublasDgeam(h, op_a, op_b, rows, columns, &three, a, op_a == N ? rows : columns, &five, b,
+                             op_b == N ? rows : columns, c, rows));
+            show_device("c", c, rows * columns);
+        }
+}
+
 CASE(rotations) {
     cublasHandle_t h = new_handle();
     float a = 3, b = 4, cosine, sine, *c, flagged[5] = {-1, 1, 2, 3, -1}, made[5] = {};
