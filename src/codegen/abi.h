@@ -75,8 +75,9 @@ typedef struct {
     uint32_t size;
     IrLayout layout;
     uint32_t general, defers, local_bytes, slot_bytes;
-    uint32_t roots_are_params; /* every global address is an offset from a parameter or a variable */
-    uint32_t brief_cost;       /* of a gang, in issue slots; 0 if it has a loop */
+    uint32_t loads_pointers;
+    IrRoots roots;
+    uint32_t brief_cost; /* of a gang, in issue slots; 0 if it has a loop */
     uint32_t regions, region_count, lines, line_count, imports, import_count;
     uint32_t code;
 } CodeImage;

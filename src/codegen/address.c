@@ -1,6 +1,7 @@
 /* Where an access's lanes point: translation, patterns known at compile time, and those tested at run time. */
 #include "codegen/emitter.h"
 #include "codegen/window.h"
+#include "ir/range.h"
 
 static Value window_like(Emitter *e, Value model) {
     Value window = context_field(e, e->i64, offsetof(CodeContext, window));
@@ -49,6 +50,16 @@ Value tagged(Emitter *e, Value access, const IrInst *inst) {
 Value sink(Emitter *e) {
     return offset_imm(e, context_field(e, e->pointer, offsetof(CodeContext, specials[IR_PARAM_BASE])),
                       -CODE_SINK_BYTES / 2);
+}
+
+/* Ranges hold for real threads only, so there must be no padding. */
+bool is_always_mapped(const Emitter *e, const IrInst *inst) {
+    const uint32_t *block = e->kernel->variant.block;
+    IrRange range = ir_range(inst->args[IR_INDEX]);
+    int64_t low = range.low * inst->scale + (int64_t)inst->imm, high = range.high * inst->scale + (int64_t)inst->imm;
+    return inst->space == IR_SHARED && inst->args[IR_BASE]->op == IR_special &&
+           block[0] * block[1] * block[2] == 1U << e->kernel->layout.bits && low >= -CODE_OVERREAD_BYTES &&
+           high < IR_MAX_SHARED_BYTES - CODE_OVERREAD_BYTES;
 }
 
 Value pointer_from(Emitter *e, const IrInst *inst, Value base, Value index) {

@@ -154,7 +154,8 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
                         .defers = e->defers,
                         .local_bytes = kernel->local_bytes,
                         .slot_bytes = e->slot_bytes,
-                        .roots_are_params = kernel->roots_are_params,
+                        .loads_pointers = kernel->loads_pointers,
+                        .roots = *kernel->roots,
                         .brief_cost = kernel->brief_cost};
     return make_image(
         e->arena, kernel, header,

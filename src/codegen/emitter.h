@@ -176,6 +176,7 @@ static inline bool is_indivisible(const IrInst *inst) { return inst->flags & IR_
 void emit_translate(Emitter *e, const IrInst *inst);
 Value tagged(Emitter *e, Value access, const IrInst *inst);
 Value sink(Emitter *e);
+bool is_always_mapped(const Emitter *e, const IrInst *inst); /* even for an inactive lane */
 Value pointer_from(Emitter *e, const IrInst *inst, Value base, Value index);
 Value lane_pointer(Emitter *e, const LaneLoop *loop);
 Value lane_pointers(Emitter *e, const IrInst *inst, unsigned slice);

@@ -21,7 +21,7 @@ static Value read_at(Emitter *e, const Load *job, Type type, Value pointer) {
 
 /* An unmasked read needs some lane to vouch for the pointer. */
 static Value vouched(Emitter *e, const Load *job, Value pointer, Value mask) {
-    if (!job->slices && job->inst->flags & IR_SOME_LANE) return pointer;
+    if ((!job->slices && job->inst->flags & IR_SOME_LANE) || is_always_mapped(e, job->inst)) return pointer;
     return choose(e, any_lane(e, mask), pointer, sink(e));
 }
 

@@ -58,6 +58,7 @@ static void emit_inst(Emitter *e, const IrInst *inst) {
     case IR_special:
     case IR_symbol:
     case IR_param: new_parts(e, inst, 1)[0] = emit_leaf(e, inst); break;
+    case IR_first: new_parts(e, inst, 1)[0] = scalar_at(e, inst->args[0], 0); break;
     case IR_any:
     case IR_all: new_parts(e, inst, 1)[0] = emit_any(e, inst->args[0], inst->op == IR_all); break;
     case IR_phi: {

@@ -35,7 +35,7 @@ static void write_vector(Emitter *e, const Store *job, Value value, Value pointe
     } else if (e->host.mask_registers && can_mask(e, inst->element)) {
         tagged(e, masked_write(e, value, pointer, mask), inst);
     } else if (is_block_private(inst)) {
-        pointer = choose(e, any_lane(e, mask), pointer, sink(e));
+        if (!is_always_mapped(e, inst)) pointer = choose(e, any_lane(e, mask), pointer, sink(e));
         write_at(e, job, blend_with_memory(e, mask, value, pointer, inst), pointer);
     } else {
         /* Without mask registers, a masked store can take dozens of cycles. */

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t id;
     int64_t cached_bytes; /* what each block's context starts with */
     atomic_uint_fast64_t streamable_bytes;
+    bool may_defer;
     atomic_bool stopped;
     Error *error; /* belongs to whoever sets `stopped` */
 } Grid;
@@ -24,8 +25,8 @@ typedef struct {
 /* Lanes of a warp that will go on in the same region, in the general schedule. */
 typedef struct {
     uint32_t region, lanes;
-    enum { LANES_READY, LANES_POLLING, LANES_AT_WARP, LANES_AT_BARRIER, LANES_AT_CLUSTER } state : 8;
-    uint8_t barrier;
+    enum { LANES_READY, LANES_POLLING, LANES_AT_WARP, LANES_AT_BARRIER, LANES_AT_CLUSTER } state;
+    uint32_t barrier;
 } LaneGroup;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
 typedef struct {
     CodeContext context;
     Warp *warps;
-    uint32_t warp_count, warps_alive;
+    uint32_t warp_count, warps_alive, barriers_used;
     struct {
         uint32_t warps_arrived, threads_wanted;
     } barriers[BARRIER_COUNT];
@@ -92,6 +93,7 @@ typedef struct DeferredTable {
     uint32_t used_count;
 } DeferredTable;
 
+bool deferred_is_allowed(const Launch *launch, const IrRoots *roots);
 void deferred_take(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t site);
 void deferred_flush(DeferredTable *table);
 

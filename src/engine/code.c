@@ -1,5 +1,6 @@
 #include "engine/code.h"
 
+#include "codegen/window.h"
 #include "engine/build_id.h"
 #include "engine/disk_cache.h"
 #include "engine/host.h"
@@ -38,6 +39,21 @@ static void read_settings(void) {
                   "LOCKSTEP_PASSES is `%s`; it may be `none` or a list such as `-unroll,-gang`", passes);
 }
 
+/* A pointer may be biased to just outside its object. */
+static bool reaches_plain_memory_only(const Launch *launch) {
+    enum { BIAS = 64 };
+    if (launch->kernel->loads_pointers) return false;
+    for (uint32_t offset = 0; offset + sizeof(uint64_t) <= launch->kernel->ptx->param_bytes;
+         offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)launch->params + offset, sizeof word);
+        bool in_window = word - memory_window() < 2 * WINDOW_HALF;
+        if (!memory_is_plain(word) || (!in_window && !(memory_is_plain(word - BIAS) && memory_is_plain(word + BIAS))))
+            return false;
+    }
+    return true;
+}
+
 static IrVariant variant_for(const Launch *launch) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
@@ -48,7 +64,7 @@ static IrVariant variant_for(const Launch *launch) {
                          0};
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
-    if (!memory_needs_exact_addresses()) variant.facts |= IR_SMALL_OBJECTS;
+    if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
     return variant;
 }
 
@@ -168,13 +184,15 @@ Status code_get(const Launch *launch, KernelCode **code, Error *error) {
     pthread_mutex_lock(&lock);
     if (!(*code = choose_variant(launch, &made->variant))) load_or_compile(launch->kernel, made, error);
     if (made->image) {
+        if (made->image->loads_pointers) launch->kernel->loads_pointers = true;
         made->next = launch->kernel->code;
         atomic_store_explicit(&launch->kernel->code, *code = made, memory_order_release);
     } else {
         free(made);
     }
     pthread_mutex_unlock(&lock);
-    return *code ? STATUS_OK : error->status;
+    /* What the code turned out to do may call for another variant. */
+    return *code ? code_get(launch, code, error) : error->status;
 }
 
 bool code_site_at(const KernelCode *code, uintptr_t address, uint32_t *site) {

@@ -1,4 +1,28 @@
 #include "engine/block.h"
+#include "engine/memory.h"
+
+#include <string.h>
+
+static bool find_root(const Launch *launch, uint32_t name, Allocation *found) {
+    uint64_t address;
+    if (name & IR_ROOT_IS_SYMBOL) address = launch->kernel->module->variables[name & ~IR_ROOT_IS_SYMBOL];
+    else memcpy(&address, (const char *)launch->params + name, sizeof address);
+    return memory_find(address, found);
+}
+
+/* A pointer may be biased to just outside its object, so neighbours do not count as apart. */
+static bool are_apart(const Launch *launch, uint32_t first, uint32_t second) {
+    enum { GAP = 4096 };
+    Allocation a, b;
+    return find_root(launch, first, &a) && find_root(launch, second, &b) && (a.address + a.bytes + GAP < b.address || b.address + b.bytes + GAP < a.address);
+}
+
+bool deferred_is_allowed(const Launch *launch, const IrRoots *roots) {
+    for (uint32_t i = 0; i < roots->count; i++)
+        for (uint32_t j = 0; roots->counters >> i & 1 && j < roots->count; j++)
+            if (roots->others >> j & 1 && !are_apart(launch, roots->names[i], roots->names[j])) return false;
+    return true;
+}
 
 static void add_now(uint64_t key, uint64_t addend) {
     if (key & 1) atomic_fetch_add_explicit((_Atomic uint64_t *)(key - 1), addend, memory_order_relaxed);
@@ -10,6 +34,7 @@ void deferred_take(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t 
     DeferredTable *table = current_runner->seats->deferred;
     current_runner->builtin_site = site;
     add_now(key, addend);
+    if (!current_runner->grid->may_defer) return;
     if (!entry->key) table->used[table->used_count++] = (uint16_t)(entry - table->entries);
     if (entry->sum) add_now(entry->key, entry->sum);
     *entry = (CodeDeferred){key, 0};

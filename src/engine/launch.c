@@ -219,6 +219,7 @@ static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Er
                    .cluster_count = 1,
                    .cached_bytes = CACHED_BYTES,
                    .error = error};
+    grid->may_defer = code->image->defers && deferred_is_allowed(launch, &code->image->roots);
     grid->id = atomic_fetch_add_explicit(&launches, 1, memory_order_relaxed) + 1;
     grid->index_count =
         code->image->layout.count ? code->image->layout.count : launch->block[0] * launch->block[1] * launch->block[2];

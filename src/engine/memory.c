@@ -336,6 +336,16 @@ bool memory_find(uint64_t address, Allocation *found) {
     return record != NULL;
 }
 
+bool memory_is_plain(uint64_t address) {
+    Allocation registered;
+    if (!in_window(address)) return !registered_find(address, &registered);
+    pthread_mutex_lock(&heap.lock);
+    const Record *record = find_record(address);
+    bool plain = record && !needs_exact_addresses(record);
+    pthread_mutex_unlock(&heap.lock);
+    return plain;
+}
+
 void memory_retag(uint64_t address, MemoryTag tag) {
     pthread_mutex_lock(&heap.lock);
     Record *record = find_record(address);

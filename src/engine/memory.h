@@ -50,6 +50,9 @@ void *memory_translate(uint64_t address);
  * test each address. Cheap. */
 bool memory_needs_exact_addresses(void);
 
+/* Whether a kernel that is given this value, as a pointer or not, can do without those tests. */
+bool memory_is_plain(uint64_t address);
+
 /* Device memory may not exceed the capacity, which starts as most of what the machine can back. */
 uint64_t memory_capacity(void);
 void memory_set_capacity(uint64_t bytes);

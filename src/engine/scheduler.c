@@ -34,6 +34,11 @@ static void take_lanes(Warp *warp, uint32_t lanes) {
 }
 
 static void make_ready(Warp *warp, uint32_t lanes) {
+    if (warp->group_count == 1 && warp->groups[0].lanes == lanes) {
+        warp->groups[0].state = LANES_READY;
+        warp->groups[0].barrier = 0;
+        return;
+    }
     for (uint32_t i = 0; i < warp->group_count;) {
         LaneGroup group = {warp->groups[i].region, warp->groups[i].lanes & lanes, LANES_READY, 0};
         i++;
@@ -81,17 +86,23 @@ static void release_if_complete(Block *block, unsigned barrier) {
     block->barriers[barrier].warps_arrived = 0;
 }
 
-static void arrive(Block *block, Warp *warp, const CodeWarp *slots, uint32_t region, uint32_t lanes, bool waits) {
+static void arrive(Block *block, Warp *warp, LaneGroup group, unsigned barrier, uint32_t threads_wanted) {
+    add_group(warp, group);
+    bool counted = has_arrived(warp, barrier);
+    block->barriers_used = MAX(block->barriers_used, barrier + 1);
+    warp->arrived[barrier] |= group.lanes;
+    block->barriers[barrier].threads_wanted = threads_wanted;
+    block->barriers[barrier].warps_arrived += !counted && has_arrived(warp, barrier);
+    release_if_complete(block, barrier);
+}
+
+static void arrive_as_asked(Block *block, Warp *warp, const CodeWarp *slots, uint32_t region, uint32_t lanes,
+                            bool waits) {
     for (uint32_t alike; lanes; lanes &= ~alike) {
         unsigned first = trailing_zeros(lanes), barrier = slots->request[first] % BARRIER_COUNT;
         alike = asking_alike(slots, lanes);
-        add_group(warp,
-                  (LaneGroup){region, alike, waits ? LANES_AT_BARRIER : LANES_READY, (uint8_t)(waits ? barrier : 0)});
-        bool counted = has_arrived(warp, barrier);
-        warp->arrived[barrier] |= alike;
-        block->barriers[barrier].threads_wanted = (uint32_t)slots->offered[first];
-        block->barriers[barrier].warps_arrived += !counted && has_arrived(warp, barrier);
-        release_if_complete(block, barrier);
+        LaneGroup group = {region, alike, waits ? LANES_AT_BARRIER : LANES_READY, waits ? barrier : 0};
+        arrive(block, warp, group, barrier, (uint32_t)slots->offered[first]);
     }
 }
 
@@ -99,7 +110,7 @@ static void retire(Block *block, Warp *warp, uint32_t lanes) {
     uint32_t before = warp->alive;
     warp->alive &= ~lanes;
     block->warps_alive -= !warp->alive;
-    for (unsigned barrier = 0; barrier < BARRIER_COUNT; barrier++) {
+    for (unsigned barrier = 0; barrier < block->barriers_used; barrier++) {
         bool counted = warp->arrived[barrier] && !(before & ~warp->arrived[barrier]);
         block->barriers[barrier].warps_arrived += !counted && has_arrived(warp, barrier);
         /* A warp that only arrived, and has since exited, no longer stands in for one that is to come. */
@@ -136,9 +147,10 @@ static void queue_at_gate(Turn *turn, uint32_t region, uint32_t lanes) {
         group.state = keeps_turn(turn, lanes) ? LANES_READY : LANES_POLLING;
         break;
     case IR_GATE_WARP: group.state = LANES_AT_WARP; break;
+    case IR_GATE_BLOCK: arrive(turn->block, warp, (LaneGroup){region, lanes, LANES_AT_BARRIER, 0}, 0, 0); return;
     case IR_GATE_BARRIER + IR_BARRIER_SYNC:
     case IR_GATE_BARRIER + IR_BARRIER_ARRIVE:
-        arrive(turn->block, warp, turn->slots, region, lanes, gate == IR_GATE_BARRIER + IR_BARRIER_SYNC);
+        arrive_as_asked(turn->block, warp, turn->slots, region, lanes, gate == IR_GATE_BARRIER + IR_BARRIER_SYNC);
         return;
     case IR_GATE_BARRIER + IR_BARRIER_CLUSTER_ARRIVE: warp->cluster_arrived |= lanes; break;
     case IR_GATE_BARRIER + IR_BARRIER_CLUSTER_WAIT: group.state = LANES_AT_CLUSTER; break;
@@ -248,6 +260,7 @@ static _Noreturn void report_deadlock(Runner *runner, Seat *seat) {
 void scheduler_start(Seat *seat) {
     for (Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++) {
         block->warps_alive = block->warp_count;
+        block->barriers_used = 0;
         memset(block->barriers, 0, sizeof block->barriers);
     }
     each_warp(block, warp, seat) {

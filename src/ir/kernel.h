@@ -32,6 +32,7 @@ typedef enum {
     IR_GATE_OPEN,
     IR_GATE_POLL,    /* nothing, but they have gone round a loop that waits for others */
     IR_GATE_WARP,    /* their members, at any such gate */
+    IR_GATE_BLOCK,   /* barrier 0, for every thread: the usual case, which needs no request */
     IR_GATE_BARRIER, /* followed by one for each other IrBarrier */
 } IrGate;
 
@@ -52,13 +53,24 @@ typedef struct {
     uint32_t site;
 } IrRegion;
 
+enum { IR_MOST_ROOTS = 16, IR_ROOT_IS_SYMBOL = 1 << 30 };
+#define IR_ANY_ROOT UINT32_MAX
+
+/* Additions may be deferred only in a launch where no root among `counters` shares an object with one among `others`.
+ */
+typedef struct {
+    uint32_t count, counters, others;
+    uint32_t names[IR_MOST_ROOTS]; /* a parameter's offset, or a variable's number with IR_ROOT_IS_SYMBOL */
+} IrRoots;
+
 typedef struct IrKernel {
     IrVariant variant;
     IrLayout layout;
-    bool general;          /* warps are scheduled one by one; otherwise each region runs for the whole block in turn */
-    uint32_t local_bytes;  /* for each thread index */
-    bool roots_are_params; /* every global address is an offset from a parameter or a variable */
-    uint32_t brief_cost;   /* of a gang, in issue slots; 0 if it has a loop */
+    bool general;         /* warps are scheduled one by one; otherwise each region runs for the whole block in turn */
+    uint32_t local_bytes; /* for each thread index */
+    bool loads_pointers;  /* some global address is not an offset from a parameter or a variable */
+    IrRoots *roots;       /* shared with the fallback */
+    uint32_t brief_cost;  /* of a gang, in issue slots; 0 if it has a loop */
     bool is_fallback;
     bool blocks_inner; /* a gang goes through a row of blocks before the next gang starts */
     const struct IrKernel

@@ -32,6 +32,7 @@ static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const Ir
     ir_inline_calls(program, kernel->variant.stack_bytes);
     ir_make_reducible(function);
     simplify(debug, function, "inline");
+    ir_make_nans_canonical(function);
     ir_specialise(kernel, function);
     simplify(debug, function, "specialise");
     if (ir_pass_enabled(kernel, IR_PASS_unroll))
@@ -76,7 +77,8 @@ static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *
     if (hot) optimise(kernel, function, IR_PASS_split, ir_split_loops, debug);
     ir_lower_addresses(kernel, function);
     simplify(debug, function, "addresses");
-    if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(function);
+    kernel->loads_pointers = ir_loads_pointers(function) || (kernel->fallback && kernel->fallback->loads_pointers);
+    if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(kernel->roots, function);
     if (hot && ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
     if (!kernel->general && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_outline)) {
         ir_outline(kernel, function);
@@ -129,7 +131,7 @@ static bool schedule(IrKernel *kernel, IrFunction *function, bool general, const
 }
 
 IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug) {
-    IrKernel start = {.variant = *variant};
+    IrKernel start = {.variant = *variant, .roots = arena_new(program->arena, IrRoots)};
     IrFunction *function = prepare_thread(&start, program, debug);
     IrKernel *kernel = arena_copy(program->arena, &start, sizeof start);
     if (ir_pass_enabled(kernel, IR_PASS_structured) && schedule(kernel, ir_duplicate(function), false, debug))

@@ -96,6 +96,7 @@ static IrShape find_shape(IrShapes *shapes, const IrInst *inst) {
     case IR_special: return special_shape(shapes->layout, (IrSpecial)inst->imm);
     case IR_restore:
         return shapes->slots[inst->imm].shape.defined ? shapes->slots[inst->imm].shape : ir_unknown_shape(0);
+    case IR_first:
     case IR_any:
     case IR_all: return ir_unknown_shape(operands & (gangs | IR_TIME));
     case IR_to_generic: return ir_unknown_shape(inst->space == IR_LOCAL ? all | operands : operands);

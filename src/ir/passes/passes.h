@@ -20,6 +20,9 @@ typedef Vec(IrFunction *) IrFunctionList;
 void ir_inline_calls(IrProgram *program, uint32_t stack_bytes);
 void ir_lower_to_call_stack(IrFunction *kernel, const IrFunctionList *callees, uint32_t stack_bytes);
 
+/* canonical_nan.c */
+void ir_make_nans_canonical(IrFunction *function);
+
 /* reducible.c */
 void ir_make_reducible(IrFunction *function);
 

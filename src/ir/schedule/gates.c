@@ -124,8 +124,10 @@ static bool gate_barriers_and_polls(Finder *finder) {
     ir_each_block(block, finder->function) {
         const IrInst *barrier = barrier_ending(block);
         if (!barrier) continue;
-        set_gate(finder, block->successors[0], IR_GATE_BARRIER + barrier->imm);
-        general |= barrier->imm != IR_BARRIER_SYNC || !ir_is_const(barrier->args[2], 0);
+        bool for_block = barrier->imm == IR_BARRIER_SYNC && ir_is_const(barrier->args[2], 0);
+        set_gate(finder, block->successors[0],
+                 for_block && ir_is_const(barrier->args[1], 0) ? IR_GATE_BLOCK : IR_GATE_BARRIER + barrier->imm);
+        general |= !for_block;
     }
     vec_each(loop, &finder->shapes->cfg.loops) {
         if (!loop_polls(finder, *loop)) continue;

@@ -33,11 +33,13 @@ static IrInst *step_of(Stepper *stepper, const IrInst *value, unsigned depth) {
     if (!ir_has(value, OP_PURE) || value->op == IR_result || value->arg_count > 2) return NULL;
     IrInst *x = step_of(stepper, value->args[0], depth - 1);
     IrInst *y = x && value->arg_count == 2 ? step_of(stepper, value->args[1], depth - 1) : x;
-    if (!y || value->op == IR_translate || (value->op >= IR_zext && value->op <= IR_trunc)) return y;
+    if (!y || value->op == IR_translate || value->op == IR_first || (value->op >= IR_zext && value->op <= IR_trunc))
+        return y;
     if (ir_is_const(x, 0) && ir_is_const(y, 0)) return x;
     switch (value->op) {
     case IR_add:
     case IR_or: return ir_binary(b, IR_add, x, y);
+    case IR_div_u: return value->args[0]->op == IR_first ? ir_i64(b, 0) : NULL;
     case IR_sub: return ir_binary(b, IR_sub, x, y);
     case IR_min_s:
     case IR_max_s: return ir_is_const(y, 0) ? x : y;

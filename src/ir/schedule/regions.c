@@ -87,7 +87,7 @@ static IrInst *has_lane(IrBuilder *b, const IrKernel *kernel, uint32_t slot) {
 /* Tells the scheduler what the lanes that leave `from` wait for at `to`. */
 static void make_request(Extractor *extractor, IrBuilder *b, const IrBlock *from, const IrBlock *to) {
     IrGate gate = extractor->cuts->gates[to->id];
-    if (!extractor->kernel->general || gate < IR_GATE_WARP) return;
+    if (!extractor->kernel->general || gate < IR_GATE_WARP || gate == IR_GATE_BLOCK) return;
     const IrInst *inst = gate == IR_GATE_WARP ? to->first : from->last->previous;
     save(b, IR_SLOT_REQUEST, use(extractor, b, inst->args[1]), false);
     if (inst->arg_count > IR_OFFERED)
@@ -190,7 +190,7 @@ static IrRegion extract(Extractor *extractor) {
 
     IrGate gate = extractor->cuts->gates[start->id];
     const IrInst *cause =
-        gate >= IR_GATE_BARRIER ? start->predecessors.items[0]->last->previous : ir_after_phis(code, start).before;
+        gate >= IR_GATE_BLOCK ? start->predecessors.items[0]->last->previous : ir_after_phis(code, start).before;
     return (IrRegion){.code = code, .gate = gate, .site = cause->site};
 }
 

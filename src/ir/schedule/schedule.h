@@ -49,7 +49,8 @@ void ir_merge_accesses(const IrShapes *shapes);
 void ir_add_prefetches(const IrShapes *shapes);
 
 /* memory_hints.c */
-void ir_mark_deferred(IrFunction *function);
+bool ir_loads_pointers(const IrFunction *function);
+void ir_mark_deferred(IrRoots *roots, IrFunction *function);
 void ir_mark_streaming(IrFunction *function);
 
 /* regions.c */

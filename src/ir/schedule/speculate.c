@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ASSUMPTIONS = 96, LOPSIDED = 4, NEAR_ZERO = 64 };
+enum { MOST_ASSUMPTIONS = 96, ADDED_BY_ASSUMPTION = 16, LOPSIDED = 4, NEAR_ZERO = 64 };
 
 enum {
     AT_ENTRY = 1 << 0, /* it can be computed there */
@@ -110,10 +110,34 @@ static void assume(Speculator *speculator, IrOp op, IrInst *x, IrInst *y, bool h
     speculator->count++;
 }
 
+/* `i / width` is the same throughout a gang that lies within one row, and `i % width` is then a coordinate. */
+static void speculate_on_division(Speculator *speculator, IrInst *inst) {
+    IrBuilder b = ir_before(speculator->function, inst);
+    IrInst *x = inst->args[0], *y = inst->args[1];
+    IrInst *first = ir_unary(&b, IR_first, x), *quotient = ir_binary(&b, IR_div_u, first, y),
+           *whole = ir_binary(&b, IR_mul, quotient, y);
+    IrInst *rest = ir_binary(&b, IR_sub, x, whole), *zero = ir_const(&b, x->type, 0);
+    speculator->traits[first->id] = speculator->traits[whole->id] = AT_ENTRY | BY_BLOCK;
+    speculator->traits[quotient->id] = speculator->traits[rest->id] = AT_ENTRY | BY_BLOCK | BY_THREAD;
+    assume(speculator, IR_lt_u, rest, y, true);
+    assume(speculator, IR_le_s, zero, x, true);
+    assume(speculator, IR_lt_s, zero, y, true);
+    ir_replace(inst, inst->op == IR_div_s || inst->op == IR_div_u ? quotient : rest);
+}
+
 static void speculate_on(Speculator *speculator, IrInst *inst) {
     bool compares = inst->op >= IR_eq && inst->op <= IR_le_u, clamps = inst->op >= IR_min_s && inst->op <= IR_max_u;
-    int coordinate = compares || clamps ? coordinate_of(speculator, inst) : -1;
-    if (coordinate < 0 || speculator->count == MOST_ASSUMPTIONS) return;
+    bool divides = inst->op >= IR_div_s && inst->op <= IR_rem_u;
+    int coordinate = compares || clamps || divides ? coordinate_of(speculator, inst) : -1;
+    if (coordinate < 0 || speculator->count >= MOST_ASSUMPTIONS) return;
+    if (divides) {
+        /* The quotient of a quotient is a scalar already, and a constant divisor is too small, or nvcc had seen to it.
+         */
+        const IrInst *x = inst->args[0];
+        if (!coordinate && inst->args[1]->id && !(x->op == IR_div_u && x->args[0]->op == IR_first))
+            speculate_on_division(speculator, inst);
+        return;
+    }
     IrInst *value = inst->args[coordinate], *bound = ir_resolve(inst->args[!coordinate]);
     if (clamps) {
         bool least = inst->op == IR_min_s || inst->op == IR_min_u;
@@ -134,7 +158,7 @@ IrFunction *ir_speculate(IrFunction *function) {
     Arena *arena = ir_arena(function);
     IrCfg cfg = ir_analyse_cfg(function);
     IrFunction *fallback = ir_duplicate(function);
-    uint32_t values = function->inst_count;
+    uint32_t values = 2 * function->inst_count + ADDED_BY_ASSUMPTION * MOST_ASSUMPTIONS; /* copies included */
     Speculator speculator = {.function = function,
                              .traits = arena_array(arena, uint8_t, values),
                              .guesses = arena_array(arena, Guess, values),
