@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* Speculation compiles a kernel twice, and keeps it in one piece. In instructions. */
+enum { LARGEST_SPECULATED = 2500 };
+
 static const char *const pass_names[] = {
 #define PASS(name) #name,
 #include "ir/optional.def"
@@ -123,7 +126,8 @@ static bool schedule(IrKernel *kernel, IrFunction *function, bool general, const
     kernel->general = cuts.general;
     bool synchronises = ir_plan_gangs(kernel, &cuts);
     bool uncut = !cuts.general && (cuts.starts.count == 1 || kernel->layout.gang_bits == kernel->layout.bits);
-    bool speculates = uncut && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_speculate);
+    bool speculates = uncut && function->inst_count <= LARGEST_SPECULATED && kernel->layout.gang_bits &&
+                      ir_pass_enabled(kernel, IR_PASS_speculate);
     ir_guard_padding(kernel, function);
     simplify(debug, function, "plan");
     return (!speculates || add_fallback(kernel, function, synchronises, debug)) &&

@@ -7,6 +7,9 @@
 
 enum { LANE_BITS = WARP_SIZE - 1 };
 
+/* LLVM's time grows much faster than a function does, so long code is cut too. In instructions. */
+enum { LONGEST_BLOCK = 1500, LONG_REGION = 2500, LONGEST_REGION = 3 * LONG_REGION };
+
 typedef struct {
     IrFunction *function;
     const IrShapes *shapes;
@@ -51,6 +54,18 @@ static void isolate_waits(IrFunction *function) {
         }
     }
     ir_apply_replacements(function);
+}
+
+static void split_long_blocks(IrFunction *function) {
+    for (uint32_t id = 0, count = function->blocks.count; id < count; id++) {
+        uint32_t length = 0;
+        for (IrInst *inst = function->blocks.items[id]->last, *previous; inst && inst->op != IR_phi; inst = previous) {
+            previous = inst->previous;
+            if (++length < LONGEST_BLOCK || inst->op == IR_result || !previous) continue;
+            ir_split_block(function, inst);
+            length = 0;
+        }
+    }
 }
 
 /* `old = atomicCAS(p, expected, f(expected))` with `expected` the last `old`, until they agree, waits for nobody. */
@@ -173,6 +188,22 @@ static void gate_lanes_apart(Finder *finder) {
     }
 }
 
+/* Cuts where the whole block passes together if it can, which keeps the structured schedule. */
+static bool *cut_long_regions(Finder *finder) {
+    bool *long_cuts = new_marks(finder->function), *everywhere = new_marks(finder->function);
+    if (finder->function->inst_count <= LONG_REGION) return long_cuts;
+    ir_each_block(block, finder->function) everywhere[block->id] = block->successor_count;
+    const uint16_t *parted = find_parted(finder, everywhere, IR_ALL_THREADS, true);
+    uint32_t length = 0;
+    ir_each_block(block, finder->function) {
+        long_cuts[block->id] =
+            length > (parted[block->id] ? LONGEST_REGION : LONG_REGION) && block->first->op != IR_exit;
+        finder->cut[block->id] |= long_cuts[block->id];
+        length = (finder->cut[block->id] ? 0 : length) + block->last->id - block->first->id + 1;
+    }
+    return long_cuts;
+}
+
 static void assign_regions(Finder *finder, IrCuts *cuts) {
     const IrCfg *cfg = &finder->shapes->cfg;
     ir_each_block(block, finder->function)
@@ -207,6 +238,7 @@ static void sink_cuts(Finder *finder, IrCuts *cuts) {
     ir_each_block(block, finder->function) {
         bool idle = block->id && finder->cut[block->id] && block->predecessors.count == 1;
         ir_each_inst(inst, block) idle &= !ir_has(inst, OP_MASKED) || inst->op == IR_barrier;
+        idle &= block->last->id - block->first->id < LONGEST_BLOCK / 2;
         for (uint32_t i = 0; i < block->successor_count; i++)
             idle &= finder->cut[block->successors[i]->id] || !ir_loop_at(&finder->shapes->cfg, block->successors[i]);
         if (!idle || ir_branch_dependence(finder->shapes, block)) continue;
@@ -221,6 +253,7 @@ IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general) {
     Arena *arena = ir_arena(function);
     mark_lock_free(function);
     isolate_waits(function);
+    split_long_blocks(function);
     Finder finder = {.function = function, .shapes = ir_analyse_shapes(function, &kernel->layout, NULL)};
     finder.gates = arena_array(arena, IrGate, function->blocks.count);
     finder.cut = new_marks(function);
@@ -229,6 +262,7 @@ IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general) {
                    {0},           new_marks(function), general};
     cuts.general |= gate_barriers_and_polls(&finder);
     cuts.general |= gate_unmet_warp_operations(&finder);
+    bool *long_cuts = kernel->fallback || kernel->is_fallback ? new_marks(function) : cut_long_regions(&finder);
     assign_regions(&finder, &cuts);
     cuts.general = cuts.general || !cuts_are_uniform(&finder);
     if (cuts.general)
@@ -236,7 +270,7 @@ IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general) {
     else if (kernel->layout.gang_bits < kernel->layout.bits)
         sink_cuts(&finder, &cuts);
     else
-        finder.cut = new_marks(function); /* one gang is the whole block, and so always at a barrier */
+        finder.cut = long_cuts; /* one gang is the whole block, and so always at a barrier */
     assign_regions(&finder, &cuts);
 
     const uint16_t *parted = cuts.general ? find_parted(&finder, finder.cut, LANE_BITS, true) : NULL;
