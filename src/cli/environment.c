@@ -41,6 +41,11 @@ const char *require_nvcc(void) {
     return nvcc;
 }
 
+bool is_in_wheel(const char *path) {
+    char real[PATH_MAX];
+    return realpath(path, real) && strstr(real, "-packages/nvidia/");
+}
+
 bool device_is_cpu(void) {
     const char *on = getenv("LOCKSTEP_ON");
     if (on && is_one_of(on, "cpu gpu")) return !strcmp(on, "cpu");
@@ -64,11 +69,12 @@ static void list_prepend(const char *variable, const char *entry) {
     setenv(variable, rest && *rest ? text_format("%s:%s", entry, rest) : entry, 1);
 }
 
-static void offer_on_path(const char *folder) {
-    const char *path = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
-    Words folders = {0};
-    words_split(&folders, path, ":");
-    if (!words_contain(&folders, folder)) setenv("PATH", text_format("%s:%s", path, folder), 1);
+/* Leaves the order as it is if the entry is there already. */
+static void list_append(const char *variable, const char *entry) {
+    const char *list = getenv(variable);
+    Words entries = {0};
+    words_split(&entries, list, ":");
+    if (!words_contain(&entries, entry)) setenv(variable, text_format("%s:%s", list, entry), 1);
 }
 
 void environment_enter(void) {
@@ -84,8 +90,11 @@ void environment_enter(void) {
         list_remove("LD_LIBRARY_PATH", own_path("lib/cpu"));
 
     const char *nvcc = find_nvcc();
-    if (nvcc) offer_on_path(path_folder(nvcc));
-    offer_on_path(own_path("bin"));
+    if (nvcc && is_in_wheel(nvcc))
+        list_append("LD_LIBRARY_PATH", text_format("%s/lib", path_folder(path_folder(nvcc))));
+    setenv("PATH", "/usr/bin:/bin", 0);
+    if (nvcc) list_append("PATH", path_folder(nvcc));
+    list_append("PATH", own_path("bin"));
 }
 
 void execute(const char *program, const char *const *argv) {

@@ -12,6 +12,9 @@ const char *find_nvcc(void);
 /* The same, but quits if there is none. */
 const char *require_nvcc(void);
 
+/* Whether a file or folder is part of a toolkit from NVIDIA's wheels, whose libraries the loader does not know of. */
+bool is_in_wheel(const char *path);
+
 /* Whether LOCKSTEP_ON and the machine select the CPU. */
 bool device_is_cpu(void);
 

@@ -28,15 +28,18 @@ static Words expand_response_files(const char *const *argv) {
     return args;
 }
 
-/* Our runtime for the toolkit that this link draws on. */
-static const char *matching_runtime(const Words *args) {
+/* The library folder of the toolkit that this link draws on, or NULL. */
+static const char *toolkit_folder(const Words *args) {
     vec_each(arg, args) {
         const char *folder = starts_with(*arg, "-L") ? *arg + 2 : is_runtime(*arg) ? path_folder(*arg) : NULL;
-        if (!folder || !path_exists(text_format("%s/libcudart_static.a", folder))) continue;
-        if (path_exists(text_format("%s/libcudart.so.12", folder))) return own_path("lib/libcudart.so.12");
-        break;
+        if (folder && path_exists(text_format("%s/libcudart_static.a", folder))) return folder;
     }
-    return own_path("lib/libcudart.so.13");
+    return NULL;
+}
+
+static const char *matching_runtime(const char *toolkit) {
+    bool is_12 = toolkit && path_exists(text_format("%s/libcudart.so.12", toolkit));
+    return own_path(is_12 ? "lib/libcudart.so.12" : "lib/libcudart.so.13");
 }
 
 /* Whether the output can depend on a shared library. */
@@ -60,13 +63,14 @@ static void add_run_path(Words *args, const char *folder) {
 /* Empty if the link has nothing to do with CUDA. */
 static Words rewrite(const Words *given) {
     Words args = {0};
+    const char *toolkit = toolkit_folder(given);
     bool uses_runtime = false, uses_device_library = false;
     vec_each(arg, given) {
         bool is_input = arg > given->items && !is_one_of(arg[-1], "-o -soname -h");
         uses_device_library |= is_input && is_device_library(*arg);
         if (is_input && is_runtime(*arg)) {
             uses_runtime = true;
-            add_shared(&args, matching_runtime(given));
+            add_shared(&args, matching_runtime(toolkit));
         } else {
             words_add(&args, *arg);
         }
@@ -83,6 +87,7 @@ static Words rewrite(const Words *given) {
     if (uses_runtime)
         words_add_all(&result,
                       (const char *[]){"--push-state", "--as-needed", "-l:libstdc++.so.6", "--pop-state", NULL});
+    if (toolkit && is_in_wheel(toolkit)) add_run_path(&result, toolkit);
     /* For a toolkit that comes without a driver stub or cuBLAS. */
     words_add(&result, text_format("-L%s", own_path("lib/cpu")));
     const char *inputs_file = getenv(LINK_INPUTS_VARIABLE);

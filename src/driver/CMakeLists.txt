@@ -18,7 +18,8 @@ configure_file(gpu_tables.c.in gpu_tables.c @ONLY)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 lockstep_api_library(cuda SONAME libcuda.so.1 DIRECTORY "${LOCKSTEP_CPU_LIB_DIR}"
   ERRORS "CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+"
-  HEADERS cuda.h cudaTypedefs.h cudaGL.h cudaEGL.h cudaVDPAU.h cudaProfiler.h cudaProfilerTypedefs.h
+  HEADERS cuda.h cudaTypedefs.h cudaGL.h cudaEGL.h cudaVDPAU.h cudaProfiler.h
+    cudaGLTypedefs.h cudaProfilerTypedefs.h
   SOURCES ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpu_tables.c")
 target_link_libraries(cuda PRIVATE lockstep_engine jansson)
 target_link_options(cuda PRIVATE LINKER:--build-id)

@@ -43,11 +43,11 @@ static void explain(const char *path) {
         journal_report(JOURNAL_UNSUPPORTED, "the library %s " CANNOT_RUN ", and lockstep has no replacement for it",
                        basename(path));
     } else if (package) {
-        package += sizeof packages - 1;
-        journal_report(JOURNAL_UNSUPPORTED,
-                       "the Python package `%.*s` " CANNOT_RUN
-                       " (in %s); it would have to be built from source, under `lockstep run`",
-                       (int)strcspn(package, "/."), package, basename(path));
+        journal_report(
+            JOURNAL_UNSUPPORTED,
+            "the Python extension %s " CANNOT_RUN
+            "; a package that uses it needs a GPU, unless the extension is built from source under `lockstep run`",
+            package + strlen(packages));
     } else {
         journal_report(
             JOURNAL_UNSUPPORTED,

@@ -18,6 +18,11 @@ class Clients(CommandTest):
                 result = self.lockstep("run", "--require-launch", PYTHON, script, **home)
                 self.assertNotIn("lockstep:", result.stderr)
 
+    def test_static_runtime_in_a_package_is_named(self):
+        script = "from cuda.bindings import runtime; runtime.cudaMalloc(4)"
+        result = self.lockstep("run", PYTHON, "-c", script, status=122)
+        self.assertRegex(result.stderr, "Python extension cuda/bindings/.* static CUDA runtime")
+
 
 if __name__ == "__main__":
     require(PYTHON.exists(), "the Python clients are missing; `scripts/setup python` installs them")
