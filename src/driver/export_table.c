@@ -2,6 +2,7 @@
  * NVIDIA's runtime cannot, so its request is where a binary that contains it is recognised. */
 #include "api/api.h"
 #include "base/journal.h"
+#include "base/python_package.h"
 
 API_HEADERS_BEGIN
 #include <cuda.h>
@@ -37,17 +38,13 @@ static bool is_library(const char *path, const char *prefix) {
 }
 
 static void explain(const char *path) {
-    static const char packages[] = "-packages/";
-    const char *package = strstr(path, packages);
+    const char *extension = python_package_file(path);
     if (is_library(path, "libcu") || is_library(path, "libnpp") || is_library(path, "libnccl")) {
         journal_report(JOURNAL_UNSUPPORTED, "the library %s " CANNOT_RUN ", and lockstep has no replacement for it",
                        basename(path));
-    } else if (package) {
-        journal_report(
-            JOURNAL_UNSUPPORTED,
-            "the Python extension %s " CANNOT_RUN
-            "; a package that uses it needs a GPU, unless the extension is built from source under `lockstep run`",
-            package + strlen(packages));
+    } else if (extension) {
+        journal_report(JOURNAL_UNSUPPORTED, "the Python extension %s " CANNOT_RUN "; " PYTHON_PACKAGE_ADVICE,
+                       extension);
     } else {
         journal_report(
             JOURNAL_UNSUPPORTED,

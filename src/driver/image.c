@@ -1,9 +1,11 @@
 #include "driver/image.h"
 
 #include "base/journal.h"
+#include "base/python_package.h"
 #include "driver/file.h"
 #include "engine/machine.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 
 CUresult jit_options_check(JitOptions options) {
@@ -57,6 +59,16 @@ static Status parse_bundle(PtxImage bundle, ModuleSource **source, Error *error)
     return status;
 }
 
+/* The user of a published package cannot change how it is compiled. */
+static void blame_package(const void *image, Error *error) {
+    Dl_info owner;
+    const char *extension = dladdr(image, &owner) ? python_package_file(owner.dli_fname) : NULL;
+    if (extension)
+        error_set(error, STATUS_NO_PTX,
+                  "the Python extension %s holds no PTX, only code for particular GPUs; " PYTHON_PACKAGE_ADVICE,
+                  extension);
+}
+
 CUresult image_parse(PtxImage image, JitOptions options, ModuleSource **source) {
     REQUIRE(image.bytes);
     TRY(jit_options_check(options));
@@ -66,6 +78,7 @@ CUresult image_parse(PtxImage image, JitOptions options, ModuleSource **source) 
         (!image.size || image.size >= sizeof(BundleHeader)) && !strncmp(image.bytes, BUNDLE_MAGIC, sizeof BUNDLE_MAGIC);
     error.status =
         is_bundle ? parse_bundle(image, source, &error) : module_parse(&image, 1, gpu_architecture(), source, &error);
+    if (error.status == STATUS_NO_PTX) blame_package(image.bytes, &error);
     float milliseconds = (float)(machine_nanoseconds() - start) / MILLISECOND;
     void **wall_time = find_option(options, CU_JIT_WALL_TIME);
     if (wall_time) memcpy(wall_time, &milliseconds, sizeof milliseconds);
