@@ -48,6 +48,13 @@ static unsigned effect_dependence(IrShapes *shapes, const IrInst *inst) {
         if (!(inst->flags & IR_READ_ONLY) && (shapes->timed_spaces >> inst->space & 1)) time = IR_TIME;
         if (inst->space == IR_LOCAL && !inst->scale) return all | time;
         return operands | time | (inst->flags & IR_VOLATILE ? warps : 0);
+    case IR_fence:
+    case IR_warp_sync:
+        /* A fence makes a plain load look again, which older spin loops rely on. */
+        if (!ir_is_fence(inst)) return 0;
+        shapes->divergence.changed |= shapes->timed_spaces != UINT32_MAX;
+        shapes->timed_spaces = UINT32_MAX;
+        return 0;
     case IR_store:
         if (time || (shapes->divergence.parted[inst->block->id] & IR_TIME)) {
             shapes->divergence.changed |= (aliases_of(inst->space) & ~shapes->timed_spaces) != 0;

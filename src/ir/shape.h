@@ -91,6 +91,11 @@ static inline unsigned ir_branch_dependence(const IrShapes *shapes, const IrBloc
     return block->last->op == IR_branch ? ir_dependence_of(shapes, block->last->args[0]) : 0;
 }
 
+/* A block's fence needs no code, and is written as a warp_sync that waits for nobody. */
+static inline bool ir_is_fence(const IrInst *inst) {
+    return inst->op == IR_fence || (inst->op == IR_warp_sync && inst->flags & IR_NO_WAIT);
+}
+
 /* Whether running `inst` again may give something else because other threads ran meanwhile. */
 bool ir_polls(const IrInst *inst);
 

@@ -88,7 +88,7 @@ static bool loop_polls(const Finder *finder, const IrLoop *loop) {
     bool looks = false, ends = false, timed = finder->shapes->divergence.trips[loop->header->id] & IR_TIME;
     ir_each_block_of(block, loop, finder->function) {
         ir_each_inst(inst, block) {
-            looks |= ir_polls(inst) || inst->op == IR_pause;
+            looks |= ir_polls(inst) || ir_is_fence(inst) || inst->op == IR_pause;
             timed |= inst->op == IR_pause;
         }
         for (uint32_t i = 0; i < block->successor_count; i++) {

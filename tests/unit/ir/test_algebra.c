@@ -26,12 +26,14 @@ static uint64_t edge_value(void) {
 }
 
 static IrInst *random_step(IrBuilder *b, IrInst *x, IrInst *other) {
-    static const IrOp ops[] = {IR_add, IR_add, IR_sub, IR_mul, IR_div_s, IR_div_u, IR_rem_s, IR_rem_u, IR_and, IR_and, IR_or, IR_xor, IR_shl,
-                               IR_shr_u, IR_shr_s, IR_min_s, IR_min_u, IR_max_s, IR_max_u, IR_eq, IR_ne, IR_lt_s, IR_le_s, IR_lt_u, IR_le_u};
+    static const IrOp ops[] = {IR_add,   IR_add, IR_sub, IR_mul,  IR_div_s, IR_div_u, IR_rem_s, IR_rem_u, IR_and,
+                               IR_and,   IR_or,  IR_xor, IR_shl,  IR_shr_u, IR_shr_s, IR_min_s, IR_min_u, IR_max_s,
+                               IR_max_u, IR_eq,  IR_ne,  IR_lt_s, IR_le_s,  IR_lt_u,  IR_le_u};
     if (!below(6)) return ir_resize(b, x, IR_I16 + below(3), below(2));
     IrOp op = ops[below(COUNT_OF(ops))];
     bool shifts = op >= IR_shl && op <= IR_shr_s;
-    IrInst *y = below(3) ? ir_const(b, x->type, shifts ? below(ir_bits(x->type) + 2) : edge_value()) : ir_resize(b, other, x->type, below(2));
+    IrInst *y = below(3) ? ir_const(b, x->type, shifts ? below(ir_bits(x->type) + 2) : edge_value())
+                         : ir_resize(b, other, x->type, below(2));
     IrInst *result = below(5) ? ir_binary(b, op, x, y) : ir_binary(b, op, y, x);
     return result->type == IR_I1 ? ir_select(b, result, y, below(2) ? x : ir_const(b, x->type, 0)) : result;
 }
@@ -40,11 +42,13 @@ static IrInst *random_step(IrBuilder *b, IrInst *x, IrInst *other) {
 static IrFunction *random_function(Arena *arena) {
     IrFunction *function = ir_new_function(ir_new_program(arena), "random");
     IrBuilder b = ir_at_end(function, ir_entry(function));
-    IrInst *values[STEPS] = {ir_special(&b, IR_THREAD_ID), ir_special(&b, IR_THREAD_ID + 1), ir_emit(&b, IR_param, IR_I32, 0, 0, NULL)};
+    IrInst *values[STEPS] = {ir_special(&b, IR_THREAD_ID), ir_special(&b, IR_THREAD_ID + 1),
+                             ir_emit(&b, IR_param, IR_I32, 0, 0, NULL)};
     values[0]->bound = ROW;
     values[1]->bound = THREADS / ROW;
     values[3] = ir_binary(&b, IR_add, ir_binary_imm(&b, IR_shl, values[2], below(8)), values[0]);
-    for (unsigned i = 4; i < STEPS; i++) values[i] = random_step(&b, values[below(2) ? i - 1 : below(i)], values[below(i)]);
+    for (unsigned i = 4; i < STEPS; i++)
+        values[i] = random_step(&b, values[below(2) ? i - 1 : below(i)], values[below(i)]);
     ir_store(&b, IR_GLOBAL, ir_i64(&b, 0), 1, &values[STEPS - 1]);
     ir_exit(&b);
     return function;
@@ -69,7 +73,8 @@ static void check_claims(const IrShapes *shapes, const IrInst *inst, uint32_t pa
         uint64_t value = value_for(inst, thread, param), core = value_for(inst, thread & shape.varying, param);
         assert_int_equal(value, (core + (uint64_t)ir_stride_sum(&shape, thread)) & all);
         assert_int_equal(core & low_bits(shape.known), shape.residue & all);
-        if (ir_is_lane_constant(&shape, inst->type)) assert_int_equal(value, ir_lane_constant(&shape, inst->type, thread));
+        if (ir_is_lane_constant(&shape, inst->type))
+            assert_int_equal(value, ir_lane_constant(&shape, inst->type, thread));
         int64_t number = sign_extend(value, ir_bits(inst->type));
         assert_true(number >= range.low && number <= range.high);
     }
@@ -95,16 +100,19 @@ static void simplifying_keeps_every_value(void **unused) {
         IrFunction *function = random_function(&arena);
         uint32_t param = (uint32_t)edge_value();
         uint64_t before[THREADS];
-        for (uint32_t thread = 0; thread < THREADS; thread++) before[thread] = value_for(stored(function), thread, param);
+        for (uint32_t thread = 0; thread < THREADS; thread++)
+            before[thread] = value_for(stored(function), thread, param);
         ir_simplify(function);
         if (setjmp(boundary.jump)) fail_msg("%s", error.message);
         ir_validate(function, "simplify");
-        for (uint32_t thread = 0; thread < THREADS; thread++) assert_int_equal(value_for(stored(function), thread, param), before[thread]);
+        for (uint32_t thread = 0; thread < THREADS; thread++)
+            assert_int_equal(value_for(stored(function), thread, param), before[thread]);
         arena_free(&arena);
     }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(shapes_and_ranges_hold_for_every_thread), cmocka_unit_test(simplifying_keeps_every_value)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(shapes_and_ranges_hold_for_every_thread),
+                                       cmocka_unit_test(simplifying_keeps_every_value)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

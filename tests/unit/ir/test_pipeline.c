@@ -27,7 +27,8 @@ static const IrKernel *prepare(const char *text) {
     uint32_t count;
     if (ptx_load(&(PtxImage){text, 0}, 1, 90, &module, &error)) fail_msg("%s", error.message);
     if (setjmp(boundary.jump)) fail_msg("%s", error.message);
-    IrKernel *kernel = ir_prepare_kernel(ptx_lower(module, ptx_kernels(module, &count), &arena), &variant, &(IrDebug){.validate = true});
+    IrKernel *kernel = ir_prepare_kernel(ptx_lower(module, ptx_kernels(module, &count), &arena), &variant,
+                                         &(IrDebug){.validate = true});
     ptx_unload(module);
     return kernel;
 }
@@ -58,14 +59,17 @@ static void a_bounds_test_becomes_a_test_of_the_gang(void **unused) {
 static void barriers_that_all_threads_reach_are_structured(void **unused) {
     (void)unused;
     assert_false(prepare(KERNEL("mov.u32 %r5, 0; L: bar.sync 0; st.global.u32 [%rd2], %r5; add.s32 %r5, %r5, 1;"
-                                "setp.lt.s32 %p0, %r5, %r2; @%p0 bra L;"))->general);
-    assert_false(prepare(KERNEL("setp.ge.s32 %p0, %r1, %r2; @%p0 bra END; bar.sync 0; st.global.u32 [%rd2], %r1;"))->general);
+                                "setp.lt.s32 %p0, %r5, %r2; @%p0 bra L;"))
+                     ->general);
+    assert_false(
+        prepare(KERNEL("setp.ge.s32 %p0, %r1, %r2; @%p0 bra END; bar.sync 0; st.global.u32 [%rd2], %r1;"))->general);
 }
 
 static void barriers_that_threads_reach_apart_are_not(void **unused) {
     (void)unused;
     assert_true(prepare(KERNEL("setp.lt.s32 %p0, %r0, %r2; @%p0 bra B; bar.sync 0; st.global.u32 [%rd2], 1; bra END;"
-                               "B: bar.sync 0; st.global.u32 [%rd2], 2;"))->general);
+                               "B: bar.sync 0; st.global.u32 [%rd2], 2;"))
+                    ->general);
     assert_true(prepare(KERNEL("bar.sync 1, 64; st.global.u32 [%rd2], 1;"))->general);
 }
 
@@ -78,10 +82,15 @@ static void a_shuffle_needs_a_gate_only_where_lanes_may_be_at_another(void **unu
 
 static void only_loops_that_wait_for_others_poll(void **unused) {
     (void)unused;
-    assert_true(prepare(KERNEL("L: atom.global.cas.b32 %r5, [%rd0], 0, 1; setp.ne.s32 %p0, %r5, 0; @%p0 bra L;"))->general);
-    assert_true(prepare(KERNEL("L: ld.volatile.global.u32 %r5, [%rd0]; setp.eq.s32 %p0, %r5, 0; @%p0 bra L;"))->general);
+    assert_true(
+        prepare(KERNEL("L: atom.global.cas.b32 %r5, [%rd0], 0, 1; setp.ne.s32 %p0, %r5, 0; @%p0 bra L;"))->general);
+    assert_true(
+        prepare(KERNEL("L: ld.volatile.global.u32 %r5, [%rd0]; setp.eq.s32 %p0, %r5, 0; @%p0 bra L;"))->general);
+    assert_true(
+        prepare(KERNEL("L: membar.gl; ld.global.u32 %r5, [%rd0]; setp.eq.s32 %p0, %r5, 0; @%p0 bra L;"))->general);
     assert_false(prepare(KERNEL("ld.global.u32 %r5, [%rd0]; L: mov.u32 %r6, %r5; mul.lo.s32 %r7, %r6, 3;"
-                                "atom.global.cas.b32 %r5, [%rd0], %r6, %r7; setp.ne.s32 %p0, %r5, %r6; @%p0 bra L;"))->general);
+                                "atom.global.cas.b32 %r5, [%rd0], %r6, %r7; setp.ne.s32 %p0, %r5, %r6; @%p0 bra L;"))
+                     ->general);
 }
 
 static void an_addition_is_deferred_only_if_nothing_can_see_when(void **unused) {
@@ -89,7 +98,9 @@ static void an_addition_is_deferred_only_if_nothing_can_see_when(void **unused) 
     (void)unused;
     assert_true(find_op(prepare(KERNEL(COUNT)), IR_atomic)->flags & IR_DEFERRED);
     assert_false(find_op(prepare(KERNEL(COUNT "membar.gl;")), IR_atomic)->flags & IR_DEFERRED);
-    assert_false(find_op(prepare(KERNEL(COUNT "ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_atomic)->flags & IR_DEFERRED);
+    assert_false(
+        find_op(prepare(KERNEL(COUNT "ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_atomic)->flags &
+        IR_DEFERRED);
     const IrKernel *kernel = prepare(KERNEL(COUNT "st.global.u32 [%rd2], 1;"));
     assert_true(find_op(kernel, IR_atomic)->flags & IR_DEFERRED);
     assert_true(kernel->roots->counters && kernel->roots->others);
@@ -97,14 +108,17 @@ static void an_addition_is_deferred_only_if_nothing_can_see_when(void **unused) 
 
 static void a_store_may_stream_unless_its_root_is_read(void **unused) {
     (void)unused;
-    assert_true(find_op(prepare(KERNEL("ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_store)->flags & IR_STREAMING);
-    assert_false(find_op(prepare(KERNEL("ld.global.u32 %r5, [%rd0]; st.global.u32 [%rd2], %r5;")), IR_store)->flags & IR_STREAMING);
+    assert_true(find_op(prepare(KERNEL("ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_store)->flags &
+                IR_STREAMING);
+    assert_false(find_op(prepare(KERNEL("ld.global.u32 %r5, [%rd0]; st.global.u32 [%rd2], %r5;")), IR_store)->flags &
+                 IR_STREAMING);
 }
 
 static void pointers_from_memory_are_noticed(void **unused) {
     (void)unused;
     assert_false(prepare(KERNEL("st.global.u32 [%rd2], 1;"))->loads_pointers);
-    assert_true(prepare(KERNEL("ld.global.u64 %rd4, [%rd1]; add.s64 %rd4, %rd4, %rd3; st.global.u32 [%rd4], 1;"))->loads_pointers);
+    assert_true(prepare(KERNEL("ld.global.u64 %rd4, [%rd1]; add.s64 %rd4, %rd4, %rd3; st.global.u32 [%rd4], 1;"))
+                    ->loads_pointers);
 }
 
 static void the_validator_names_the_stage_and_the_fault(void **unused) {
