@@ -258,6 +258,7 @@ Value host_rsqrt_estimate(Emitter *e, Value x);           /* to 14 bits, denorma
 Value host_to_signed(Emitter *e, Value x, Type type);     /* as IR_f2s */
 Value host_permute(Emitter *e, Value table, Value picks); /* 32-bit lanes; picks are modulo the table's length */
 bool host_can_permute(const Emitter *e);
+Value host_load_mask(Emitter *e, Value mask); /* the same mask, as a masked load must be given it */
 enum { HOST_STUB_BYTES = 16, HOST_STUB_TARGET = 8 };
 void host_write_stub(uint8_t *stub); /* jumps to the address stored HOST_STUB_TARGET bytes in */
 bool host_relocate(uint32_t type, uint8_t *place, int64_t target, int64_t place_offset);

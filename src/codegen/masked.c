@@ -5,6 +5,7 @@
 
 Value masked_read(Emitter *e, Type type, Value address, Value mask) {
     const char *name = is_vector(address) ? "llvm.masked.gather" : "llvm.masked.load";
+    if (!is_vector(address)) mask = host_load_mask(e, mask);
     Value args[] = {
         address,
 #if LLVM_VERSION_MAJOR < 22

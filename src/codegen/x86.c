@@ -67,6 +67,24 @@ Value host_permute(Emitter *e, Value table, Value picks) {
     return choose(e, in_high, host_permute(e, high, picks), low);
 }
 
+/* LLVM 22 folds a masked load into an operation under the same mask, and may later unfold it as a load of every lane.
+ * It cannot when it does not see that the masks are the same. */
+Value host_load_mask(Emitter *e, Value mask) {
+    static const char constraints[] = "=^Yk,0";
+    if (!e->host.mask_registers || LLVMIsConstant(mask)) return mask;
+    Value bits = mask_bits(e, mask);
+    Type held = LLVMIntTypeInContext(e->llvm, MAX(e->lanes, 8)), type = LLVMFunctionType(held, &held, 1, false);
+    Value copy =
+        LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false, false, LLVMInlineAsmDialectATT, false);
+    Value hidden = LLVMBuildCall2(e->builder, type, copy, (Value[]){resize(e, bits, held, false)}, 1, "");
+    static const char *const purity[] = {"memory", "nounwind", "willreturn"};
+    for (unsigned i = 0; i < COUNT_OF(purity); i++)
+        LLVMAddCallSiteAttribute(
+            hidden, LLVMAttributeFunctionIndex,
+            LLVMCreateEnumAttribute(e->llvm, LLVMGetEnumAttributeKindForName(purity[i], strlen(purity[i])), 0));
+    return LLVMBuildBitCast(e->builder, resize(e, hidden, LLVMTypeOf(bits), false), LLVMTypeOf(mask), "");
+}
+
 void host_write_stub(uint8_t *stub) {
     static const uint8_t jump_through_next_word[HOST_STUB_TARGET] = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc};
     memcpy(stub, jump_through_next_word, sizeof jump_through_next_word);
