@@ -30,6 +30,7 @@ static const struct {
     {"(helper_(cuda|functions|math|timer|string)|cutil[a-z_]*)\\.h: No such file",
      "that header comes with NVIDIA's samples, not with the toolkit; add its folder with -I"},
     {"undefined reference to .(omp_|GOMP_)", "OpenMP needs -Xcompiler -fopenmp"},
+    {"undefined reference to .main'", "none of the files defines main(); name the one that does too"},
     {"undefined reference to .nvrtc", "NVRTC needs -lnvrtc"},
 };
 

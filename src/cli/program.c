@@ -113,6 +113,7 @@ static Words nvcc_arguments(const Program *program) {
     words_add(&args, require_nvcc());
     words_add_all(&args, program->sources.items);
     words_add_all(&args, program->flags.items);
+    if (ends_with(program->sources.items[0], ".CU")) words_add(&args, "-x=cu");
     if (!architectures_named(&args)) words_add(&args, "-arch=native");
     words_add_all(&args, (const char *[]){"-o", in_folder(program, "program.new"), NULL});
     /* The libraries that lockstep provides need not be asked for. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,13 @@ static void set_seed(const char *text) {
     setenv("LOCKSTEP_SEED", text_format("%" PRIu64, seed), 1);
 }
 
+/* A model's file must still be found after the program changes folder. */
+static void set_model(const char *text) {
+    char path[PATH_MAX];
+    bool is_file = strpbrk(text, "/.") && realpath(text, path);
+    setenv("LOCKSTEP_GPU", is_file ? path : text, 1);
+}
+
 /* Takes the option at argv[*next] if it is one of ours. */
 static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     static const struct option options[] = {{"on", required_argument, NULL, 'o'},
@@ -78,7 +86,7 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
         run->names_device |= !strcmp(optarg, "gpu");
         break;
     case 'g':
-        setenv("LOCKSTEP_GPU", optarg, 1);
+        set_model(optarg);
         run->names_device = true;
         break;
     case 'e': set_seed(optarg); break;
@@ -105,7 +113,7 @@ static bool has_extension(const char *arg, const char *extensions) {
     return dot && *arg != '-' && is_one_of(dot, extensions);
 }
 
-static bool is_source(const char *arg) { return has_extension(arg, ".cu .cpp .cc .cxx .c .o .a"); }
+static bool is_source(const char *arg) { return has_extension(arg, ".cu .CU .cpp .cc .cxx .c .o .a"); }
 
 /* Takes what follows the options, starting at a source. The first "--" ends nvcc's part, if there is one. */
 static void take_sources(RunOptions *run, char **args) {

@@ -68,6 +68,11 @@ class Passing(CommandTest):
         result = self.lockstep("run", "--seed", "007", "--gpu", "h100", "sh", "-c", "sh -c env")
         self.assertLessEqual({"LOCKSTEP_SEED=7", "LOCKSTEP_GPU=h100"}, set(result.stdout.splitlines()))
 
+    def test_model_file_survives_a_change_of_folder(self):
+        self.write("small.json", '{"version": 1, "base": "h100", "name": "Small"}')
+        result = self.lockstep("run", "--gpu", "small.json", "sh", "-c", "cd / && lockstep info")
+        self.assertIn("lockstep Small", result.stdout)
+
     def test_missing_command(self):
         self.write("app", "")
         self.assertIn("./app", self.lockstep("run", "app", status=127).stderr)

@@ -37,6 +37,14 @@ class Outcomes(CommandTest):
         expected = {"version": 1, "outcome": "ok", "exit_status": 0, "program_status": 0, "launches": 6}
         self.assertEqual({key: summary[key] for key in expected}, expected)
 
+    def test_seed_repeats_and_varies_the_schedule(self):
+        def results():
+            return [self.lockstep("run", "--seed", seed, self.app, "mix").stdout for seed in range(4)]
+
+        first = results()
+        self.assertEqual(results(), first)
+        self.assertGreater(len(set(first)), 1)
+
     def test_require_launch(self):
         result, summary = self.summarized("--require-launch", self.app, status=121)
         self.assertIn("no kernel was launched", result.stderr)

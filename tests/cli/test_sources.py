@@ -69,8 +69,8 @@ class Sources(CommandTest):
     def test_file_as_users_save_it_and_no_cache(self):
         text = '#include <stdio.h>\n// caf\xe9\n__global__ void k() { printf("hi\\n"); }\n'
         text += "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }"
-        self.write("week 1: é/it's #1.cu", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1"))
-        result = self.lockstep("run", "week 1: é/it's #1.cu", LOCKSTEP_CACHE="/dev/null/cache")
+        self.write("week 1: é/it's #1.CU", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1"))
+        result = self.lockstep("run", "week 1: é/it's #1.CU", LOCKSTEP_CACHE="/dev/null/cache")
         self.assertEqual(result.stdout, "hi\n")
 
     def test_compile_error_shows_nvccs_message_and_hints(self):

@@ -16,13 +16,20 @@ __global__ void fill(char *bytes, size_t count) {
     for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) bytes[i] = 1;
 }
 
+// The result depends on the order in which warps get their turn.
+__global__ void mix(int *value) {
+    if (threadIdx.x % 32 == 0) atomicAdd(value + 1, atomicAdd(value, 1) * (blockIdx.x * blockDim.x + threadIdx.x));
+}
+
 int main(int argc, char **argv) {
     std::string behaviour = argc > 1 ? argv[1] : "";
     int *value, result = 0;
-    cudaMalloc(&value, sizeof *value);
-    cudaMemset(value, 0, sizeof *value);
+    cudaMalloc(&value, 2 * sizeof *value);
+    cudaMemset(value, 0, 2 * sizeof *value);
     if (behaviour == "launch") {
         for (int i = 0; i < 3; i++) store<<<1, 1>>>(value);
+    } else if (behaviour == "mix") {
+        mix<<<100, 128>>>(value++);
     } else if (behaviour == "wild") {
         store<<<1, 1>>>((int *)16);
     } else if (behaviour == "spin") {
