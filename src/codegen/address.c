@@ -205,7 +205,9 @@ Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Va
         Value bits = binary_imm(e, LLVMOr, resize(e, mask_bits(e, mask), key, false), UINT64_C(1) << (e->lanes - 1));
         Value lane = is_all_ones(mask) ? constant(key, 0)
                                        : intrinsic_of(e, "llvm.cttz", 2, (Value[]){bits, constant(e->i1, true)});
-        Value anchor = lane_of(e, keys, lane), before = consecutive ? lane : constant(key, e->lanes - 1);
+        Value anchor = lane_of(e, keys, lane), before = consecutive ? lane : constant(key, 0);
+        /* Orders that are not consecutive mostly still rise or fall. */
+        if (!consecutive) anchor = integer_operation(e, IR_min_s, anchor, lane_of(e, keys, last_active_lane(e, mask)));
         Value picks = binary(e, LLVMSub, keys,
                              splat(e, binary(e, LLVMSub, anchor, binary_imm(e, LLVMMul, before, unit)), e->lanes));
         Value wrong = consecutive ? compare(e, LLVMIntNE, picks, binary_imm(e, LLVMMul, lane_numbers(e, key, 0), unit))

@@ -10,7 +10,9 @@
 #include <pthread.h>
 #include <string.h>
 
-static const char llvm_passes[] = "function(sroa,early-cse<memssa>,adce,simplifycfg,loop-mssa(licm),early-cse)";
+static const char llvm_passes[] =
+    "function(sroa,early-cse<memssa>,adce,simplifycfg,loop-mssa(licm),"
+    "loop-unroll<O1;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=0>,early-cse)";
 
 typedef struct {
     Emitter emitter;

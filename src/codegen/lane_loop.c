@@ -3,6 +3,8 @@
  * store's would. */
 #include "codegen/emitter.h"
 
+#include <llvm-c/DebugInfo.h>
+
 enum { WORD_LANES = 64, ATOMIC_RESULT_ROW = IR_VALUES + 2 };
 
 static Value row_element(Emitter *e, unsigned row, IrType type, Value lane) {
@@ -67,10 +69,24 @@ void set_lane_result(Emitter *e, const LaneLoop *loop, unsigned element, Value v
     store(e, value, row_element(e, result_row(loop->inst, element), loop->inst->element, loop->lane));
 }
 
-static void repeat(Emitter *e, Value phi, Value next, uint64_t end, LLVMBasicBlockRef header, LLVMBasicBlockRef done) {
+/* A trip is only a few instructions, which the loop's own would nearly double. */
+static void unroll(Emitter *e, Value branch) {
+    enum { TIMES = 4 };
+    const char name[] = "llvm.loop.unroll.count";
+    LLVMMetadataRef count[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
+                               LLVMValueAsMetadata(constant(e->i32, TIMES))};
+    LLVMMetadataRef self = LLVMTemporaryMDNode(e->llvm, NULL, 0);
+    LLVMMetadataRef loop =
+        LLVMMDNodeInContext2(e->llvm, (LLVMMetadataRef[]){self, LLVMMDNodeInContext2(e->llvm, count, 2)}, 2);
+    LLVMMetadataReplaceAllUsesWith(self, loop);
+    annotate(e, branch, "llvm.loop", LLVMMetadataAsValue(e->llvm, loop));
+}
+
+static Value repeat(Emitter *e, Value phi, Value next, uint64_t end, LLVMBasicBlockRef header, LLVMBasicBlockRef done) {
     add_incoming(e, phi, next);
-    LLVMBuildCondBr(e->builder, compare(e, LLVMIntNE, next, constant(e->i64, end)), header, done);
+    Value branch = LLVMBuildCondBr(e->builder, compare(e, LLVMIntNE, next, constant(e->i64, end)), header, done);
     set_block(e, done);
+    return branch;
 }
 
 void end_lanes(Emitter *e, const LaneLoop *loop) {
@@ -81,7 +97,10 @@ void end_lanes(Emitter *e, const LaneLoop *loop) {
             repeat(e, loop->word, binary_imm(e, LLVMAdd, loop->word, 1), e->width / WORD_LANES, loop->words,
                    loop->done);
     } else if (loop->next_lane) {
-        repeat(e, loop->lane, binary_imm(e, LLVMAdd, loop->lane, 1), e->width, loop->next_lane, loop->done);
+        bool straight = LLVMGetInsertBlock(e->builder) == loop->next_lane;
+        Value branch =
+            repeat(e, loop->lane, binary_imm(e, LLVMAdd, loop->lane, 1), e->width, loop->next_lane, loop->done);
+        if (straight && !e->kernel->is_fallback) unroll(e, branch);
     } else {
         LLVMBuildBr(e->builder, loop->done);
         set_block(e, loop->done);

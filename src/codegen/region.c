@@ -5,6 +5,8 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+enum { LONGEST_BLOCK = 250 }; /* in vector operations */
+
 static bool passes_through(const IrInst *inst) {
     return inst->op == IR_phi || inst->op == IR_select || inst->op == IR_result;
 }
@@ -132,6 +134,16 @@ static void leave_block(Emitter *e, const IrBlock *block, const LLVMBasicBlockRe
     if (block->successors[1]->first->op == IR_fall_back) expect(e, branch, true);
 }
 
+/* LLVM's selection and scheduling take time that grows with the square of a block's length. It would merge a plain
+ * cut again, so this one is a branch that it cannot know is never taken. */
+static void end_long_block(Emitter *e, LLVMBasicBlockRef gang_done) {
+    Value window = load(e, e->i64, offset_imm(e, e->context, offsetof(CodeContext, window)));
+    LLVMBasicBlockRef rest = new_block(e);
+    LLVMSetVolatile(window, true);
+    expect(e, LLVMBuildCondBr(e->builder, compare(e, LLVMIntNE, window, constant(e->i64, 0)), rest, gang_done), true);
+    set_block(e, rest);
+}
+
 /* The line table's line numbers are sites. */
 static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef scope, LLVMBasicBlockRef gang_done) {
     LLVMBasicBlockRef *starts = arena_array(e->arena, LLVMBasicBlockRef, function->blocks.count);
@@ -140,7 +152,13 @@ static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef 
     LLVMBuildBr(e->builder, starts[0]);
     ir_each_block(block, function) {
         set_block(e, starts[block->id]);
+        unsigned length = 0;
         for (const IrInst *inst = block->first; inst != block->last; inst = inst->next) {
+            if (ir_has(inst, OP_MEMORY) && length > LONGEST_BLOCK) {
+                end_long_block(e, gang_done);
+                length = 0;
+            }
+            length += ir_has(inst, OP_MEMORY) ? e->slices : 1U << __builtin_popcount(part_mask(e, shape_of(e, inst)));
             bool can_fault = ir_has(inst, OP_MEMORY) || inst->op >= IR_clock;
             LLVMSetCurrentDebugLocation2(
                 e->builder, can_fault ? LLVMDIBuilderCreateDebugLocation(e->llvm, inst->site, 0, scope, NULL) : NULL);

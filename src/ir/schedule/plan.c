@@ -42,6 +42,10 @@ static unsigned size_of(const IrShapes *shapes, const IrInst *inst) {
     if (inst->op == IR_builtin || inst->op == IR_outlined) return inst->arg_count;
     if (!ir_has(inst, OP_MASKED) && (!(shape->varying & lane_mask(shapes)) || inst->op == IR_result || shape->table))
         return 0;
+    /* LLVM takes long over the shuffles of an irregular pattern. */
+    if (ir_has(inst, OP_MEMORY) && ir_shape_of(shapes, inst->args[IR_INDEX]).table &&
+        ir_lane_stride(shapes, inst) == IR_NO_STRIDE)
+        return 4;
     return inst->op == IR_barrier ? 0 : inst->type == IR_I64 || is_scattered(shapes, inst) ? 2 : 1;
 }
 
