@@ -218,8 +218,8 @@ void vectors_to_runs(Emitter *e, Value *vectors, unsigned length, Value *runs);
 
 /* shared_registers.c */
 void plan_shared_registers(Emitter *e, const IrFunction *code);
-Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned slice, unsigned sharing);
-void write_shared_registers(Emitter *e, const IrInst *inst, unsigned slice);
+Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned slice, unsigned sharing);
+void write_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned slice);
 
 /* stream.c */
 Value add_misalignment(Emitter *e, Value misaligned, Value pointer, int64_t offset_in_line);

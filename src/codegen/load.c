@@ -254,8 +254,8 @@ void emit_load(Emitter *e, const IrInst *inst) {
         *shared = *shared ? binary(e, LLVMOr, *shared, mask) : mask;
     }
     if (e->shared_vectors && inst->space == IR_SHARED) {
-        each_slice(slice, job.slices) job.results[slice] =
-            read_shared_registers(e, inst, slice, (e->slices - 1) & ~job.slices);
+        each_slice(slice, job.slices) for (unsigned k = 0; k < inst->count; k++) * result_at(e, &job, k, slice) =
+            read_shared_registers(e, inst, k, slice, (e->slices - 1) & ~job.slices);
     } else {
         read_memory(e, &job);
     }

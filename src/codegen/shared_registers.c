@@ -15,11 +15,11 @@ static bool outlined_code_uses_shared(const IrKernel *kernel) {
     return false;
 }
 
-/* The element that a lane names, counted from the start of shared memory; -1 if it is sure to be inactive. */
-static int64_t element_at(Emitter *e, const IrInst *inst, unsigned thread) {
+/* The kth element that a lane names, counted from the start of shared memory; -1 if it is sure to be inactive. */
+static int64_t element_at(Emitter *e, const IrInst *inst, unsigned k, unsigned thread) {
     if (is_known(e, inst->args[IR_MASK]) && LLVMIsNull(scalar_at(e, inst->args[IR_MASK], thread))) return -1;
-    int64_t byte =
-        LLVMConstIntGetSExtValue(scalar_at(e, inst->args[IR_INDEX], thread)) * inst->scale + (int64_t)inst->imm;
+    int64_t byte = LLVMConstIntGetSExtValue(scalar_at(e, inst->args[IR_INDEX], thread)) * inst->scale +
+                   (int64_t)inst->imm + k * ir_bytes(inst->element);
     return byte < 0 || byte >= IR_MAX_SHARED_BYTES || byte % ir_bytes(inst->element) ? INT64_MAX
                                                                                      : byte / ir_bytes(inst->element);
 }
@@ -29,11 +29,11 @@ typedef struct {
     unsigned vectors, accesses, broadcasts;
 } Survey;
 
-static bool survey_slice(Emitter *e, Survey *survey, const IrInst *inst, unsigned slice) {
+static bool survey_slice(Emitter *e, Survey *survey, const IrInst *inst, unsigned k, unsigned slice) {
     int64_t elements[MAX_LANES];
     unsigned active = 0, distinct = 0;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
-        int64_t element = elements[lane] = element_at(e, inst, (slice << e->lane_bits) + lane);
+        int64_t element = elements[lane] = element_at(e, inst, k, (slice << e->lane_bits) + lane);
         if (element == INT64_MAX) return false;
         if (element < 0) continue;
         bool repeats = false;
@@ -64,15 +64,14 @@ void plan_shared_registers(Emitter *e, const IrFunction *code) {
         ir_each_inst(inst, block) {
             if (inst->op == IR_special && inst->imm == IR_SHARED_BASE) other_uses += e->uses[inst->id];
             if (!uses_shared(inst)) continue;
-            if (inst->op == IR_atomic || inst->count > 1 || inst->element < IR_I32 ||
-                (element && element != inst->element))
-                return;
+            if (inst->op == IR_atomic || inst->element < IR_I32 || (element && element != inst->element)) return;
             if (inst->args[IR_BASE]->op != IR_special || !is_known(e, inst->args[IR_INDEX])) return;
-            if (find_runs(e, inst, inst->args[IR_MASK]->op == IR_const, &(Runs){0})) return;
+            if (inst->count == 1 && find_runs(e, inst, inst->args[IR_MASK]->op == IR_const, &(Runs){0})) return;
             element = inst->element;
             other_uses--;
             for (unsigned slice = 0; slice < e->slices; slice++)
-                if (!survey_slice(e, &survey, inst, slice)) return;
+                for (unsigned k = 0; k < inst->count; k++)
+                    if (!survey_slice(e, &survey, inst, k, slice)) return;
         }
     }
     if (other_uses || !element || survey.vectors > MOST_VECTORS) return;
@@ -89,7 +88,7 @@ static Value read_vector(Emitter *e, const IrInst *inst, int64_t number) {
 }
 
 /* Slices in `sharing` read the same addresses, with lanes of their own. */
-Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned slice, unsigned sharing) {
+Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned slice, unsigned sharing) {
     Value sources[MAX_LANES];
     int64_t numbers[MAX_LANES];
     int picks[MAX_LANES];
@@ -97,7 +96,7 @@ Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned slice, unsi
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         int64_t element = -1;
         each_slice(other, sharing) element =
-            MAX(element, element_at(e, inst, ((slice | other) << e->lane_bits) + lane));
+            MAX(element, element_at(e, inst, k, ((slice | other) << e->lane_bits) + lane));
         picks[lane] = -1;
         if (element < 0) continue;
         unsigned source = 0;
@@ -108,10 +107,10 @@ Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned slice, unsi
     return count ? rearrange(e, sources, count, picks, e->lanes) : NULL;
 }
 
-void write_shared_registers(Emitter *e, const IrInst *inst, unsigned slice) {
+void write_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned slice) {
     int64_t elements[MAX_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        elements[lane] = element_at(e, inst, (slice << e->lane_bits) + lane);
+        elements[lane] = element_at(e, inst, k, (slice << e->lane_bits) + lane);
     for (unsigned first = 0; first < e->lanes; first++) {
         if (elements[first] < 0) continue;
         int64_t number = elements[first] / e->lanes;
@@ -122,7 +121,7 @@ void write_shared_registers(Emitter *e, const IrInst *inst, unsigned slice) {
             owners[elements[lane] % e->lanes] = (int)lane;
             elements[lane] = -1;
         }
-        Value old = read_vector(e, inst, number), value = as_int(e, vector_at(e, inst->args[IR_VALUES], slice));
+        Value old = read_vector(e, inst, number), value = as_int(e, vector_at(e, inst->args[IR_VALUES + k], slice));
         /* Where the mask is not known, a lane that is off writes back what is there. */
         if (!is_known(e, inst->args[IR_MASK])) {
             int places[MAX_LANES];

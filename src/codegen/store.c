@@ -261,7 +261,8 @@ static bool write_swapped(Emitter *e, const Store *job) {
 
 void emit_store(Emitter *e, const IrInst *inst) {
     if (e->shared_vectors && inst->space == IR_SHARED) {
-        for (unsigned slice = 0; slice < e->slices; slice++) write_shared_registers(e, inst, slice);
+        for (unsigned slice = 0; slice < e->slices; slice++)
+            for (unsigned k = 0; k < inst->count; k++) write_shared_registers(e, inst, k, slice);
         return;
     }
     Store job = {inst, arena_array(e->arena, Value, e->slices), vector_at(e, inst->args[IR_MASK], 0), false};

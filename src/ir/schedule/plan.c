@@ -11,7 +11,8 @@ enum {
     FEW_OPERATIONS = 1200,        /* what the host's cache of decoded instructions holds with ease */
     MOST_SLICES = 128,
     MANY_BARRIERS = 3,
-    SHORT_LOOP = 60, /* a longer one gains more from overlapping its slices than it loses to spills */
+    SHORT_LOOP =
+        60, /* a longer one, or one with gathers, gains more from overlapping its slices than it loses to spills */
     MOST_LIVE_LANES = 1000,
     STREAM_BITS = 4, /* the host follows about so many (as a power of two) streams of addresses */
     SCATTERED_COST = 24,
@@ -90,6 +91,7 @@ static unsigned registers_for(const IrShapes *shapes, const IrInst *value) {
 static void profile_loop(Profile *profile, const IrShapes *shapes, const IrLoop *loop, const uint32_t *weights,
                          uint32_t *seen) {
     unsigned live = 0, most = 0, size = 0;
+    bool waits_for_loads = false;
     uint32_t mark = loop->header->id + 1;
     ir_each_phi(phi, loop->header) {
         const IrInst *next = ir_next_value(loop, phi);
@@ -101,6 +103,7 @@ static void profile_loop(Profile *profile, const IrShapes *shapes, const IrLoop 
              inst = inst->previous) {
             most = MAX(most, live);
             size += size_of(shapes, inst);
+            waits_for_loads |= inst->op == IR_load && ir_lane_stride(shapes, inst) == IR_NO_STRIDE;
             if (seen[inst->id] == mark) live -= registers_for(shapes, inst);
             for (uint32_t i = 0; i < inst->arg_count && (inst->op != IR_phi || id != loop->header->id); i++) {
                 const IrInst *arg = inst->args[i];
@@ -112,7 +115,7 @@ static void profile_loop(Profile *profile, const IrShapes *shapes, const IrLoop 
             }
         }
     }
-    unsigned *registers = size <= SHORT_LOOP ? &profile->short_registers : &profile->long_registers;
+    unsigned *registers = size <= SHORT_LOOP && !waits_for_loads ? &profile->short_registers : &profile->long_registers;
     *registers = MAX(*registers, most);
     profile->has_loop = true;
     profile->has_ragged_loop |= is_ragged(shapes, loop);
