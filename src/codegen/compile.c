@@ -146,6 +146,7 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
         compilation->message = NULL;
     }
     optimise(compilation);
+    unmask_single_stores(e);
     dump(compilation, debug);
     check(compilation,
           LLVMTargetMachineEmitToMemoryBuffer(compilation->machine, e->module, LLVMObjectFile, &compilation->message,

@@ -106,6 +106,7 @@ void end_if(Emitter *e, Choice *choice);
 /* masked.c: `address` is one pointer, or one for each lane. */
 Value masked_read(Emitter *e, Type type, Value address, Value mask);
 Value masked_write(Emitter *e, Value value, Value address, Value mask);
+void unmask_single_stores(Emitter *e); /* after LLVM's passes, which make more masks constant */
 Value blend_with_memory(Emitter *e, Value mask, Value value, Value pointer, const IrInst *inst);
 bool can_mask(const Emitter *e, IrType element);
 
