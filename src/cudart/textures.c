@@ -139,11 +139,12 @@ static cudaError_t sampler_to_driver(const struct cudaTextureDesc *from, struct 
     REQUIRE_VALID(from);
     bool as_integer = from->readMode == cudaReadModeElementType && is_integer(texel);
     bool can_normalize = texel.x < 32 && texel.f != cudaChannelFormatKindFloat;
-    REQUIRE(from->readMode == cudaReadModeElementType || can_normalize, cudaErrorInvalidNormSetting);
+    bool must_normalize = !is_integer(texel) && texel.f != cudaChannelFormatKindFloat;
+    REQUIRE(from->readMode == cudaReadModeElementType ? !must_normalize : can_normalize, cudaErrorInvalidNormSetting);
     REQUIRE(!as_integer || from->filterMode != cudaFilterModeLinear, cudaErrorInvalidFilterSetting);
     *to = (CUDA_TEXTURE_DESC){
         .filterMode = (CUfilter_mode)from->filterMode,
-        .flags = (as_integer ? CU_TRSF_READ_AS_INTEGER : 0) |
+        .flags = (as_integer && can_normalize ? CU_TRSF_READ_AS_INTEGER : 0) |
                  (from->normalizedCoords ? CU_TRSF_NORMALIZED_COORDINATES : 0) | (from->sRGB ? CU_TRSF_SRGB : 0) |
                  (from->disableTrilinearOptimization ? CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION : 0) |
                  (from->seamlessCubemap ? CU_TRSF_SEAMLESS_CUBEMAP : 0),

@@ -63,13 +63,18 @@ static void explain_shortage(size_t bytes) {
         (size_t)divide_up(bytes, 1 << 20), (size_t)(memory_capacity() >> 20), (size_t)(setup.gpu.memory_bytes >> 20));
 }
 
+uint64_t allocation_take(MemoryKind kind, size_t bytes, MemoryTag tag) {
+    uint64_t made = memory_allocate_tagged(kind, bytes, tag);
+    if (!made && pool_release_idle()) made = memory_allocate_tagged(kind, bytes, tag);
+    if (!made && memory_capacity() < setup.gpu.memory_bytes) explain_shortage(bytes);
+    return made;
+}
+
 static CUresult allocate(MemoryKind kind, size_t bytes, unsigned flags, CUdeviceptr *address) {
     ENTER_CONTEXT(context);
     REQUIRE(address && bytes);
     TRY(capture_check_unsafe());
-    uint64_t made = memory_allocate_tagged(kind, bytes, plain_tag(context, flags));
-    if (!made && pool_release_idle()) made = memory_allocate_tagged(kind, bytes, plain_tag(context, flags));
-    if (!made && memory_capacity() < setup.gpu.memory_bytes) explain_shortage(bytes);
+    uint64_t made = allocation_take(kind, bytes, plain_tag(context, flags));
     REQUIRE_OR(made, OUT_OF_MEMORY);
     return ANSWER(address, made);
 }

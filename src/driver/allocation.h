@@ -30,6 +30,9 @@ static inline bool span_is_on_host(Span span) {
     return span.pageable || span.kind == MEMORY_PINNED || span.kind == MEMORY_REGISTERED;
 }
 
+/* New memory, for which pools give back what they do not use. 0 if there is no room even so. */
+uint64_t allocation_take(MemoryKind kind, size_t bytes, MemoryTag tag);
+
 /* The allocation that starts at `address`. */
 bool allocation_at(uint64_t address, Allocation *allocation);
 

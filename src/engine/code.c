@@ -5,6 +5,7 @@
 #include "engine/disk_cache.h"
 #include "engine/host.h"
 #include "engine/memory.h"
+#include "engine/texture/binding.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -57,11 +58,10 @@ static bool reaches_plain_memory_only(const Launch *launch) {
 static IrVariant variant_for(const Launch *launch) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
-    IrVariant variant = {{launch->block[0], launch->block[1], launch->block[2]},
-                         settings.vector_bytes,
-                         launch->stack_bytes,
-                         settings.disabled,
-                         0};
+    IrVariant variant = {.block = {launch->block[0], launch->block[1], launch->block[2]},
+                         .vector_bytes = settings.vector_bytes,
+                         .stack_bytes = launch->stack_bytes,
+                         .disabled = settings.disabled};
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
@@ -78,8 +78,11 @@ static KernelCode *find(const Kernel *kernel, const IrVariant *variant, unsigned
 static KernelCode *choose_variant(const Launch *launch, IrVariant *variant) {
     unsigned count;
     *variant = variant_for(launch);
+    IrVariant unbound = *variant;
+    if (!(variant->disabled >> IR_PASS_textures & 1)) texture_bind(launch, variant);
     KernelCode *code = find(launch->kernel, variant, &count);
     if (code || (count < MAX_SHAPES && !(variant->disabled >> IR_PASS_shape & 1))) return code;
+    *variant = unbound;
     variant->block[1] = variant->block[2] = launch->block[1] * launch->block[2] == 1;
     variant->block[0] = 0;
     variant->facts &= IR_SMALL_OBJECTS;

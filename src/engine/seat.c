@@ -4,6 +4,7 @@
 #include "engine/block.h"
 #include "engine/host.h"
 #include "engine/memory.h"
+#include "engine/texture/binding.h"
 #include "engine/unit_map.h"
 
 #include <pthread.h>
@@ -155,6 +156,7 @@ Seat *seat_take(const Grid *grid) {
         block->context.deferred = seat->deferred ? seat->deferred->entries : NULL;
         if (grid->launch->kernel->ptx->param_bytes)
             memcpy((void *)specials[IR_PARAM_BASE], grid->launch->params, grid->launch->kernel->ptx->param_bytes);
+        texture_pass_images(&grid->code->variant, (char *)specials[IR_PARAM_BASE]);
     }
     return seat;
 }

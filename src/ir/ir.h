@@ -142,6 +142,7 @@ enum {
     IR_LOOK_UP = 1 << 9,   /* a translation that also knows registered memory */
     IR_DEFERRED = 1 << 10, /* an atomic that may take effect at any time before the launch ends */
     IR_RARE = 1 << 11,     /* a branch that is seldom true */
+    IR_NEIGHBOURS = 1 << 15, /* a load whose lanes are likely to be close, however its index is computed */
 };
 
 enum { IR_MASK, IR_BASE, IR_INDEX, IR_VALUES };      /* operands of a memory operation */

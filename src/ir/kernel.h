@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ir/shape.h"
+#include "ir/texture.h"
 
 typedef enum {
 #define PASS(name) IR_PASS_##name,
@@ -13,6 +14,18 @@ typedef enum {
     IR_PASS_COUNT
 } IrPass;
 
+/* The parameter at `offset` is the handle of such a texture or surface, with one level and under 2^31 texels. */
+typedef struct {
+    uint16_t offset;
+    IrTextureMode mode;
+    uint8_t unused;
+} IrBinding;
+
+enum { IR_MAX_BINDINGS = 8 };
+
+/* The IrImage of each binding follows the room for the kernel's own parameters. */
+static inline uint32_t ir_bound_image_offset(uint32_t binding) { return IR_MAX_PARAM_BYTES + binding * (uint32_t)sizeof(IrImage); }
+
 /* All that compiled code may assume about a launch and the host. No padding, so that it can be hashed. */
 typedef struct {
     uint32_t block[3];     /* {0, 0, 0} for any shape, {0, 1, 1} for any of one dimension */
@@ -20,6 +33,8 @@ typedef struct {
     uint32_t stack_bytes;
     uint32_t disabled; /* a bit for each IrPass */
     uint32_t facts;
+    uint32_t binding_count;
+    IrBinding bindings[IR_MAX_BINDINGS];
 } IrVariant;
 
 enum {

@@ -36,6 +36,7 @@ static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const Ir
     ir_make_reducible(function);
     simplify(debug, function, "inline");
     ir_make_nans_canonical(function);
+    ir_expand_textures(&kernel->variant, function);
     ir_specialise(kernel, function);
     simplify(debug, function, "specialise");
     if (ir_pass_enabled(kernel, IR_PASS_unroll))

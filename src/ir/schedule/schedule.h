@@ -4,6 +4,9 @@
 #include "ir/kernel.h"
 #include "ir/passes/passes.h"
 
+/* textures.c */
+void ir_expand_textures(const IrVariant *variant, IrFunction *function);
+
 /* specialise.c */
 bool ir_observes_warps(const IrFunction *function);
 void ir_specialise(IrKernel *kernel, IrFunction *function);
