@@ -144,3 +144,31 @@ PROBE(shared_memory_under_two_types, 2, 64) {
     RECORD(words[t]);
     RECORD((int)((short *)words)[127 - t]);
 }
+
+// The last steps store from one lane each, and must leave the bytes beside their element alone.
+template <class T> __device__ T up_sweep(int t) {
+    __shared__ T tree[128];
+    tree[2 * t] = t, tree[2 * t + 1] = 3 * t;
+#pragma unroll
+    for (int step = 1; step < 128; step *= 2) {
+        __syncthreads();
+        if (t < 64 / step) tree[step * (2 * t + 2) - 1] += tree[step * (2 * t + 1) - 1];
+    }
+    __syncthreads();
+    return tree[2 * t] ^ tree[2 * t + 1];
+}
+
+__global__ void sweep_and_narrow(const long long *wide, int *out) {
+    int t = threadIdx.x;
+    out[t] = up_sweep<char>(t);
+    out[64 + t] = up_sweep<short>(t);
+    if (t == 1) out[128 + t] = wide[t] * wide[64 + t] >> 8;
+}
+
+CASE(narrow_stores_from_one_lane) {
+    int *out = device_array<int>(132);
+    sweep_and_narrow<<<1, 64>>>(device_array<long long>(128, noise), out);
+    show_device("bytes", out, 64);
+    show_device("shorts", out + 64, 64);
+    show_device("words", out + 128, 4);
+}
