@@ -128,7 +128,7 @@ static Value first_pointer(Emitter *e, const IrInst *inst, unsigned slice, Value
 /* Needs has_pattern. Lanes that a constant mask rules out get the offset -1. False if that is all of them. */
 bool find_pattern(Emitter *e, const IrInst *inst, unsigned slice, Value mask, LanePattern *pattern) {
     const IrInst *index = inst->args[IR_INDEX];
-    int64_t size = ir_bytes(inst->element), least = INT64_MAX, most = INT64_MIN, bytes[MAX_LANES];
+    int64_t size = ir_bytes(inst->element), least = INT64_MAX, most = INT64_MIN, bytes[MAX_LANES] = {0};
     uint64_t active = LLVMIsConstant(mask) ? LLVMConstIntGetZExtValue(mask_bits(e, mask)) : UINT64_MAX;
     if (!active) return false;
     for (unsigned lane = 0; lane < e->lanes; lane++) {

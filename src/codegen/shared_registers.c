@@ -108,13 +108,13 @@ Value read_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned
 }
 
 void write_shared_registers(Emitter *e, const IrInst *inst, unsigned k, unsigned slice) {
-    int64_t elements[MAX_LANES];
+    int64_t elements[MAX_LANES] = {0};
     for (unsigned lane = 0; lane < e->lanes; lane++)
         elements[lane] = element_at(e, inst, k, (slice << e->lane_bits) + lane);
     for (unsigned first = 0; first < e->lanes; first++) {
         if (elements[first] < 0) continue;
         int64_t number = elements[first] / e->lanes;
-        int owners[MAX_LANES];
+        int owners[MAX_LANES] = {0};
         for (unsigned i = 0; i < e->lanes; i++) owners[i] = (int)(e->lanes + i);
         for (unsigned lane = first; lane < e->lanes; lane++) {
             if (elements[lane] < 0 || elements[lane] / e->lanes != number) continue;

@@ -168,7 +168,7 @@ static void write_cover(Emitter *e, const Store *job, unsigned slice, const Cove
         write_one_place(e, job, slice, cover->pattern.pointer);
         return;
     }
-    Value values[IR_MAX_ELEMENTS], masks[] = {job->masks[slice], LLVMConstNull(LLVMTypeOf(job->common))};
+    Value values[IR_MAX_ELEMENTS] = {0}, masks[] = {job->masks[slice], LLVMConstNull(LLVMTypeOf(job->common))};
     for (unsigned k = 0; k < inst->count; k++) values[k] = vector_at(e, inst->args[IR_VALUES + k], slice);
     if (cover->pattern.consecutive) {
         write_vector(e, job, values[0], cover->pattern.pointer, masks[0]);

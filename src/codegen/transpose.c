@@ -67,7 +67,7 @@ void vectors_to_runs(Emitter *e, Value *vectors, unsigned length, Value *runs) {
     transpose(e, vectors, length);
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         int picks[MAX_LANES];
-        for (unsigned k = 0; k < length; k++) picks[k] = (int)(lane - lane % length + k);
-        runs[lane] = rearrange(e, &vectors[lane % length], 1, picks, length);
+        for (unsigned k = 0; k < length; k++) picks[k] = (int)((lane & -length) + k);
+        runs[lane] = rearrange(e, &vectors[lane & (length - 1)], 1, picks, length);
     }
 }

@@ -1,7 +1,7 @@
 /* Operations among the lanes of a warp, which is one or more whole slices. The schedule has seen to the waiting. */
 #include "codegen/emitter.h"
 
-static unsigned slices_per_warp(const Emitter *e) { return WARP_SIZE / e->lanes; }
+static unsigned slices_per_warp(const Emitter *e) { return WARP_SIZE >> e->lane_bits; }
 static unsigned warp_start(const Emitter *e, unsigned slice) { return slice & ~(slices_per_warp(e) - 1); }
 
 static void warp_slices(Emitter *e, const IrInst *value, unsigned slice, Value *vectors) {

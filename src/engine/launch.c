@@ -16,7 +16,8 @@ enum {
     CLAIMS_PER_STRETCH = 32,
     LONGEST_ROW = 256,                 /* blocks between looks at whether to stop */
     BRIEF_SLOTS = 8000,                /* issue slots that take about as long as a hand-over */
-    ALONE_TIME = 8 * MICROSECOND,      /* waking helpers does not pay for less */
+    LEAST_CLAIM_TIME = MICROSECOND,    /* claiming costs a tenth of it */
+    ALONE_TIME = 5 * MICROSECOND,      /* waking helpers does not pay for less */
     FAIR_SHARE_TIME = 2 * MILLISECOND, /* how long other threads get to come for their share of waiting blocks */
     QUIET_TIME = 3,                    /* seconds before a terminal is shown progress */
     CACHED_BYTES = 24 << 20,           /* of output that the next kernel may still find in the caches */
@@ -35,7 +36,8 @@ typedef struct {
     atomic_uint joined, resident;
     uint64_t claim, most_resident;
     uint64_t started, deadline; /* the first thread stops claiming at the deadline, if there is one */
-    unsigned shown_percent;     /* plus one */
+    uint64_t block_nanoseconds;
+    unsigned shown_percent; /* plus one */
     Stretch stretches[MAX_STRETCHES];
 } Job;
 
@@ -56,8 +58,8 @@ static bool must_stop(const Grid *grid) {
            (cancel && atomic_load_explicit(cancel, memory_order_relaxed));
 }
 
-static void show_progress(Job *job) {
-    if (machine_nanoseconds() - job->started < (uint64_t)QUIET_TIME * SECOND || !isatty(STDERR_FILENO)) return;
+static void show_progress(Job *job, uint64_t now) {
+    if (now - job->started < (uint64_t)QUIET_TIME * SECOND || !isatty(STDERR_FILENO)) return;
     uint64_t left = 0;
     for (const Stretch *stretch = job->stretches; stretch < job->stretches + job->stretch_count; stretch++)
         left += stretch->end - MIN(stretch->next, stretch->end);
@@ -112,15 +114,22 @@ static void run_claim(Runner *runner, uint64_t first, uint64_t end) {
     }
 }
 
+/* The first thread to arrive times its own blocks, which leaves out what waking the others cost. */
 static void run_structured(Job *job, Runner *runner, unsigned arrival) {
+    uint64_t start = arrival || !job->started ? 0 : machine_nanoseconds(), done = 0;
     for (unsigned i = 0; i < job->stretch_count; i++) {
         Stretch *stretch = &job->stretches[(arrival + i) % job->stretch_count];
         while (stretch->next < stretch->end && !must_stop(&job->grid)) {
             uint64_t first = atomic_fetch_add(&stretch->next, job->claim);
-            if (first < stretch->end) run_claim(runner, first, MIN(first + job->claim, stretch->end));
-            if (arrival || !job->started) continue;
-            if (job->deadline && machine_nanoseconds() > job->deadline) return;
-            show_progress(job);
+            if (first >= stretch->end) break;
+            uint64_t count = MIN(job->claim, stretch->end - first);
+            run_claim(runner, first, first + count);
+            if (!start) continue;
+            uint64_t now = machine_nanoseconds();
+            done += count;
+            job->block_nanoseconds = (now - start) / MAX(done, 1) + 1;
+            if (job->deadline && now > job->deadline) return;
+            show_progress(job, now);
         }
     }
 }
@@ -176,7 +185,8 @@ static void run_general(Job *job, Runner *runner, unsigned arrival) {
             drop_seat(job, link);
             held--;
         }
-        if (!arrival && job->started && job->stretches->next % CLAIMS_PER_STRETCH == 0) show_progress(job);
+        if (!arrival && job->started && job->stretches->next % CLAIMS_PER_STRETCH == 0)
+            show_progress(job, machine_nanoseconds());
         if (!held) held = admit_more(job, runner, &runner->seats, 1);
         if (finished) {
             waiting_since = 0;
@@ -234,7 +244,8 @@ static void share_out(Job *job, uint64_t first, unsigned threads) {
     job->threads = threads = (unsigned)MIN(threads, count);
     job->joined = 0;
     job->stretch_count = job->grid.code->image->general ? 1 : MIN(threads, MAX_STRETCHES);
-    job->claim = MAX(count / job->stretch_count / CLAIMS_PER_STRETCH, 1);
+    uint64_t last = job->grid.code->block_nanoseconds, share = divide_up(count, job->stretch_count);
+    job->claim = MAX(share / CLAIMS_PER_STRETCH, MAX(MIN(last ? LEAST_CLAIM_TIME / last : 0, share), 1));
     for (unsigned i = 0; i < job->stretch_count; i++) {
         job->stretches[i].next = i ? job->stretches[i - 1].end : first;
         job->stretches[i].end = first + (uint64_t)((unsigned __int128)count * (i + 1) / job->stretch_count);
@@ -265,10 +276,9 @@ static void run_timed(Job *job) {
     job->started = machine_nanoseconds();
     bool was_large = code->block_bytes && count >= CACHED_BYTES / code->block_bytes;
     job->grid.cached_bytes = was_large ? 0 : CACHED_BYTES / workers_count();
-    if (!code->image->general && last && count <= ALONE_TIME / last) {
+    if (last && count <= ALONE_TIME / last) {
         job->deadline = job->started + 2 * ALONE_TIME;
         share_out(job, 0, 1);
-        job->claim = divide_up(count, MAX(workers_count(), 4));
         take_part(job);
         done = MIN(job->stretches->next, count);
         job->deadline = 0;
@@ -277,9 +287,8 @@ static void run_timed(Job *job) {
         share_out(job, done, workers_count());
         workers_run(job->threads - 1, take_part, job);
     }
-    code->block_nanoseconds =
-        (uint32_t)MIN((machine_nanoseconds() - job->started) * job->threads / count + 1, UINT32_MAX);
-    code->block_bytes = (uint32_t)MIN(job->grid.streamable_bytes / count, UINT32_MAX);
+    code->block_nanoseconds = (uint32_t)MIN(job->block_nanoseconds, UINT32_MAX);
+    code->block_bytes = (uint32_t)MIN(job->grid.streamable_bytes / MAX(count, 1), UINT32_MAX);
     if (job->shown_percent) dprintf(STDERR_FILENO, "\r\033[K");
 }
 
@@ -289,7 +298,7 @@ Status launch_run(const Launch *launch, Error *error) {
     Job job;
     describe_grid(&job.grid, launch, code, error);
     job.resident = job.shown_percent = 0;
-    job.started = job.deadline = 0;
+    job.started = job.deadline = job.block_nanoseconds = 0;
     uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
     job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
     if (job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {

@@ -96,7 +96,7 @@ static bool make_room(Seat *seat, size_t local_bytes, size_t state_bytes) {
         seat->local = take_units(true, seat->local_bytes / UNIT_BYTES + 1);
         if (!seat->local || !map(seat->local, seat->local_bytes, PROT_READ | PROT_WRITE)) return false;
     }
-    if (state_bytes > seat->state_bytes) {
+    if (!seat->blocks || state_bytes > seat->state_bytes) {
         free(seat->blocks);
         if (!(seat->blocks = aligned_alloc(CACHE_LINE, seat->state_bytes = state_bytes))) return false;
     }

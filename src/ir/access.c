@@ -44,5 +44,6 @@ bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access) {
     uint32_t bytes = access->count * ir_bytes(access->element);
     if (ir_dependence_of(shapes, base) & low_bits(shapes->layout->lane_bits))
         return keeps_order(shapes, base, bytes, DEPTH);
-    return access->scale == bytes && (access->flags & IR_NEIGHBOURS || keeps_order(shapes, access->args[IR_INDEX], 1, DEPTH));
+    return access->scale == bytes &&
+           (access->flags & IR_NEIGHBOURS || keeps_order(shapes, access->args[IR_INDEX], 1, DEPTH));
 }

@@ -136,12 +136,12 @@ enum {
     IR_LOCK_FREE = 1 << 4, /* an atomic in a retry loop that never waits for another thread */
     /* Set by passes. */
     IR_SIGNED_INDEX = 1 << 5,
-    IR_SOME_LANE = 1 << 6, /* its mask is true for at least one lane of the gang */
-    IR_STREAMING = 1 << 7, /* a store that may bypass the caches */
-    IR_WHOLE = 1 << 8,     /* a save of every lane, active or not */
-    IR_LOOK_UP = 1 << 9,   /* a translation that also knows registered memory */
-    IR_DEFERRED = 1 << 10, /* an atomic that may take effect at any time before the launch ends */
-    IR_RARE = 1 << 11,     /* a branch that is seldom true */
+    IR_SOME_LANE = 1 << 6,   /* its mask is true for at least one lane of the gang */
+    IR_STREAMING = 1 << 7,   /* a store that may bypass the caches */
+    IR_WHOLE = 1 << 8,       /* a save of every lane, active or not */
+    IR_LOOK_UP = 1 << 9,     /* a translation that also knows registered memory */
+    IR_DEFERRED = 1 << 10,   /* an atomic that may take effect at any time before the launch ends */
+    IR_RARE = 1 << 11,       /* a branch that is seldom true */
     IR_NEIGHBOURS = 1 << 15, /* a load whose lanes are likely to be close, however its index is computed */
 };
 

@@ -24,7 +24,9 @@ typedef struct {
 enum { IR_MAX_BINDINGS = 8 };
 
 /* The IrImage of each binding follows the room for the kernel's own parameters. */
-static inline uint32_t ir_bound_image_offset(uint32_t binding) { return IR_MAX_PARAM_BYTES + binding * (uint32_t)sizeof(IrImage); }
+static inline uint32_t ir_bound_image_offset(uint32_t binding) {
+    return IR_MAX_PARAM_BYTES + binding * (uint32_t)sizeof(IrImage);
+}
 
 /* All that compiled code may assume about a launch and the host. No padding, so that it can be hashed. */
 typedef struct {

@@ -143,7 +143,9 @@ static bool sweep(IrShapes *shapes, uint32_t *stamps, uint32_t now) {
 IrShapes *ir_analyse_shapes(IrFunction *function, const IrLayout *layout, IrSlot *slots) {
     Arena *arena = ir_arena(function);
     IrShapes *shapes = arena_new(arena, IrShapes);
-    *shapes = (IrShapes){.cfg = ir_form_loops(function), .layout = layout, .slots = slots};
+    shapes->cfg = ir_form_loops(function);
+    shapes->layout = layout;
+    shapes->slots = slots;
     shapes->values = arena_array(arena, IrShape, function->inst_count);
     shapes->divergence = ir_new_divergence(&shapes->cfg);
     uint32_t *stamps = arena_array(arena, uint32_t, function->inst_count);

@@ -31,8 +31,10 @@ static void add_header(const IrCfg *cfg, IrBlock *side_entry) {
     const IrBlock *top = cfg->nodes[side_entry->id].dominator;
     const bool *after = reach_below(cfg, side_entry, top, true), *before = reach_below(cfg, side_entry, top, false);
     IrBlockList entries = {0};
+    vec_push(ir_arena(function), &entries, side_entry);
     vec_each(child, &cfg->nodes[top->id].dominated)
-        if (after[(*child)->id] && before[(*child)->id]) vec_push(ir_arena(function), &entries, *child);
+        if (*child != side_entry && after[(*child)->id] && before[(*child)->id])
+            vec_push(ir_arena(function), &entries, *child);
 
     uint32_t target = ir_new_variable(function, IR_I32);
     IrBlock *header = ir_new_block(function);

@@ -12,8 +12,8 @@ enum { CHANNELS = 4, WORD = 4, WORD_BITS = 32, FIRST_OPERAND = 3, SMALLEST_NORMA
 typedef struct {
     IrBuilder b;
     const IrTextureMode *mode;
-    uint32_t image;  /* where its IrImage is among the parameters */
-    IrInst *inside;  /* whether the fetch reads memory rather than the border */
+    uint32_t image; /* where its IrImage is among the parameters */
+    IrInst *inside; /* whether the fetch reads memory rather than the border */
 } Fetch;
 
 static IrInst *parameter(Fetch *fetch, IrType type, size_t offset) {
@@ -26,7 +26,9 @@ static IrInst *field(Fetch *fetch, IrImageField which) {
 
 static IrInst *real(IrBuilder *b, double value) { return ir_float(b, IR_I32, value); }
 
-static void require(Fetch *fetch, IrInst *condition) { fetch->inside = ir_binary(&fetch->b, IR_and, fetch->inside, condition); }
+static void require(Fetch *fetch, IrInst *condition) {
+    fetch->inside = ir_binary(&fetch->b, IR_and, fetch->inside, condition);
+}
 
 /* A NaN becomes 0. */
 static IrInst *clamp_coordinate(IrBuilder *b, IrInst *x, IrInst *most) {
@@ -129,12 +131,14 @@ static bool expand_fetch(Fetch *fetch, const IrInst *call, IrInst **results) {
     uint32_t request = (uint32_t)call->args[FIRST_OPERAND - 1]->imm;
     bool by_sampler = !(request & IR_FETCH_INTEGERS);
     if (request & ~(uint32_t)(IR_FETCH_DIMENSIONS | IR_FETCH_LAYER | IR_FETCH_INTEGERS)) return false;
-    if (!ir_request_suits(request, mode->geometry) || (by_sampler && mode->linear) || mode->format.kind == IR_TEXEL_SRGB)
+    if (!ir_request_suits(request, mode->geometry) || (by_sampler && mode->linear) ||
+        mode->format.kind == IR_TEXEL_SRGB)
         return false;
     fetch->inside = ir_bool(&fetch->b, true);
     IrInst *number = texel_number(fetch, request, call->args + FIRST_OPERAND), *words[CHANNELS];
     load_words(fetch, number, ir_binary(&fetch->b, IR_and, call->args[IR_MASK], fetch->inside), by_sampler, words);
-    for (unsigned channel = 0; channel < CHANNELS; channel++) results[channel] = channel_value(&fetch->b, mode->format, words, channel);
+    for (unsigned channel = 0; channel < CHANNELS; channel++)
+        results[channel] = channel_value(&fetch->b, mode->format, words, channel);
     return true;
 }
 
