@@ -80,6 +80,7 @@ typedef struct {
     uint32_t brief_cost; /* of a gang, in issue slots; 0 if it has a loop */
     uint32_t regions, region_count, lines, line_count, imports, import_count;
     uint32_t code;
+    uint64_t written; /* see IrKernel */
 } CodeImage;
 
 #define CODE_TABLE(image, Type, field) ((Type *)((char *)(image) + (image)->field))

@@ -159,7 +159,8 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
                         .slot_bytes = e->slot_bytes,
                         .loads_pointers = kernel->loads_pointers,
                         .roots = *kernel->roots,
-                        .brief_cost = kernel->brief_cost};
+                        .brief_cost = kernel->brief_cost,
+                        .written = kernel->written};
     return make_image(
         e->arena, kernel, header,
         arena_copy(e->arena, LLVMGetBufferStart(compilation->object), LLVMGetBufferSize(compilation->object)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/code.h"
+#include "engine/events.h"
 
 #include <setjmp.h>
 
@@ -20,6 +21,8 @@ typedef struct {
     bool may_defer;
     atomic_bool stopped;
     Error *error; /* belongs to whoever sets `stopped` */
+    void *observed;
+    const IrQuietRange *quiet;
 } Grid;
 
 /* Lanes of a warp that will go on in the same region, in the general schedule. */
@@ -37,6 +40,7 @@ typedef struct {
 
 typedef struct {
     CodeContext context;
+    void *observed;
     Warp *warps;
     uint32_t warp_count, warps_alive, barriers_used;
     struct {
@@ -53,6 +57,7 @@ typedef struct Seat {
     size_t local_bytes, state_bytes;
     struct DeferredTable *deferred;
     const void *last_thread;
+    void *observed;
 } Seat;
 
 /* A seat with the launch's parameters in place, or NULL if there is no memory. */
@@ -82,6 +87,11 @@ extern _Thread_local Runner *current_runner __attribute__((tls_model("initial-ex
 typedef enum { CLUSTER_DONE, CLUSTER_WAITING } ClusterState;
 void scheduler_start(Seat *seat);
 ClusterState scheduler_run(Runner *runner, Seat *seat); /* until it ends, or seems to wait for others */
+
+/* events.c: for when there is an observer. The first two return false if it has no memory. */
+bool observe_grid(Grid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]);
+bool observe_seat(Seat *seat, const Grid *grid);
+void observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]);
 
 /* block_calls.c: what generated code calls. */
 void block_install_calls(CodeContext *context);

@@ -10,7 +10,6 @@
 typedef struct {
     BuiltinCall call;
     const CodeContext *context;
-    uint32_t first_thread;
 } Call;
 
 _Static_assert(sizeof(Lanes) == CODE_ROW_BYTES, "builtins and generated code agree on a row");
@@ -23,9 +22,9 @@ static void call_builtin(CodeContext *context, uint32_t builtin, uint32_t site, 
 #undef BUILTIN
     };
     Runner *runner = current_runner;
-    Call call = {{runner->grid->launch, active, site, arguments, results, runner->grid->code->variant.vector_bytes},
-                 context,
-                 first_thread};
+    Call call = {{runner->grid->launch, active, site, arguments, results, runner->grid->code->variant.vector_bytes,
+                  first_thread, ((const Block *)context)->observed},
+                 context};
     runner->builtin_site = site;
     functions[builtin](&call.call);
 }
@@ -53,7 +52,7 @@ void *builtin_memory(const BuiltinCall *call, uint64_t address) {
 void builtin_position(const BuiltinCall *call, unsigned lane, uint32_t block[3], uint32_t thread[3]) {
     const Call *whole = (const Call *)call;
     const IrLayout *layout = &current_runner->grid->code->image->layout;
-    uint32_t index = whole->first_thread + lane, rest = index;
+    uint32_t index = call->first_thread + lane, rest = index;
     for (unsigned d = 0; d < 3; d++) {
         block[d] = (uint32_t)whole->context->specials[IR_BLOCK_ID + d];
         thread[d] = layout->linear ? rest % call->launch->block[d] : ir_thread_id(layout, d, index);

@@ -21,6 +21,8 @@ typedef struct {
     const Lanes *arguments;
     Lanes *results;
     uint32_t vector_bytes; /* of the host, as far as the settings allow */
+    uint32_t first_thread; /* the index of lane 0 in its block */
+    void *observed;        /* the observer's record of the block */
 } BuiltinCall;
 
 #define BUILTIN(name, flags) void builtin_##name(const BuiltinCall *call);

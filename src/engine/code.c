@@ -3,6 +3,7 @@
 #include "codegen/window.h"
 #include "engine/build_id.h"
 #include "engine/disk_cache.h"
+#include "engine/events.h"
 #include "engine/host.h"
 #include "engine/memory.h"
 #include "engine/texture/binding.h"
@@ -65,6 +66,10 @@ static IrVariant variant_for(const Launch *launch) {
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
+    if (observer) { /* the other passes would move accesses away from their events, or only cost time */
+        variant.facts |= IR_OBSERVED;
+        variant.disabled |= ~(1U << IR_PASS_shape | 1U << IR_PASS_structured | 1U << IR_PASS_addresses);
+    }
     return variant;
 }
 
@@ -85,7 +90,7 @@ static KernelCode *choose_variant(const Launch *launch, IrVariant *variant) {
     *variant = unbound;
     variant->block[1] = variant->block[2] = launch->block[1] * launch->block[2] == 1;
     variant->block[0] = 0;
-    variant->facts &= IR_SMALL_OBJECTS;
+    variant->facts &= IR_OBSERVED | IR_SMALL_OBJECTS;
     return find(launch->kernel, variant, &count);
 }
 
@@ -135,8 +140,9 @@ static void *compile(void *data) {
         void *library = dlopen(build_codegen_path(), RTLD_NOW | RTLD_LOCAL);
         CodeCompiler *compiler = library ? (CodeCompiler *)dlsym(library, CODE_COMPILER_NAME) : NULL;
         if (!compiler) fail(&boundary, STATUS_INTERNAL, "cannot load the code generator: %s", dlerror());
-        const CodeImage *image = compiler(ptx_lower(job->kernel->module->ptx, job->kernel->ptx, &job->arena),
-                                          &job->code->variant, &settings.debug);
+        const CodeImage *image =
+            compiler((observer ? ptx_lower_marked : ptx_lower)(job->kernel->module->ptx, job->kernel->ptx, &job->arena),
+                     &job->code->variant, &settings.debug);
         disk_cache_write(job->key, image, image->size);
         map_image(image, &job->code->image, job->error);
     }

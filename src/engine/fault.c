@@ -88,6 +88,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
                                                     host_fault_was_write(context)};
         siglongjmp(runner->escape, 1);
     }
+    if (observer && info->si_code > 0 && observer->host_fault((uintptr_t)info->si_addr, context)) return;
     if (info->si_code > 0 && offset < WINDOW_HALF)
         say("the host %s device memory at %p, which crashes on a GPU too. Copy it with cudaMemcpy, or allocate it with "
             "cudaMallocManaged",

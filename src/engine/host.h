@@ -18,3 +18,9 @@ void host_finish_streaming(void);
 /* From a signal handler's third argument. */
 uintptr_t host_interrupted_at(const void *context);
 bool host_fault_was_write(const void *context);
+
+/* Makes the interrupted thread get SIGTRAP after each instruction, or no longer. */
+void host_single_step(void *context, bool steps);
+
+/* Compiles a function for each vector unit, and lets the loader choose. */
+#define HOST_CLONES __attribute__((target_clones("avx512f", "avx2", "default")))

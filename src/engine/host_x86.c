@@ -36,3 +36,9 @@ bool host_fault_was_write(const void *context) {
     enum { PAGE_FAULT_WRITE = 2 };
     return ((const ucontext_t *)context)->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_WRITE;
 }
+
+void host_single_step(void *context, bool steps) {
+    enum { TRAP_FLAG = 0x100 };
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+    *flags = steps ? *flags | TRAP_FLAG : *flags & ~(greg_t)TRAP_FLAG;
+}

@@ -21,6 +21,7 @@ enum {
     FAIR_SHARE_TIME = 2 * MILLISECOND, /* how long other threads get to come for their share of waiting blocks */
     QUIET_TIME = 3,                    /* seconds before a terminal is shown progress */
     CACHED_BYTES = 24 << 20,           /* of output that the next kernel may still find in the caches */
+    OBSERVED_ALONE_THREADS = 1 << 14,  /* an observer sees so small a grid the same way each time */
     BLOCKS_PER_SM = 32,
     THREADS_PER_SM = 2048,
 };
@@ -88,7 +89,7 @@ static void run_clusters(Runner *runner, uint64_t first, uint64_t end) {
     const Grid *grid = runner->grid;
     Seat *seat = runner->seats ? runner->seats : add_seat(runner, &runner->seats);
     CodeFunction *start = code_function(grid->code, 0);
-    bool by_rows = grid->code->image->region_count == 1 && grid->cluster_blocks == 1;
+    bool by_rows = grid->code->image->region_count == 1 && grid->cluster_blocks == 1 && !observer;
     uint32_t position[3];
     place_cluster(grid, first, position);
     for (uint64_t number = first, count; number < end && !must_stop(grid); number += count) {
@@ -301,12 +302,17 @@ Status launch_run(const Launch *launch, Error *error) {
     job.started = job.deadline = job.block_nanoseconds = 0;
     uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
     job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
-    if (job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {
+    IrQuietRange quiet[IR_SOURCE_WORDS];
+    if (observer && !observe_grid(&job.grid, quiet))
+        return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
+    bool repeatable = observer && job.grid.cluster_count * job.grid.index_count <= OBSERVED_ALONE_THREADS;
+    if (repeatable || job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {
         share_out(&job, 0, 1);
         job.claim = job.grid.cluster_count;
         take_part(&job);
     } else {
         run_timed(&job);
     }
+    if (observer) observer->end_grid(job.grid.observed);
     return job.grid.stopped ? error->status : STATUS_OK;
 }

@@ -8,6 +8,7 @@
 
 #include "base/bits.h"
 #include "codegen/window.h"
+#include "engine/events.h"
 #include "engine/machine.h"
 #include "engine/registered.h"
 #include "engine/unit_map.h"
@@ -70,6 +71,7 @@ static struct {
     Region *chunks[2]; /* by on_host; the one that last had room comes first */
     Record *records;
     uint64_t capacity, used[2], padding;
+    uint64_t withheld_granules; /* freed, but not used again, so that an observer can tell a stale pointer */
     unsigned stagger;
     atomic_uint exact_count;
 } heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -154,7 +156,9 @@ static void release_region(Region *region) {
     char *start = backing(region->offset);
     /* This fails only at the limit on mappings. The addresses then stay taken, since they would not read as zero. */
     bool cleared = mmap(start, region->bytes, PROT_NONE, UNBACKED | MAP_FIXED, -1, 0) == start;
-    if (cleared && region->kind != REGION_MAPPING) unit_map_give_back(&heap.granules, granule_of(region->offset));
+    bool withheld = observer && (heap.withheld_granules += region->bytes / GRANULE) < HEAP_GRANULES / 2;
+    if (cleared && !withheld && region->kind != REGION_MAPPING)
+        unit_map_give_back(&heap.granules, granule_of(region->offset));
     if (region->shared_fd >= 0) close(region->shared_fd);
     index_region(region, NULL);
     heap.padding -= region->padding;
@@ -207,6 +211,8 @@ static bool place_in_chunk(Record *record, bool *dirty) {
     bool on_host = is_on_host(record->allocation.kind);
     size_t count = divide_up(record->allocation.bytes, MEMORY_ALIGNMENT), first = NO_UNIT;
     if (count % (PAGE_BYTES / MEMORY_ALIGNMENT) == 0) count++; /* staggers arrays of equal size */
+    /* An observer needs a gap after each, and to protect the pages of each that the host can touch. */
+    if (observer) count = round_up(count + 1, on_host ? PAGE_BYTES / MEMORY_ALIGNMENT : 1);
     Region *chunk = heap.chunks[on_host];
     while (chunk && (first = unit_map_take(&chunk->units, count, 1)) == NO_UNIT) chunk = chunk->next;
     if (!chunk) {
@@ -231,11 +237,16 @@ static bool place_in_chunk(Record *record, bool *dirty) {
     return true;
 }
 
+static bool is_used_up(const Region *chunk) { return observer && chunk->dirty_bytes > CHUNK_BYTES - GRANULE; }
+
 /* The chunk that is tried first stays when it empties, so that a cycle of allocating and freeing makes no system call.
  */
 static void leave_chunk(Region *chunk, uint64_t address) {
-    unit_map_give_back(&chunk->units, (offset_of(address) - inner_offset(chunk)) / MEMORY_ALIGNMENT);
-    if (--chunk->record_count || (chunk == heap.chunks[chunk->on_host] && chunk->shared_fd < 0)) return;
+    size_t first = (offset_of(address) - inner_offset(chunk)) / MEMORY_ALIGNMENT;
+    chunk->records[first] = NULL;
+    if (!observer) unit_map_give_back(&chunk->units, first);
+    if (--chunk->record_count || (chunk == heap.chunks[chunk->on_host] && chunk->shared_fd < 0 && !is_used_up(chunk)))
+        return;
     DL_DELETE(heap.chunks[chunk->on_host], chunk);
     release_region(chunk);
 }
@@ -258,12 +269,14 @@ static bool needs_exact_addresses(const Record *record) {
 static void list_record(Record *record) {
     record->allocation.id = memory_new_id();
     DL_APPEND(heap.records, record);
+    if (observer) observer->allocated(&record->allocation);
     if (needs_exact_addresses(record)) heap.exact_count++;
 }
 
 static void free_record(Record *record) {
     const Allocation *allocation = &record->allocation;
     DL_DELETE(heap.records, record);
+    if (observer) observer->freed(allocation->address);
     if (needs_exact_addresses(record)) heap.exact_count--;
     if (record->region->kind != REGION_MAPPING) refund(is_on_host(allocation->kind), allocation->bytes);
     if (record->region->kind == REGION_CHUNK)

@@ -1,7 +1,6 @@
 #include "engine/module.h"
 
-#include "engine/launch.h"
-#include "engine/memory.h"
+#include "engine/events.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +58,7 @@ static Status place_variables(Module *module, Error *error) {
         if (!managed[i]) ptx_initialise(module->ptx, i, module->variables, memory_translate(module->variables[i]));
         if (variables[i].managed) managed[i] = module->variables[i];
     }
+    if (observer) observer->module_placed(module);
     return STATUS_OK;
 }
 
@@ -93,6 +93,7 @@ Status module_load(const PtxImage *images, size_t image_count, uint32_t architec
 }
 
 void module_unload(Module *module) {
+    if (observer) observer->module_unloading(module);
     uint32_t kernel_count, variable_count;
     ptx_kernels(module->ptx, &kernel_count);
     ptx_variables(module->ptx, &variable_count);

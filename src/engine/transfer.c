@@ -1,6 +1,7 @@
 #include "engine/transfer.h"
 
 #include "base/bits.h"
+#include "engine/events.h"
 #include "engine/machine.h"
 #include "engine/memory.h"
 #include "engine/workers.h"
@@ -84,6 +85,7 @@ static bool overlaps(const Transfer *t) {
 void transfer_run(const Transfer *transfer) {
     Job job = {.transfer = *transfer, .bytes = extent_bytes(transfer->extent)};
     if (!job.bytes) return;
+    if (observer) observer->transferring(transfer);
     if (is_dense(transfer->to, transfer->extent) &&
         (!transfer->from.start || is_dense(transfer->from, transfer->extent)))
         job.transfer.extent = (Extent){job.bytes, 1, 1};

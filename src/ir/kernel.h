@@ -42,6 +42,7 @@ typedef struct {
 enum {
     IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
     IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
+    IR_OBSERVED = 1 << 2,      /* it sends the events of ir/events.h */
 };
 
 /* What the lanes waiting at a region's start wait for. */
@@ -88,6 +89,7 @@ typedef struct IrKernel {
     bool loads_pointers;  /* some global address is not an offset from a parameter or a variable */
     IrRoots *roots;       /* shared with the fallback */
     uint32_t brief_cost;  /* of a gang, in issue slots; 0 if it has a loop */
+    uint64_t written;     /* under IR_OBSERVED: where the addresses that it writes come from */
     bool is_fallback;
     bool blocks_inner; /* a gang goes through a row of blocks before the next gang starts */
     const struct IrKernel

@@ -36,6 +36,10 @@ static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const Ir
     ir_make_reducible(function);
     simplify(debug, function, "inline");
     ir_make_nans_canonical(function);
+    if (kernel->variant.facts & IR_OBSERVED) {
+        kernel->written = ir_add_events(function);
+        simplify(debug, function, "events");
+    }
     ir_expand_textures(&kernel->variant, function);
     ir_specialise(kernel, function);
     simplify(debug, function, "specialise");

@@ -52,6 +52,9 @@ void ptx_fingerprint(const PtxModule *module, uint64_t fingerprint[2]);
 /* The kernel and all it can reach, with variables for registers. Fails through the arena's boundary. */
 IrProgram *ptx_lower(const PtxModule *module, const PtxKernel *kernel, Arena *arena);
 
+/* The same, with the marks that IR_OBSERVED needs. */
+IrProgram *ptx_lower_marked(const PtxModule *module, const PtxKernel *kernel, Arena *arena);
+
 typedef struct {
     const char *file; /* the innermost frame outside the toolkit's headers; NULL without line info */
     uint32_t line, column;
@@ -61,3 +64,11 @@ typedef struct {
 
 /* What an IrInst's `site` stands for. */
 PtxSite ptx_site(const PtxModule *module, uint32_t site);
+
+typedef struct {
+    const char *file;
+    uint32_t line, column;
+} PtxFrame;
+
+/* Its source line, and then those of the calls that it was inlined at. Returns how many. */
+uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frames, uint32_t most);

@@ -1,7 +1,7 @@
 /* From an instruction back to its text and its source line. A site numbers the module's instructions from 1. */
+#include "base/toolkit.h"
 #include "ptx/syntax.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,24 +34,6 @@ void ptx_fail_at(Boundary *boundary, Status status, const char *text, size_t off
     fail(boundary, status, "PTX line %u: %s%s%s", line, message, quote[0] ? "\n    " : "", quote);
 }
 
-static bool is_in_toolkit(const char *path) {
-    static const char *const patterns[] = {
-        "*/bin/../*include/*", /* as nvcc finds its own headers */
-        "*/targets/*-linux/include/*",
-        "/usr/local/cuda*/include/*",
-        "/opt/cuda*/include/*",
-        "*/nvidia/cu*/include/*",
-        "*/include/cccl/*",
-        "*/include/crt/*",
-        "*/include/c++/*",
-        "/usr/include/*",
-        "*/lib/clang/*/include/*",
-    };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (!fnmatch(patterns[i], path, 0)) return true;
-    return false;
-}
-
 int ptx_compare_files(const void *first, const void *second) {
     uint32_t x = ((const PtxFile *)first)->number, y = ((const PtxFile *)second)->number;
     return (x > y) - (x < y);
@@ -65,17 +47,17 @@ static const char *path_of(const PtxObject *object, uint32_t number) {
 }
 
 /* Walks outwards through the calls that were inlined. Each caller's own .loc came earlier, and names its caller. */
-static void locate(const PtxObject *object, uint32_t index, PtxSite *site) {
+static uint32_t locate(const PtxObject *object, uint32_t index, PtxFrame *frames, uint32_t most) {
     PtxLocation location = object->locations.items[index];
-    for (;;) {
+    for (uint32_t count = 0;;) {
         const char *path = path_of(object, location.at.file);
+        /* When there is no room, the toolkit's inner frames give way to their callers. */
+        if (count == most && !is_in_toolkit(frames[count - 1].file)) return count;
         if (path && location.at.line) {
-            site->file = path;
-            site->line = location.at.line;
-            site->column = location.at.column;
-            if (!is_in_toolkit(path)) return;
+            count -= count == most;
+            frames[count++] = (PtxFrame){path, location.at.line, location.at.column};
         }
-        if (!location.inlined_at.file) return;
+        if (!location.inlined_at.file) return count;
         location = (PtxLocation){.at = location.inlined_at};
         while (index && memcmp(&object->locations.items[index - 1].at, &location.at, sizeof location.at)) index--;
         if (index) location = object->locations.items[--index];
@@ -88,17 +70,32 @@ static int compare_site(const void *key, const void *item) {
     return site < function->first_site ? -1 : site - function->first_site >= function->instruction_count;
 }
 
+static const PtxFunction *function_at(const PtxModule *module, uint32_t site) {
+    if (!site || site > module->site_count) return NULL;
+    return *(PtxFunction *const *)bsearch(&site, module->functions.items, module->functions.count,
+                                          sizeof(PtxFunction *), compare_site);
+}
+
+uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frames, uint32_t most) {
+    const PtxFunction *function = function_at(module, site);
+    uint32_t location = function ? function->instructions[site - function->first_site].location : 0;
+    return location ? locate(function->object, location - 1, frames, most) : 0;
+}
+
 PtxSite ptx_site(const PtxModule *module, uint32_t site) {
     PtxSite result = {0};
-    if (!site || site > module->site_count) return result;
-    const PtxFunction *function = *(PtxFunction *const *)bsearch(
-        &site, module->functions.items, module->functions.count, sizeof(PtxFunction *), compare_site);
+    const PtxFunction *function = function_at(module, site);
+    if (!function) return result;
     const PtxInstruction *instruction = &function->instructions[site - function->first_site];
     const char *text = function->object->text;
     result.ptx_line = instruction->line;
     const char *start =
         instruction->guarded ? quote_start(text, instruction->offset, "@", 64) - 1 : text + instruction->offset;
     quote_until(start, ";", result.instruction, sizeof result.instruction);
-    if (instruction->location) locate(function->object, instruction->location - 1, &result);
+    PtxFrame frame = {0};
+    ptx_site_frames(module, site, &frame, 1);
+    result.file = frame.file;
+    result.line = frame.line;
+    result.column = frame.column;
     return result;
 }

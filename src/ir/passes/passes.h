@@ -49,3 +49,6 @@ static inline IrInst *ir_next_value(const IrLoop *loop, const IrInst *phi) {
 
 /* unroll.c */
 bool ir_unroll_loops(IrFunction *function);
+
+/* events/instrument.c: returns where the addresses that the function writes come from. */
+uint64_t ir_add_events(IrFunction *function);

@@ -26,7 +26,8 @@ Address lower_offset(Lowering *l, Address address, uint64_t bytes) {
 }
 
 static Address frame_address(Lowering *l, uint64_t offset) {
-    return lower_offset(l, (Address){IR_LOCAL, ir_emit(&l->b, IR_frame, IR_I32, 0, 0, NULL)}, offset);
+    IrInst *frame = lower_object(l, IR_LOCAL, ir_emit(&l->b, IR_frame, IR_I32, 0, 0, NULL), 0);
+    return lower_offset(l, (Address){IR_LOCAL, frame}, offset);
 }
 
 Address lower_address_of(Lowering *l, const PtxOperand *name) {
@@ -39,13 +40,17 @@ Address lower_address_of(Lowering *l, const PtxOperand *name) {
     const PtxSymbol *symbol = l->module->symbols.items[name->index]->definition;
     if (symbol->kind != SYMBOL_VARIABLE)
         return (Address){IR_GENERIC, ir_i64(&l->b, ptx_code_address(symbol) + name->value)};
-    if (symbol->space == IR_SHARED) return (Address){IR_SHARED, i32(l, l->reach->places[symbol->index] + name->value)};
+    if (symbol->space == IR_SHARED) {
+        IrInst *start = i32(l, l->reach->places[symbol->index]);
+        start = lower_object(l, IR_SHARED, start, symbol->defined ? symbol->bytes : 0);
+        return lower_offset(l, (Address){IR_SHARED, start}, name->value);
+    }
     if (!symbol->defined) {
         refuse(l);
         return (Address){IR_GLOBAL, ir_i64(&l->b, 0)};
     }
-    return lower_offset(l, (Address){symbol->space, ir_emit(&l->b, IR_symbol, IR_I64, symbol->variable, 0, NULL)},
-                        name->value);
+    IrInst *start = ir_emit(&l->b, IR_symbol, IR_I64, symbol->variable, 0, NULL);
+    return lower_offset(l, (Address){symbol->space, lower_object(l, symbol->space, start, symbol->bytes)}, name->value);
 }
 
 /* A variable knows its own space, so a generic access to it needs no test. */

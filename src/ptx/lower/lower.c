@@ -124,13 +124,23 @@ static void lower_function(const PtxModule *module, const PtxReach *reach, const
         lower_instruction(l);
     }
     if (l->b.block) lower_ret(l);
+    lower_marks(l);
 }
 
-IrProgram *ptx_lower(const PtxModule *module, const PtxKernel *kernel, Arena *arena) {
+static IrProgram *lower_kernel(const PtxModule *module, const PtxKernel *kernel, Arena *arena, uint8_t *orders) {
     PtxReach reach = {.arena = arena};
     ptx_reach(module, ptx_symbol_at(module, kernel->address), &reach);
     IrProgram *program = ir_new_program(arena);
+    program->orders = orders;
     vec_each(symbol, &reach.symbols)
         if ((*symbol)->function) lower_function(module, &reach, *symbol, program);
     return program;
+}
+
+IrProgram *ptx_lower(const PtxModule *module, const PtxKernel *kernel, Arena *arena) {
+    return lower_kernel(module, kernel, arena, NULL);
+}
+
+IrProgram *ptx_lower_marked(const PtxModule *module, const PtxKernel *kernel, Arena *arena) {
+    return lower_kernel(module, kernel, arena, arena_array(arena, uint8_t, module->site_count + 1));
 }

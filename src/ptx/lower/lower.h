@@ -182,3 +182,7 @@ static inline IrInst *clamp_to(Lowering *l, IrInst *x, unsigned bits, bool is_si
     uint64_t largest = low_bits(bits - is_signed);
     return op_imm(l, IR_min_s, op_imm(l, IR_max_s, x, is_signed ? ~largest : 0), largest);
 }
+
+/* marks.c: these do nothing unless the program is for an observer. */
+IrInst *lower_object(Lowering *l, IrSpace space, IrInst *start, uint64_t bytes);
+void lower_marks(Lowering *l);

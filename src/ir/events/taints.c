@@ -1,0 +1,136 @@
+/* Which values are undefined. Moving, packing and unpacking keep a taint exact to the byte, so that a structure with
+ * padding may be copied and taken apart. Any other operation makes all of its result undefined, and computed. A
+ * register that was never written counts as defined: compilers leave those on paths where nothing reads them. */
+#include "ir/events/instrument.h"
+
+static bool makes_taint(const IrInst *inst) {
+    const IrInst *load = inst->op == IR_result && inst->args[0]->op == IR_load ? inst->args[0] : NULL;
+    return load ? load->space != IR_CONST && load->space != IR_PARAM : inst->op == IR_atomic || inst->op == IR_shuffle;
+}
+
+void start_taints(Instrumenter *in) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        vec_each(each, &in->originals) {
+            const IrInst *inst = *each;
+            bool tainted = makes_taint(inst), carries = inst->type != IR_VOID && inst->op != IR_result;
+            for (uint32_t i = 0; carries && i < inst->arg_count; i++)
+                tainted |= in->shadows[inst->args[i]->id].may_be_undefined;
+            changed |= tainted != in->shadows[inst->id].may_be_undefined;
+            in->shadows[inst->id].may_be_undefined = tainted;
+        }
+    }
+    vec_each(phi, &in->originals)
+        if ((*phi)->op == IR_phi && in->shadows[(*phi)->id].may_be_undefined)
+            in->shadows[(*phi)->id].taint.bits = ir_new_phi(in->function, (*phi)->block, IR_I32);
+}
+
+IrInst *taint_bits(const Instrumenter *in, IrBuilder *b, const IrInst *value) {
+    Taint taint = in->shadows[value->id].taint;
+    if (!taint.bits || !taint.computed) return taint.bits ? taint.bits : ir_i32(b, 0);
+    return ir_binary(b, IR_or, taint.bits, ir_binary_imm(b, IR_min_u, taint.bits, IR_TAINT_COMPUTED | IR_TAINT_BYTES));
+}
+
+void finish_taints(Instrumenter *in) {
+    vec_each(each, &in->originals) {
+        const IrInst *phi = *each;
+        IrInst *bits = phi->op == IR_phi ? in->shadows[phi->id].taint.bits : NULL;
+        for (uint32_t i = 0; bits && i < phi->arg_count; i++) {
+            IrBuilder b = ir_before(in->function, phi->block->predecessors.items[i]->last);
+            bits->args[i] = taint_bits(in, &b, phi->args[i]);
+        }
+    }
+}
+
+static IrInst *either(IrBuilder *b, IrInst *x, IrInst *y) {
+    return !x || x == y ? y : !y ? x : ir_binary(b, IR_max_u, x, y);
+}
+
+static IrInst *with_bytes(IrBuilder *b, IrInst *bits, IrInst *bytes, uint64_t kept) {
+    bytes = ir_binary_imm(b, IR_and, bytes, kept);
+    IrInst *changed = ir_binary(b, IR_or, ir_binary_imm(b, IR_and, bits, ~(uint64_t)IR_TAINT_BYTES), bytes);
+    return ir_select(b, ir_binary_imm(b, IR_eq, bytes, 0), ir_i32(b, 0), changed);
+}
+
+/* A mask that lets most bits pass is replacing a bit field, which leaves the bytes of that field usable. */
+static unsigned passing_bytes(uint64_t mask, IrType type) {
+    bool replaces_field = (unsigned)__builtin_popcountll(mask) > ir_bits(type) / 2;
+    unsigned bytes = 0;
+    for (unsigned i = 0; i < sizeof mask; i++) {
+        uint8_t byte = (uint8_t)(mask >> 8 * i);
+        bytes |= (unsigned)(replaces_field ? byte == UINT8_MAX : byte != 0) << i;
+    }
+    return bytes;
+}
+
+static IrInst *shifted(IrBuilder *b, const IrInst *shift, IrInst *bits) {
+    uint64_t all = low_bits(ir_bytes(shift->type)), amount = MIN(shift->args[1]->imm, 63);
+    IrInst *bytes =
+        ir_binary_imm(b, shift->op == IR_shl ? IR_shl : IR_shr_u, ir_binary_imm(b, IR_and, bits, all), amount / 8);
+    return with_bytes(b, amount % 8 ? ir_binary_imm(b, IR_or, bits, IR_TAINT_COMPUTED) : bits, bytes, all);
+}
+
+/* An operand of `and` or `or` does not matter where the other, being defined, decides the result. */
+static IrInst *unless_decided(Instrumenter *in, IrBuilder *b, const IrInst *inst, unsigned operand) {
+    IrInst *bits = in->shadows[inst->args[operand]->id].taint.bits, *other = inst->args[!operand];
+    if (!bits) return NULL;
+    IrInst *decides = ir_binary_imm(b, IR_eq, other, inst->op == IR_and ? 0 : UINT64_MAX);
+    IrInst *other_bits = in->shadows[other->id].taint.bits;
+    if (other_bits) decides = ir_binary(b, IR_and, decides, ir_binary_imm(b, IR_eq, other_bits, 0));
+    return ir_select(b, decides, ir_i32(b, 0), bits);
+}
+
+static Taint logical(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
+    const IrInst *x = inst->args[0], *y = inst->args[1];
+    if (inst->type != IR_I1 && y->op == IR_const) {
+        IrInst *bits = taint_bits(in, b, x);
+        uint64_t passing = (inst->op == IR_and ? y->imm : ~y->imm) & low_bits(ir_bits(inst->type));
+        return (Taint){with_bytes(b, bits, bits, passing_bytes(passing, inst->type)), false};
+    }
+    if (inst->type == IR_I1 || inst->op == IR_and)
+        return (Taint){either(b, unless_decided(in, b, inst, 0), unless_decided(in, b, inst, 1)), true};
+    IrInst *left = taint_bits(in, b, x), *right = taint_bits(in, b, y);
+    IrInst *flags = ir_binary_imm(b, IR_and, ir_binary(b, IR_or, left, right), IR_TAINT_COMPUTED | IR_TAINT_BYTES);
+    return (Taint){ir_binary(b, IR_or, either(b, left, right), flags), false};
+}
+
+static Taint chosen(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
+    IrInst *condition = inst->args[0];
+    IrInst *bits = ir_select(b, condition, taint_bits(in, b, inst->args[1]), taint_bits(in, b, inst->args[2]));
+    if (!in->shadows[condition->id].taint.bits) return (Taint){bits, false};
+    IrInst *doubt = in->shadows[condition->id].taint.bits;
+    doubt = ir_binary(b, IR_or, doubt, ir_binary_imm(b, IR_min_u, doubt, IR_TAINT_COMPUTED | IR_TAINT_BYTES));
+    return (Taint){ir_select(b, ir_binary_imm(b, IR_eq, doubt, 0), bits, doubt), false};
+}
+
+static Taint taint_after(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
+    Taint first = in->shadows[inst->args[0]->id].taint;
+    switch (inst->op) {
+    case IR_select: return chosen(in, b, inst);
+    case IR_and:
+    case IR_or: return logical(in, b, inst);
+    case IR_zext:
+    case IR_sext:
+    case IR_object: return first;
+    case IR_trunc:
+        if (first.computed) return first;
+        return (Taint){with_bytes(b, first.bits, first.bits, low_bits(ir_bytes(inst->type))), false};
+    case IR_shl:
+    case IR_shr_u:
+    case IR_shr_s:
+        if (inst->args[1]->op != IR_const) break;
+        return (Taint){shifted(b, inst, taint_bits(in, b, inst->args[0])), false};
+    default: break;
+    }
+    IrInst *bits = NULL;
+    for (uint32_t i = 0; i < inst->arg_count; i++) bits = either(b, bits, in->shadows[inst->args[i]->id].taint.bits);
+    return (Taint){bits, true};
+}
+
+void propagate_taint(Instrumenter *in, IrInst *inst) {
+    bool any = false;
+    for (uint32_t i = 0; i < inst->arg_count; i++) any |= in->shadows[inst->args[i]->id].taint.bits != NULL;
+    if (!any) return;
+    IrBuilder b = ir_before(in->function, inst);
+    in->shadows[inst->id].taint = taint_after(in, &b, inst);
+}
