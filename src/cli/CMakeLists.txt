@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(lockstep_cli STATIC ${sources})
-target_link_libraries(lockstep_cli PUBLIC lockstep_base jansson xxhash)
+target_link_libraries(lockstep_cli PUBLIC lockstep_base lockstep_report jansson xxhash)
 target_compile_definitions(lockstep_cli PUBLIC
   LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION} LOCKSTEP_NVCC="${LOCKSTEP_NVCC}")
 

@@ -2,6 +2,7 @@
 #pragma once
 
 int command_run(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_cc(int argc, char **argv);
 int command_info(int argc, char **argv);
 

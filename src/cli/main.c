@@ -13,11 +13,12 @@ static const struct {
     const char *purpose;
 } commands[] = {
     {"run", command_run, "run a .cu file, or any command that builds or runs CUDA programs"},
+    {"check", command_check, "run it, and report races, bad accesses, uninitialised values and leaks"},
     {"cc", command_cc, "compile with nvcc, for lockstep; the output runs by itself"},
     {"info", command_info, "show the device and the toolkit that lockstep uses"},
 };
 
-static const char planned_commands[] = "check profile compare estimate dispatch render";
+static const char planned_commands[] = "profile compare estimate dispatch render";
 
 static void print_help(FILE *out) {
     fputs("Usage: lockstep COMMAND [ARGS...]\n\nRuns unmodified CUDA programs on the CPU.\n\nCommands:\n", out);

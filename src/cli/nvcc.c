@@ -101,10 +101,20 @@ static int compile(const char *tool, const Words *args, const char **messages) {
     return status;
 }
 
+/* So that `check` can name the line of a call. It goes first, where any -g of the user's overrides it. */
+static Words with_host_lines(const Words *args) {
+    Words with = {0};
+    words_add(&with, args->items[0]);
+    words_add(&with, "-Xcompiler=-g1");
+    words_add_all(&with, args->items + 1);
+    return with;
+}
+
 int wrap_nvcc(const char *tool, const char *const *argv) {
     Words args = gather_arguments(argv);
     if (architectures_named(&args)) fix_targets(tool, &args);
     if (args.count > 1 && !has_line_info(&args)) words_add(&args, "-lineinfo");
+    if (args.count > 1) args = with_host_lines(&args);
 
     const char *messages = "";
     int status = compile(tool, &args, &messages);

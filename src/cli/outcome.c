@@ -1,6 +1,7 @@
 #include "cli/outcome.h"
 
 #include "cli/environment.h"
+#include "report/report.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -44,6 +45,7 @@ Outcome outcome_of(const RunRecord *record) {
 }
 
 int outcome_exit_status(const RunRecord *record) {
+    if (record->fails_check && !record->ending.limit) return 1;
     switch (outcome_of(record)) {
     case OUTCOME_TIMEOUT: return EXIT_TIMEOUT;
     case OUTCOME_MEMORY_LIMIT: return EXIT_MEMORY_LIMIT;
@@ -52,16 +54,6 @@ int outcome_exit_status(const RunRecord *record) {
         return record->ending.wait_status ? shell_status(record->ending.wait_status) : EXIT_UNSUPPORTED;
     default: return shell_status(record->ending.wait_status);
     }
-}
-
-/* File names are bytes, and JSON is UTF-8: a text that is not loses what is beyond ASCII. */
-static json_t *json_text(const char *text) {
-    json_t *string = json_string(text);
-    if (string) return string;
-    char *ascii = text_format("%s", text);
-    for (char *byte = ascii; *byte; byte++)
-        if (*byte & 0x80) *byte = '?';
-    return json_string(ascii);
 }
 
 bool outcome_write_summary(const RunRecord *record, FILE *file) {

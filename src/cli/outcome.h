@@ -24,6 +24,7 @@ typedef struct {
     Ending ending;
     bool started; /* the build, if any, succeeded */
     bool require_launch;
+    bool fails_check; /* there are findings of a kind that fails the run */
     uint64_t launches;
     Words events[JOURNAL_EVENT_COUNT]; /* the first few distinct texts of each kind */
 } RunRecord;

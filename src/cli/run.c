@@ -1,10 +1,10 @@
 /* lockstep run */
+#include "cli/run.h"
+
 #include "base/ranks.h"
 #include "cli/commands.h"
 #include "cli/driver.h"
 #include "cli/environment.h"
-#include "cli/outcome.h"
-#include "cli/run_options.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,15 +50,14 @@ static void collect_event(void *data, JournalEvent event, const char *text) {
     journal_record(event, text);
 }
 
-/* When an MPI launcher starts one run for each rank, "summary.json" becomes "summary.rank3.json". */
-static FILE *open_summary(const char *path) {
+FILE *open_output(const char *path, const char *what) {
     if (rank_in_job() >= 0 && !starts_with(path, "/dev/")) {
         const char *extension = strrchr(path_name(path), '.');
         if (!extension) extension = strchr(path, '\0');
         path = text_format("%.*s.rank%d%s", (int)(extension - path), path, rank_in_job(), extension);
     }
     FILE *file = fopen(path, "we");
-    if (!file) quit("cannot write the summary to %s: %s", path, strerror(errno));
+    if (!file) quit("cannot write the %s to %s: %s", what, path, strerror(errno));
     return file;
 }
 
@@ -101,9 +100,8 @@ static void explain(const RunRecord *record, Limits limits) {
     }
 }
 
-int command_run(int argc, char **argv) {
-    RunOptions options = run_options_parse(argc, argv);
-    FILE *summary = options.summary_path ? open_summary(options.summary_path) : NULL;
+int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *record), void *data) {
+    FILE *summary = options.summary_path ? open_output(options.summary_path, "summary") : NULL;
     environment_enter();
     if (options.names_device) driver_check();
     if (device_is_cpu()) set_cpu_defaults();
@@ -121,10 +119,13 @@ int command_run(int argc, char **argv) {
     unlink(journal);
     program_close(&options.program);
 
+    if (conclude) conclude(data, &record);
     explain(&record, options.limits);
     if (summary && (!outcome_write_summary(&record, summary) || fclose(summary)))
         quit("cannot write the summary to %s: %s", options.summary_path, strerror(errno));
-    if (!record.ending.limit && WIFSIGNALED(record.ending.wait_status))
+    if (!record.ending.limit && !record.fails_check && WIFSIGNALED(record.ending.wait_status))
         die_by_signal(WTERMSIG(record.ending.wait_status));
     return outcome_exit_status(&record);
 }
+
+int command_run(int argc, char **argv) { return run_program(run_options_parse(argc, argv), NULL, NULL); }

@@ -132,7 +132,9 @@ static void take_sources(RunOptions *run, char **args) {
     words_add_all(&run->argv, (const char *const *)args);
 }
 
-RunOptions run_options_parse(int argc, char **argv) {
+RunOptions run_options_parse(int argc, char **argv) { return run_options_parse_with(argc, argv, NULL, NULL); }
+
+RunOptions run_options_parse_with(int argc, char **argv, OptionTaker *take, void *data) {
     RunOptions run = {0};
     Words *flags = &run.program.flags;
     int next = 1;
@@ -141,11 +143,13 @@ RunOptions run_options_parse(int argc, char **argv) {
             next++;
             break;
         }
+        if (take && take(data, argc, argv, &next)) continue;
         if (!take_option(&run, argc, argv, &next)) words_add(flags, argv[next++]);
     }
     bool has_source = next < argc && is_source(argv[next]);
-    if (flags->count && !has_source) quit("run has no option `%s`; see `lockstep run --help`", flags->items[0]);
-    if (next == argc) quit("run needs a .cu file or a command; see `lockstep run --help`");
+    if (flags->count && !has_source)
+        quit("%s has no option `%s`; see `lockstep %s --help`", *argv, flags->items[0], *argv);
+    if (next == argc) quit("%s needs a .cu file or a command; see `lockstep %s --help`", *argv, *argv);
     if (has_source)
         take_sources(&run, argv + next);
     else

@@ -15,3 +15,7 @@ typedef struct {
 
 /* Options that are settings go to the environment. Exits after --help or a mistake. */
 RunOptions run_options_parse(int argc, char **argv);
+
+/* For a command with further options. `take` is offered each first, and steps `next` past one that is its own. */
+typedef bool OptionTaker(void *data, int argc, char **argv, int *next);
+RunOptions run_options_parse_with(int argc, char **argv, OptionTaker *take, void *data);

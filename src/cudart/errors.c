@@ -3,6 +3,7 @@
 #include "base/journal.h"
 #include "base/kernel_name.h"
 #include "cudart/runtime.h"
+#include "driver/extension.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -20,8 +21,16 @@ static _Thread_local cudaError_t last_error;
 static pthread_mutex_t unread_lock = PTHREAD_MUTEX_INITIALIZER;
 static UnreadError unread[16];
 
+static void report_to_checker(cudaError_t error) {
+    if (!device_is_cpu()) return;
+    __typeof__(lockstepReportCall) *report = device_extension("lockstepReportCall");
+    report((CUresult)error, api_error_name((int)error), unread);
+}
+
 cudaError_t set_last_error(cudaError_t error) {
-    if (error != cudaErrorNotReady) last_error = error;
+    if (error == cudaErrorNotReady) return error;
+    last_error = error;
+    report_to_checker(error);
     return error;
 }
 

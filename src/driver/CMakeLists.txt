@@ -21,7 +21,7 @@ lockstep_api_library(cuda SONAME libcuda.so.1 DIRECTORY "${LOCKSTEP_CPU_LIB_DIR}
   HEADERS cuda.h cudaTypedefs.h cudaGL.h cudaEGL.h cudaVDPAU.h cudaProfiler.h
     cudaGLTypedefs.h cudaProfilerTypedefs.h
   SOURCES ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpu_tables.c")
-target_link_libraries(cuda PRIVATE lockstep_engine jansson)
+target_link_libraries(cuda PRIVATE lockstep_check lockstep_engine jansson)
 target_link_options(cuda PRIVATE LINKER:--build-id)
 add_custom_command(TARGET cuda POST_BUILD
   COMMAND "${CMAKE_COMMAND}" -E create_symlink libcuda.so.1 "${LOCKSTEP_CPU_LIB_DIR}/libcuda.so")

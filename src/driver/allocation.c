@@ -4,6 +4,7 @@
 #include "base/journal.h"
 #include "codegen/window.h"
 #include "driver/capture.h"
+#include "driver/checking.h"
 #include "driver/graph_resource.h"
 #include "driver/ipc.h"
 #include "driver/pool.h"
@@ -76,6 +77,7 @@ static CUresult allocate(MemoryKind kind, size_t bytes, unsigned flags, CUdevice
     TRY(capture_check_unsafe());
     uint64_t made = allocation_take(kind, bytes, plain_tag(context, flags));
     REQUIRE_OR(made, OUT_OF_MEMORY);
+    if (checking) check_adopt(made, context);
     return ANSWER(address, made);
 }
 
@@ -113,6 +115,7 @@ static CUresult free_plain(const Allocation *allocation) {
         REQUIRE_OR(memory_unregister(allocation->address), HOST_MEMORY_NOT_REGISTERED);
     else
         REQUIRE(memory_free(allocation->address));
+    if (checking && allocation->kind == MEMORY_REGISTERED) check_unregister(allocation->address);
     if (allocation->kind == MEMORY_MANAGED) advice_forget(allocation);
     return CUDA_SUCCESS;
 }
@@ -152,6 +155,7 @@ CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned Flags) {
     TRY(capture_check_unsafe());
     REQUIRE_OR(memory_register(address, bytesize, plain_tag(context, Flags | CU_MEMHOSTREGISTER_DEVICEMAP)),
                HOST_MEMORY_ALREADY_REGISTERED);
+    if (checking) check_register(address, bytesize, context);
     return CUDA_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
 #include "driver/context.h"
 
 #include "driver/capture.h"
+#include "driver/checking.h"
 #include "driver/pool.h"
 #include "driver/stream.h"
 #include "engine/memory.h"
@@ -38,6 +39,7 @@ CUresult context_find(CUcontext handle, Context **context) {
 }
 
 bool context_fail(Context *context, CUresult fault) {
+    if (checking) check_forgive_leaks();
     bool first = atomic_compare_exchange_strong(&context->fault, &(CUresult){CUDA_SUCCESS}, fault);
     context->cancel = true;
     return first;
@@ -111,6 +113,7 @@ static CUresult deactivate(Context *context) {
     context->alive = drained != CUDA_SUCCESS;
     TRY(drained);
     context_after_wait(context);
+    if (checking) check_owner_ends(context);
     handle_destroy_owned(context);
     memory_free_owned(context);
     console_destroy(&context->services.console);

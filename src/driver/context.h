@@ -24,8 +24,9 @@ struct Context {
     Services services;
     size_t limits[CU_LIMIT_MAX];
     CUfunc_cache cache_config;
-    uint32_t peers; /* a bit for each device that it has been given access to */
-    bool lends;     /* another context has queued work on its memory */
+    uint32_t peers;             /* a bit for each device that it has been given access to */
+    bool lends;                 /* another context has queued work on its memory */
+    struct ContextOrder *order; /* see driver/checking.h */
 };
 
 /* Each fails unless the context is alive and has reported no fault. */

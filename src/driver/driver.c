@@ -3,6 +3,7 @@
 
 #include "base/journal.h"
 #include "base/ranks.h"
+#include "driver/checking.h"
 #include "driver/library.h"
 #include "driver/queue.h"
 #include "engine/block.h"
@@ -178,7 +179,8 @@ static CUresult start(void) {
     setup.launches_block = blocking && !strcmp(blocking, "1");
     launch_start();
     pthread_atfork(NULL, NULL, enter_child);
-    atexit(shut_down);
+    checking_start(shut_down);
+    if (!checking) atexit(shut_down);
     availability = CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }

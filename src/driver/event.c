@@ -1,5 +1,6 @@
 #include "driver/event.h"
 
+#include "driver/checking.h"
 #include "driver/memory_operations.h"
 #include "driver/stream.h"
 #include "engine/machine.h"
@@ -151,6 +152,7 @@ CUresult cuEventQuery(CUevent hEvent) {
     ENTER();
     FIND(Event, event, event_type, hEvent);
     TRY(check_outside_capture(event));
+    if (checking && !is_pending(event)) checking_seen(event->mark);
     return is_pending(event) ? stream_not_ready(event->context) : context_after_wait(event->context);
 }
 
@@ -180,5 +182,6 @@ CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEn
     REQUIRE_OR(start->recordings && end->recordings && start->context == end->context, INVALID_HANDLE);
     REQUIRE_OR(!((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
     REQUIRE_OR(!is_pending(start) && !is_pending(end), NOT_READY);
+    if (checking) checking_seen(end->mark);
     return ANSWER(pMilliseconds, (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / MILLISECOND));
 }

@@ -6,6 +6,7 @@
 #include "driver/stream.h"
 
 API_HEADERS_BEGIN
+#include "driver/checking.h"
 #include "driver/extension.h"
 API_HEADERS_END
 
@@ -24,6 +25,7 @@ typedef struct {
 static CUresult run_callback(const void *data, Context *context) {
     const Callback *callback = data;
     console_flush(&context->services.console);
+    if (checking) check_may_block(true);
     driver_in_callback = true;
     if (callback->function)
         callback->function(callback->data);
@@ -95,6 +97,7 @@ static void locate_accesses(const Context *context, const LockstepAccess *access
             span_find(context, accesses[i].address, accesses[i].bytes, accesses[i].writes ? SPAN_WRITTEN : 0, &span))
             packed->stray = accesses[i];
         packed->addresses[i] = span.host;
+        if (checking && accesses[i].writes) check_define(accesses[i].address, accesses[i].bytes);
         touched += accesses[i].bytes;
     }
     packed->brief = touched <= BRIEF_BYTES;
@@ -120,5 +123,6 @@ void *lockstepHostAddress(CUdeviceptr address, size_t bytes) {
     driver_lock();
     span_find(NULL, address, MAX(bytes, 1), 0, &span);
     driver_unlock();
+    if (checking) check_define(address, bytes);
     return span.host;
 }

@@ -2,6 +2,7 @@
 
 #include "driver/allocation.h"
 #include "driver/capture.h"
+#include "driver/checking.h"
 #include "driver/stream.h"
 #include "engine/machine.h"
 
@@ -28,6 +29,7 @@ static bool is_satisfied(const Operation *operation) {
 /* Anyone may write the word, with a plain store, so there is nothing to sleep on. */
 static CUresult run_operation(const void *data, Context *context) {
     const Operation *operation = data;
+    if (checking) check_may_block(!operation->waits);
     if (operation->waits) {
         for (long nap = MICROSECOND; !is_satisfied(operation) && !context->cancel; nap = MIN(2 * nap, LONGEST_NAP))
             workers_nap(nap);
@@ -43,6 +45,7 @@ static const WorkType operation_type = {.run = run_operation};
 
 CUresult memory_operation_await(Stream *stream, _Atomic uint64_t *counter, uint64_t value, Pace pace) {
     Operation operation = {(void *)counter, value, .wide = true, .waits = true};
+    if (checking) checking_follow_unknown(stream);
     return queue_submit(stream, &operation_type, &operation, sizeof operation, pace);
 }
 
@@ -80,6 +83,9 @@ CUresult memory_operations_submit(Stream *stream, const CUstreamBatchMemOpParams
         Operation operation;
         TRY(prepare(stream->context, &operations[i], &operation));
         Pace pace = operation.waits ? PACE_QUEUED : PACE_BRIEF;
+        if (checking && operation.waits && !stream->script) checking_follow_unknown(stream);
+        if (checking && operation.word && !operation.waits)
+            check_define(operations[i].writeValue.address, operation.wide ? 8 : 4);
         if (operation.word) TRY(queue_submit(stream, &operation_type, &operation, sizeof operation, pace));
     }
     return CUDA_SUCCESS;

@@ -4,6 +4,7 @@
 
 #include "driver/allocation.h"
 #include "driver/capture.h"
+#include "driver/checking.h"
 #include "driver/graph_resource.h"
 #include "driver/ipc.h"
 #include "driver/stream.h"
@@ -128,7 +129,7 @@ static MemoryKind kind_of(const CUmemPoolProps *properties) {
 }
 
 static Block *new_block(Pool *pool, uint64_t bytes) {
-    trim(pool, pool->threshold);
+    trim(pool, checking ? 0 : pool->threshold);
     Block *block = calloc(1, sizeof *block);
     if (!block) return NULL;
     MemoryKind kind = kind_of(&pool->properties);
@@ -157,13 +158,14 @@ static CUresult allocate(Stream *stream, CUmemoryPool handle, size_t bytes, CUde
     }
     size_t most = pool->properties.maxSize;
     REQUIRE_OR(!most || (bytes <= most && pool->used <= most - bytes), OUT_OF_MEMORY);
-    Block *block = find_idle(pool, stream, bytes);
+    Block *block = checking ? NULL : find_idle(pool, stream, bytes); /* a stale pointer must stay stale */
     if (block) {
         TRY(queue_follow(stream, block->freed));
         stop_idling(block);
     } else {
         REQUIRE_OR(block = new_block(pool, bytes), OUT_OF_MEMORY);
     }
+    if (checking) check_adopt(block->address, NULL);
     pool->used += block->bytes;
     pool->used_high = MAX(pool->used_high, pool->used);
     return ANSWER(address, block->address);
@@ -179,6 +181,7 @@ CUresult pool_free(Stream *stream, const Allocation *allocation) {
     REQUIRE(block && !block->idle);
     TRY(queue_order(stream));
     mark_set(&block->freed, stream);
+    if (checking) checking_free_in(stream, allocation->address);
     block->idle = true;
     idle_count++;
     block->pool->used -= block->bytes;
@@ -374,6 +377,7 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     case USE_IMPORTED: return ipc_close(dptr);
     default: REQUIRE(allocation.tag.use == USE_PLAIN && allocation.kind == MEMORY_DEVICE);
     }
+    if (checking) checking_free_in(stream, dptr);
     return queue_submit(stream, &free_type, &allocation, sizeof allocation, PACE_BRIEF);
 }
 

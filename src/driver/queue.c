@@ -1,5 +1,6 @@
 #include "driver/queue.h"
 
+#include "driver/checking.h"
 #include "engine/machine.h"
 
 #include <utlist.h>
@@ -34,21 +35,25 @@ Stream *queue_new_stream(Context *context, StreamKind kind) {
     if (stream)
         *stream =
             (Stream){.context = context, .kind = kind, .id = driver_new_id(), .references = 1, .task.run = run_posted};
+    if (stream && checking) checking_new_stream(stream);
     return stream;
 }
 
 void queue_release(Stream *stream) {
     if (!stream || --stream->references) return;
     free(stream->attributes);
+    free(stream->order);
     free(stream);
 }
 
-static Mark end_of(Stream *stream) { return (Mark){stream, stream->submitted}; }
+static Mark end_of(Stream *stream) { return (Mark){stream, stream->submitted, NULL}; }
 
 void mark_set(Mark *mark, Stream *stream) {
     if (stream) stream->references++;
     queue_release(mark->stream);
+    free(mark->clock);
     *mark = stream ? end_of(stream) : (Mark){0};
+    if (checking) checking_mark(mark);
 }
 
 static void finish_following(const void *data) { queue_release(((const Mark *)data)->stream); }
@@ -84,12 +89,15 @@ static void wake_waiters(Stream *stream) {
 
 static void perform(Stream *stream, const WorkType *type, const void *data) {
     Context *context = stream->context;
+    CheckWork *checked = checking && type->run ? checking_next_work(stream) : NULL;
+    if (checked) check_begin(checked);
     if (type->run && !shut_down && (!context->fault || type->runs_after_fault)) {
         driver_unlock();
         CUresult result = type->run(data, context);
         if (result) context_fail(context, result);
         driver_lock();
     }
+    if (checked) check_end(checked);
     if (type->finish) type->finish(data);
     stream->completed++;
     if (stream->waiters) wake_waiters(stream);
@@ -146,7 +154,7 @@ static void sleep_until(Mark mark) {
 }
 
 /* The waiter runs only work that the mark depends on: anything else might be waiting for the waiter. */
-void queue_wait(Mark mark) {
+static void wait_for(Mark mark) {
     if (mark_is_reached(mark)) return;
     mark.stream->references++;
     while (!mark_is_reached(mark)) {
@@ -158,6 +166,18 @@ void queue_wait(Mark mark) {
             sleep_until(mark);
     }
     queue_release(mark.stream);
+}
+
+void queue_wait(Mark mark) {
+    if (!checking) {
+        wait_for(mark);
+        return;
+    }
+    CheckClock clock = checking_clock_at(mark);
+    check_host_waits(true);
+    wait_for(mark);
+    check_host_waits(false);
+    check_host_knows(&clock);
 }
 
 /* Submitting. */
@@ -177,6 +197,7 @@ static CUresult append(Stream *stream, const WorkType *type, const void *data, s
 }
 
 CUresult queue_follow(Stream *stream, Mark mark) {
+    if (checking && !stream->script) checking_follow(stream, mark);
     if (mark_is_reached(mark) || mark.stream == stream) return CUDA_SUCCESS;
     TRY(append(stream, &following, &mark, sizeof mark));
     mark.stream->references++;
@@ -195,6 +216,7 @@ static CUresult follow_once(Stream *stream, Stream *other, uint64_t *seen) {
 }
 
 CUresult queue_order(Stream *stream) {
+    if (checking) checking_order(stream);
     if (stream->kind == STREAM_BLOCKING) return follow_once(stream, stream->context->legacy, &stream->legacy_seen);
     if (stream->kind != STREAM_LEGACY) return CUDA_SUCCESS;
     for (Stream *other = busy_streams; other; other = other->next)
@@ -239,15 +261,17 @@ CUresult queue_catch_up(Stream *stream, Pace pace) {
         return context_after_wait(context);
     }
     if (stream->submitted - stream->completed > DEEPEST_QUEUE)
-        queue_wait((Mark){stream, stream->submitted - DEEPEST_QUEUE / 2});
+        wait_for((Mark){stream, stream->submitted - DEEPEST_QUEUE / 2, NULL});
+    if (checking) checking_settle(stream);
     return CUDA_SUCCESS;
 }
 
 CUresult queue_submit(Stream *stream, const WorkType *type, const void *data, size_t bytes, Pace pace) {
     if (stream->script) return write_to_script(stream->script, type, data, bytes);
     TRY(queue_order(stream));
+    if (checking && type->run) checking_submit(stream);
     if (held_back || !type->run) return append(stream, type, data, bytes);
-    if (stream->state != STREAM_IDLE || pace == PACE_QUEUED) {
+    if (stream->state != STREAM_IDLE || pace == PACE_QUEUED || (checking && pace == PACE_AWAITED)) {
         TRY(append(stream, type, data, bytes));
         return queue_catch_up(stream, pace);
     }
@@ -264,6 +288,7 @@ CUresult queue_submit(Stream *stream, const WorkType *type, const void *data, si
 Stream *queue_join(Context *context) {
     static Context nowhere;
     Stream *join = queue_new_stream(context ? context : &nowhere, STREAM_INTERNAL);
+    if (join && checking) checking_join(join, context);
     for (Stream *other = busy_streams; join && other; other = other->next) {
         if (other->kind == STREAM_INTERNAL || (context && other->context != context)) continue;
         if (queue_follow(join, end_of(other))) {
@@ -275,8 +300,8 @@ Stream *queue_join(Context *context) {
 }
 
 CUresult queue_drain(Context *context) {
-    if (!busy_streams) return CUDA_SUCCESS;
-    if (!busy_streams->next && busy_streams->context == context) {
+    if (!busy_streams && !checking) return CUDA_SUCCESS;
+    if (!checking && !busy_streams->next && busy_streams->context == context) {
         queue_wait(end_of(busy_streams));
         return CUDA_SUCCESS;
     }

@@ -5,6 +5,7 @@
  * worker has started, so a launch and a wait cost no hand-over. A stream that waits for another holds no thread. */
 #pragma once
 
+#include "check/check.h"
 #include "driver/context.h"
 #include "engine/workers.h"
 
@@ -27,6 +28,7 @@ typedef enum {
 typedef struct {
     Stream *stream;
     uint64_t count;
+    CheckClock *clock; /* under `lockstep check`, if it was set by mark_set */
 } Mark;
 
 typedef struct Waiter {
@@ -47,6 +49,7 @@ struct Stream {
     CUlaunchAttributeValue *attributes; /* see driver/attributes.h */
     struct CaptureMember *capture;      /* while it is being captured */
     FILE *script;                       /* if set, work is written here rather than run */
+    struct StreamOrder *order;          /* see driver/checking.h */
 
     /* The rest is the queue's own. */
     StreamState state;

@@ -1,6 +1,7 @@
 #include "driver/stream.h"
 
 #include "driver/capture.h"
+#include "driver/checking.h"
 
 #include <sched.h>
 #include <utlist.h>
@@ -157,6 +158,8 @@ CUresult cuStreamQuery(CUstream hStream) {
     ENTER_STREAM(stream, hStream);
     TRY(capture_forbid(stream));
     bool done = stream->kind == STREAM_LEGACY ? queue_is_clear(stream) : stream->state == STREAM_IDLE;
+    if (checking && done && stream->kind == STREAM_LEGACY) checking_order(stream);
+    if (checking && done) checking_seen((Mark){.stream = stream});
     return done ? context_after_wait(stream->context) : stream_not_ready(stream->context);
 }
 
@@ -164,6 +167,6 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER_STREAM(stream, hStream);
     TRY(capture_forbid(stream));
     if (stream->kind == STREAM_LEGACY) TRY(queue_order(stream));
-    queue_wait((Mark){stream, stream->submitted});
+    queue_wait((Mark){stream, stream->submitted, NULL});
     return context_after_wait(stream->context);
 }

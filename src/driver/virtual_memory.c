@@ -1,5 +1,6 @@
 /* Virtual memory management. Physical memory is a memory file, which may be mapped many times and passed on. */
 #include "driver/allocation.h"
+#include "driver/checking.h"
 #include "driver/queue.h"
 
 #include <fcntl.h>
@@ -189,6 +190,7 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
         free(mapping);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
+    if (checking) check_adopt_mapping(ptr);
     *mapping = (Mapping){.physical = physical, .reservation = reservation};
     physical->mappings++;
     reservation->mappings++;

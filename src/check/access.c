@@ -1,0 +1,382 @@
+/* The common path of every access. A warp's lanes are cut into runs that touch one address or consecutive ones. A run
+ * is tested for bounds at its ends, and for definedness and races by loops that become a few vector instructions.
+ * Whatever those cannot settle goes, a lane at a time, to bounds.c, definedness.c and races.c.
+ *
+ * Blocks on different host threads share records without a lock. Each is one word, so the worst that can happen is
+ * that two accesses within nanoseconds of each other do not see one another. */
+#include "check/access.h"
+
+#include "engine/host.h"
+
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define ALL_DEFINED (UINT64_MAX / 0xff * BYTE_DEFINED)
+
+enum { HALF_WARP = WARP_SIZE / 2, LARGEST_CELL_SHIFT = 4 };
+
+typedef enum { READING, WRITING, UPDATING } Manner;
+
+/* Definedness. */
+
+INLINE bool are_defined(const uint8_t *states, uint64_t bytes) {
+    uint64_t differences = 0, word;
+    for (uint64_t i = 0; i < bytes / sizeof word; i++) {
+        memcpy(&word, states + i * sizeof word, sizeof word);
+        differences |= word ^ ALL_DEFINED;
+    }
+    memcpy(&word, states + bytes / sizeof word * sizeof word, sizeof word);
+    return !(differences | ((word ^ ALL_DEFINED) & ((UINT64_C(1) << bytes % sizeof word * 8) - 1)));
+}
+
+INLINE bool stores_undefined(const Access *access, unsigned lane, unsigned count, Manner manner) {
+    unsigned elements = manner == UPDATING ? 1 : access->request.detail ? access->request.last_element + 1 : 0;
+    uint32_t any = 0;
+    for (unsigned i = 0; i < elements; i++)
+        for (unsigned k = 0; k < count; k++) any |= access->call->arguments[VALUES + elements + i].u32[lane + k];
+    return any;
+}
+
+INLINE void check_definedness(const Access *access, unsigned lane, unsigned count, uint64_t offset, uint32_t stride,
+                              Manner manner) {
+    uint8_t *states = access->target.states;
+    uint64_t bytes = (count - 1) * stride + access->bytes;
+    bool reads_undefined = states && !are_defined(states + offset, bytes);
+    if (manner == READING ? reads_undefined
+                          : stores_undefined(access, lane, count, manner) || (manner == UPDATING && reads_undefined)) {
+        for (unsigned i = 0; i < count; i++)
+            (manner == READING   ? load_undefined
+             : manner == WRITING ? store_undefined
+                                 : update_undefined)(access, lane + i, offset + i * stride);
+    } else if (manner == WRITING && reads_undefined) {
+        memset(states + offset, BYTE_DEFINED, bytes);
+    }
+}
+
+/* Races. Each lane has 1 << spread of the cells. */
+
+typedef struct {
+    Record mine, first, block_limit, warp_limit, thread_mask, warp_mask;
+    unsigned spread;
+} Viewpoint;
+
+INLINE Record own_record(const Viewpoint *view, uint64_t cell) {
+    return view->mine + (cell >> view->spread << RECORD_THREAD_SHIFT);
+}
+
+/* 0 if the record is plainly ordered before mine; otherwise larger, the further apart the threads are. */
+INLINE Record distance(const Viewpoint *view, Record record, Record mine) {
+    Record apart = (record ^ mine) & view->thread_mask;
+    Record limit = apart & view->warp_mask ? view->block_limit : view->warp_limit;
+    return (record != 0) & (record - view->first >= limit) ? apart : 0;
+}
+
+INLINE Record any_distance(const Viewpoint *view, const Page *page, unsigned plane, uint64_t cell, uint64_t count) {
+    const Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
+    Record any = 0;
+    if (!records) return 0;
+    for (uint64_t i = 0; i < count; i++) any |= distance(view, records[cell + i], own_record(view, i));
+    return any;
+}
+
+INLINE Record *plane_of(Page *page, unsigned plane) {
+    Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
+    return records ? records : page_add_plane(page, plane);
+}
+
+/* The second plane is made only when some cell has two unordered witnesses. */
+INLINE void keep_witnesses(const Viewpoint *view, Page *page, unsigned plane, uint64_t cell, uint64_t count) {
+    Record *restrict latest = plane_of(page, plane);
+    Record *restrict furthest = atomic_load_explicit(&page->planes[plane + 1], memory_order_acquire);
+    if (!latest) return;
+    if (!furthest && any_distance(view, page, plane, cell, count)) furthest = page_add_plane(page, plane + 1);
+    for (uint64_t i = 0; furthest && i < count; i++) {
+        Record mine = own_record(view, i), last = latest[cell + i], far = furthest[cell + i];
+        furthest[cell + i] = distance(view, last, mine) > distance(view, far, mine) ? last : far;
+    }
+    for (uint64_t i = 0; i < count; i++) latest[cell + i] = own_record(view, i);
+}
+
+INLINE bool may_conflict(const Access *access, const Viewpoint *view, const Page *page, uint64_t cell, uint64_t count,
+                         bool writes) {
+    Record any = any_distance(view, page, PLANE_WRITE, cell, count);
+    bool minds_strong = !access->request.scope || page->has_narrow_scope;
+    for (unsigned i = 0; i < 2; i++) {
+        if (writes) any |= any_distance(view, page, PLANE_READS + i, cell, count);
+        if (minds_strong) any |= any_distance(view, page, PLANE_STRONG_WRITES + i, cell, count);
+        if (minds_strong && writes) any |= any_distance(view, page, PLANE_STRONG_READS + i, cell, count);
+    }
+    return any;
+}
+
+static Record silence(const Access *access, unsigned lane, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        if (!stores_what_is_there(access, lane + i)) return 0;
+    return RECORD_SILENT;
+}
+
+INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_t offset, uint64_t count,
+                        unsigned spread, Manner manner) {
+    Viewpoint view = {access->mine + ((Record)lane << RECORD_THREAD_SHIFT),
+                      access->first,
+                      access->block_limit,
+                      access->warp_limit,
+                      access->thread_mask,
+                      access->thread_mask & ~low_bits(RECORD_THREAD_SHIFT + WARP_BITS),
+                      spread};
+    uint64_t cell = offset % PAGE_BYTES >> page->cell_shift;
+    IrScope scope = access->request.scope;
+    if (scope && scope != IR_SCOPE_DEVICE && access->target.space == IR_GLOBAL) page->has_narrow_scope = true;
+    if (manner == WRITING && access->target.region->leaves_footprints)
+        view.mine |= silence(access, lane, (unsigned)(count >> spread));
+    Record *written = manner == WRITING && !scope ? plane_of(page, PLANE_WRITE) : NULL;
+    if (__builtin_expect(may_conflict(access, &view, page, cell, count, manner != READING), false)) {
+        for (uint64_t i = 0; i < count; i++) {
+            Record flags = judge_cell(access, lane + (unsigned)(i >> spread), page, offset + (i << page->cell_shift));
+            if (written) written[cell + i] = own_record(&view, i) | flags;
+        }
+    } else if (written) {
+        for (uint64_t i = 0; i < count; i++) written[cell + i] = own_record(&view, i);
+    }
+    if (manner == READING || scope)
+        keep_witnesses(&view, page,
+                       manner != READING ? PLANE_STRONG_WRITES
+                       : scope           ? PLANE_STRONG_READS
+                                         : PLANE_READS,
+                       cell, count);
+}
+
+INLINE Page *page_for(const Access *access, uint64_t offset, unsigned shift) {
+    Region *region = access->target.region;
+    Page *page = atomic_load_explicit(&region->pages[offset / PAGE_BYTES], memory_order_acquire);
+    return page && page->cell_shift <= shift ? page
+                                             : page_refine(access->block->grid, region, offset / PAGE_BYTES, shift);
+}
+
+HOST_CLONES static void check_any_cells(const Access *access, unsigned lane, unsigned count, uint64_t offset,
+                                        Manner manner) {
+    unsigned shift = trailing_zeros(access->bytes);
+    for (unsigned part; count; count -= part, lane += part, offset += (uint64_t)part << shift) {
+        part = (unsigned)MIN(count, divide_up(PAGE_BYTES - offset % PAGE_BYTES, access->bytes));
+        Page *page = page_for(access, offset, MIN(shift, trailing_zeros(offset)));
+        if (!page) continue;
+        unsigned spread = shift - page->cell_shift;
+        uint64_t room = page->cell_count - (offset % PAGE_BYTES >> page->cell_shift);
+        check_cells(access, page, lane, offset, MIN((uint64_t)part << spread, room), spread, manner);
+    }
+}
+
+/* `count` is a constant wherever this is inlined. */
+INLINE void check_races(const Access *access, unsigned lane, unsigned count, uint64_t offset, Manner manner) {
+    unsigned shift = trailing_zeros(access->bytes);
+    Page *page = atomic_load_explicit(&access->target.region->pages[offset / PAGE_BYTES], memory_order_acquire);
+    if (page && page->cell_shift == shift && (count == 1 || offset % PAGE_BYTES + (count << shift) <= PAGE_BYTES))
+        check_cells(access, page, lane, offset, count, 0, manner);
+    else
+        check_any_cells(access, lane, count, offset, manner);
+}
+
+/* Runs. */
+
+INLINE bool aim(Access *access, unsigned lane, uint64_t address, uint64_t bytes) {
+    const Target *target = &access->target;
+    if (target->root != access->roots->u64[lane] || target->space == IR_LOCAL || !target_holds(target, address, bytes))
+        find_target(access, lane, address);
+    return target_holds(target, address, bytes) && !(address & (access->bytes - 1));
+}
+
+INLINE bool watches_races(const Access *access) {
+    return access->target.region && access->target.region->pages && !access->block->out_of_clock;
+}
+
+INLINE void check_lanes(Access *access, uint32_t lanes, Manner manner) {
+    each_lane(lane, lanes) {
+        uint64_t address = access_address(access, lane);
+        if (!aim(access, lane, address, access->bytes) && !check_bounds(access, lane, address)) continue;
+        uint64_t offset = address - access->target.base;
+        check_definedness(access, lane, 1, offset, 0, manner);
+        if (access->target.space == IR_LOCAL)
+            access->block->local_used = MAX(access->block->local_used, (uint32_t)offset + access->bytes);
+        else if (watches_races(access))
+            check_races(access, lane, 1, offset, manner);
+    }
+}
+
+INLINE bool has_stride(const Access *access, unsigned lane, unsigned count, uint32_t stride) {
+    const Lanes *addresses = access->addresses;
+    uint64_t differences = 0;
+    uint32_t narrow_differences = 0;
+    if (access->request.space == IR_SHARED)
+        for (unsigned i = 0; i < count; i++)
+            narrow_differences |= addresses->u32[lane + i] ^ (addresses->u32[lane] + i * stride);
+    else
+        for (unsigned i = 0; i < count; i++)
+            differences |= addresses->u64[lane + i] ^ (addresses->u64[lane] + i * stride);
+    for (unsigned i = 0; i < count; i++) differences |= access->roots->u64[lane + i] ^ access->roots->u64[lane];
+    return !(differences | narrow_differences);
+}
+
+/* False if these lanes are not a run that is in bounds. Of lanes that share an address, two are witnesses enough. */
+INLINE bool check_run(Access *access, unsigned lane, unsigned count, Manner manner) {
+    if (~access->call->active >> lane & low_bits(count) || access->request.space == IR_LOCAL) return false;
+    uint64_t address = access_address(access, lane), stride = access_address(access, lane + 1) - address;
+    if (stride != access->bytes && (stride || manner == WRITING)) return false;
+    if (!has_stride(access, lane, count, (uint32_t)stride) ||
+        !aim(access, lane, address, (count - 1) * stride + access->bytes) || access->target.space == IR_LOCAL)
+        return false;
+    uint64_t offset = address - access->target.base;
+    check_definedness(access, lane, count, offset, (uint32_t)stride, manner);
+    if (!watches_races(access)) return true;
+    if (stride) {
+        check_races(access, lane, count, offset, manner);
+    } else {
+        for (unsigned end = 0; end < 2; end++) check_races(access, lane + end * (count - 1), 1, offset, manner);
+    }
+    return true;
+}
+
+INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
+    BlockState *block = block_of(call);
+    GridState *grid = block->grid;
+    IrRequest request = request_of(call);
+    access->call = call;
+    access->block = block;
+    access->request = request;
+    access->addresses = &call->arguments[ADDRESS];
+    access->roots = &call->arguments[ROOT];
+    access->bytes = (request.last_element + 1U) << request.element_shift;
+    access->writes = writes;
+    access->target.space = IR_LOCAL; /* which is never used again */
+    access->target.root = 0;
+    access->first = block->number << grid->block_shift;
+    access->mine = access->first | (Record)block->clock << RECORD_CLOCK_SHIFT |
+                   (Record)call->first_thread << RECORD_THREAD_SHIFT | request.scope << RECORD_SCOPE_SHIFT |
+                   request.number;
+    access->block_limit = (Record)block->barrier_clock << RECORD_CLOCK_SHIFT;
+    access->warp_limit = (Record)MAX(block->barrier_clock, warp_of(call)->synced) << RECORD_CLOCK_SHIFT;
+    access->thread_mask = UINT64_MAX << grid->block_shift | low_bits(IR_INDEX_BITS) << RECORD_THREAD_SHIFT;
+    if (atomic_load_explicit(&grid->sites[request.number], memory_order_relaxed) != call->site)
+        atomic_store_explicit(&grid->sites[request.number], call->site, memory_order_relaxed);
+}
+
+INLINE void check_warp(Access *access, Manner manner) {
+    if (check_run(access, 0, WARP_SIZE, manner)) return;
+    uint32_t rest = access->call->active;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane += HALF_WARP)
+        if (check_run(access, lane, HALF_WARP, manner)) rest &= ~(low_bits(HALF_WARP) << lane);
+    check_lanes(access, rest, manner);
+}
+
+/* Events. */
+
+static void gather_addresses(const BuiltinCall *call, uint64_t addresses[WARP_SIZE]) {
+    each_lane(lane, call->active) addresses[lane] =
+        lane_address(call, &call->arguments[ADDRESS], request_of(call).space, lane);
+}
+
+static bool touches_host_memory(const Access *access) {
+    return access->target.space == IR_GLOBAL && host_can_touch(access->target.region->object);
+}
+
+static void publish(const Access *access) {
+    uint64_t addresses[WARP_SIZE];
+    if (!access->block->latest_fence[REACH_CLUSTER]) return;
+    if (touches_host_memory(access)) access->block->grid->signals_host = true;
+    gather_addresses(access->call, addresses);
+    order_release(access->call, addresses, access->request.scope);
+}
+
+static void note_host_poll(const Access *access) {
+    if (touches_host_memory(access) && !access->block->grid->polls_host) access->block->grid->polls_host = true;
+}
+
+HOST_CLONES void on_load(const BuiltinCall *call) {
+    Access access;
+    start_access(&access, call, false);
+    for (unsigned i = 0; i <= access.request.last_element; i++)
+        memset(call->results[i].u32, 0, sizeof call->results->u32);
+    check_warp(&access, READING);
+    if (access.request.scope) note_host_poll(&access);
+}
+
+HOST_CLONES void on_store(const BuiltinCall *call) {
+    Access access;
+    start_access(&access, call, true);
+    check_warp(&access, WRITING);
+    if (access.request.space != IR_LOCAL) note_progress();
+    if (access.request.scope) publish(&access);
+}
+
+/* An atomic that leaves memory as it was is how threads poll. */
+static bool changes_memory(const Access *access, unsigned lane) {
+    const Lanes *arguments = access->call->arguments;
+    uint64_t address = access_address(access, lane), old = 0, operand = 0;
+    if (!target_holds(&access->target, address, access->bytes) || access->target.space == IR_LOCAL) return true;
+    const Object *object = access->target.region->object;
+    memcpy(&old, object ? object->host + (address - object->start) : (char *)address, access->bytes);
+    memcpy(&operand, (const char *)&arguments[VALUES] + lane * access->bytes, access->bytes);
+    switch (access->request.detail) {
+    case IR_ATOMIC_CAS:
+        return old == operand &&
+               memcmp(&old, (const char *)&arguments[VALUES + 2] + lane * access->bytes, access->bytes);
+    case IR_ATOMIC_EXCHANGE: return old != operand;
+    case IR_ATOMIC_OR: return operand & ~old;
+    case IR_ATOMIC_AND: return old & ~operand;
+    default: return operand;
+    }
+}
+
+HOST_CLONES void on_atomic(const BuiltinCall *call) {
+    Access access;
+    start_access(&access, call, true);
+    memset(call->results->u32, 0, sizeof call->results->u32);
+    check_warp(&access, UPDATING);
+    each_lane(lane, call->active) {
+        if (atomic_load_explicit(&progress_made, memory_order_relaxed)) break;
+        if (changes_memory(&access, lane)) note_progress();
+    }
+    note_host_poll(&access);
+    publish(&access);
+}
+
+void on_observe(const BuiltinCall *call) {
+    uint64_t addresses[WARP_SIZE];
+    WarpState *warp = warp_of(call);
+    if (request_of(call).space == IR_LOCAL) return;
+    gather_addresses(call, addresses);
+    warp->poll_site = call->site;
+    warp->poll_lane = trailing_zeros(call->active);
+    warp->poll_address = addresses[warp->poll_lane];
+    if (!block_of(call)->grid->polls) block_of(call)->grid->polls = true;
+    order_acquire(call, addresses, request_of(call).scope, request_of(call).detail);
+}
+
+/* One end of a lane's copy, as pieces that are aligned to their size. Returns its states, or NULL. */
+static uint8_t *check_range(Access *access, unsigned lane, uint32_t bytes) {
+    uint64_t address = access_address(access, lane);
+    access->bytes = bytes;
+    find_target(access, lane, address);
+    if (!check_bounds(access, lane, address)) return NULL;
+    uint64_t offset = address - access->target.base;
+    for (uint64_t at = offset; at < offset + bytes && watches_races(access); at += access->bytes) {
+        access->bytes = 1U << MIN(MIN(trailing_zeros(at), bit_length(offset + bytes - at) - 1), LARGEST_CELL_SHIFT);
+        check_any_cells(access, lane, 1, at, access->writes ? WRITING : READING);
+    }
+    return access->target.states ? access->target.states + offset : NULL;
+}
+
+void on_copy(const BuiltinCall *call) {
+    enum { SOURCE = ADDRESS + 2, BYTES = SOURCE + 2 };
+    Access to, from;
+    start_access(&to, call, true);
+    start_access(&from, call, false);
+    from.addresses = &call->arguments[SOURCE];
+    from.roots = &call->arguments[SOURCE + 1];
+    each_lane(lane, call->active) {
+        uint32_t bytes = call->arguments[BYTES].u32[lane];
+        const uint8_t *source = bytes ? check_range(&from, lane, bytes) : NULL;
+        uint8_t *states = bytes ? check_range(&to, lane, bytes) : NULL;
+        for (uint32_t i = 0; states && i < bytes; i++) states[i] = !source || source[i] == BYTE_DEFINED;
+    }
+    note_progress();
+}

@@ -1,0 +1,172 @@
+#include "check/findings.h"
+
+#include "base/kernel_name.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+enum { MOST_INLINED = 16, TEXT_BYTES = 1024 };
+
+typedef struct {
+    uint64_t key, unwritten;
+    UT_hash_handle hh;
+} Seen;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static char log_path[PATH_MAX];
+static Seen *seen;
+static bool has_repeats;
+
+void check_lock(void) { pthread_mutex_lock(&lock); }
+void check_unlock(void) { pthread_mutex_unlock(&lock); }
+
+Place place_here(void) {
+    Place place = {0};
+    place.depth = (uint32_t)backtrace(place.stack, STACK_DEPTH);
+    return place;
+}
+
+void findings_open(const char *path) {
+    snprintf(log_path, sizeof log_path, "%s", path);
+    place_here(); /* the first loads the unwinder, which a signal handler could not */
+}
+
+/* No descriptor is kept, since the program may close or reuse any of them. */
+static void append(json_t *record) {
+    char *text = json_dumps(record, JSON_COMPACT);
+    int fd = text ? open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        size_t length = strlen(text);
+        text[length] = '\n';
+        if (write(fd, text, length + 1) < 0) perror("lockstep: cannot record a finding");
+        close(fd);
+    }
+    free(text);
+    json_decref(record);
+}
+
+/* Names are bytes, and JSON is UTF-8, so all beyond ASCII travels as %xx. */
+static json_t *escaped(const char *text) {
+    char buffer[3 * PATH_MAX + 1], *end = buffer;
+    for (size_t i = 0; text[i] && i < PATH_MAX; i++)
+        end += sprintf(end, text[i] & 0x80 || text[i] == '%' ? "%%%02x" : "%c", (unsigned char)text[i]);
+    return json_stringn(buffer, (size_t)(end - buffer));
+}
+
+static json_t *describe_site(const Kernel *kernel, uint32_t site) {
+    PtxFrame frames[MOST_INLINED];
+    json_t *list = json_array();
+    for (uint32_t i = 0, count = ptx_site_frames(kernel->module->ptx, site, frames, MOST_INLINED); i < count; i++)
+        json_array_append_new(list, json_pack("{so si si}", "file", escaped(frames[i].file), "line", frames[i].line,
+                                              "column", frames[i].column));
+    char name[KERNEL_NAME_BYTES];
+    kernel_name_readable(kernel->ptx->name, name);
+    PtxSite ptx = ptx_site(kernel->module->ptx, site);
+    return json_pack("{so so si ss}", "kernel", escaped(name), "frames", list, "ptx_line", ptx.ptx_line, "instruction",
+                     ptx.instruction);
+}
+
+/* Return addresses, as the files that hold them know them. */
+static json_t *describe_stack(const Place *place) {
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < place->depth; i++) {
+        Dl_info info;
+        struct link_map *map;
+        char path[PATH_MAX];
+        if (!dladdr1(place->stack[i], &info, (void **)&map, RTLD_DL_LINKMAP) ||
+            !realpath(*map->l_name ? map->l_name : "/proc/self/exe", path))
+            continue;
+        json_array_append_new(list, json_pack("{so sI}", "object", escaped(path), "address",
+                                              (json_int_t)((uintptr_t)place->stack[i] - map->l_addr)));
+    }
+    return json_pack("{so}", "stack", list);
+}
+
+static json_t *describe(const Place *place) {
+    return !place ? NULL : place->kernel ? describe_site(place->kernel, place->site) : describe_stack(place);
+}
+
+static uint64_t hash_place(const Place *place, uint64_t seed) {
+    if (!place) return seed;
+    if (!place->kernel) return XXH3_64bits_withSeed(place->stack, place->depth * sizeof *place->stack, seed);
+    uint64_t identity[3] = {place->site};
+    ptx_fingerprint(place->kernel->module->ptx, identity + 1);
+    return XXH3_64bits_withSeed(identity, sizeof identity, seed);
+}
+
+json_t *finding_begin(FindingKind kind, const Place *place, const Place *other, uint64_t count) {
+    static const char *const names[] = {
+#define KIND(id, name, summary) name,
+#include "base/finding_kinds.def"
+#undef KIND
+    };
+    uint64_t key = hash_place(other, hash_place(place, kind)) >> 1;
+    Seen *entry;
+    check_lock();
+    HASH_FIND(hh, seen, &key, sizeof key, entry);
+    bool repeats = entry;
+    if (repeats) {
+        entry->unwritten += count;
+        has_repeats = true;
+    } else if ((entry = calloc(1, sizeof *entry))) {
+        entry->key = key;
+        HASH_ADD(hh, seen, key, sizeof key, entry);
+    }
+    check_unlock(); // NOLINT(clang-analyzer-unix.Malloc): the table holds it
+    if (repeats) return NULL;
+    return json_pack("{sI sI ss so so* s[]}", "key", (json_int_t)key, "count", (json_int_t)count, "kind", names[kind],
+                     "place", describe(place), "other", describe(other), "notes");
+}
+
+#define FORMATTED(format)                                                                                              \
+    ({                                                                                                                 \
+        char text[TEXT_BYTES];                                                                                         \
+        va_list args;                                                                                                  \
+        va_start(args, format);                                                                                        \
+        vsnprintf(text, sizeof text, format, args);                                                                    \
+        va_end(args);                                                                                                  \
+        escaped(text);                                                                                                 \
+    })
+
+void finding_say(json_t *finding, const char *format, ...) {
+    json_object_set_new(finding, "message", FORMATTED(format));
+}
+
+void finding_note(json_t *finding, const Place *place, const char *format, ...) {
+    json_array_append_new(json_object_get(finding, "notes"),
+                          json_pack("{so so*}", "message", FORMATTED(format), "place", describe(place)));
+}
+
+void finding_note_other(json_t *finding, const char *format, ...) {
+    json_array_append_new(json_object_get(finding, "notes"), json_pack("{so sO*}", "message", FORMATTED(format),
+                                                                       "place", json_object_get(finding, "other")));
+}
+
+void finding_end(json_t *finding, const char *hint) {
+    if (hint) json_object_set_new(finding, "hint", json_string(hint));
+    append(finding);
+}
+
+void findings_flush(void) {
+    check_lock();
+    for (Seen *entry = has_repeats ? seen : NULL; entry; entry = entry->hh.next) {
+        if (entry->unwritten)
+            append(json_pack("{sI sI}", "key", (json_int_t)entry->key, "count", (json_int_t)entry->unwritten));
+        entry->unwritten = 0;
+    }
+    has_repeats = false;
+    check_unlock();
+}
+
+bool findings_exist(void) { return seen != NULL; }

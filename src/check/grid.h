@@ -1,0 +1,204 @@
+/* What the checker keeps of a launch while it runs. */
+#pragma once
+
+#include "check/work.h"
+
+#include <pthread.h>
+
+/* A record of one access, from the top: block, the block's clock, thread, flags, scope and the access's number. The
+ * block takes the bits that the grid needs, and the clock the rest. 0 is no access. */
+typedef uint64_t Record;
+
+enum { RECORD_SCOPE_SHIFT = IR_ACCESS_NUMBER_BITS, RECORD_THREAD_SHIFT = 19, RECORD_CLOCK_SHIFT = 31 };
+
+enum {
+    RECORD_ECHOED_IN_WARP = 1 << 16, /* other lanes of its warp stored the same value */
+    RECORD_ECHOED = 1 << 17,         /* and other warps did */
+    RECORD_SILENT = 1 << 18,         /* it stored what was there */
+};
+
+/* A cell remembers its last weak write, and for each other kind of access two that are far apart: whoever comes next
+ * is unordered with one of those, if with any that a barrier or the program's order would settle. */
+enum { PLANE_WRITE, PLANE_READS, PLANE_STRONG_WRITES = 3, PLANE_STRONG_READS = 5, PLANE_COUNT = 7 };
+enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT };
+
+typedef struct Page {
+    Record *_Atomic planes[PLANE_COUNT]; /* NULL until needed */
+    uint32_t cell_shift, cell_count;     /* cells are as large as the smallest access so far */
+    bool has_narrow_scope;
+    struct Page *coarser; /* what it replaced, which another thread may still be using */
+} Page;
+
+/* An object as one launch sees it, or a block's shared memory. */
+typedef struct Region {
+    Object *object;
+    uint64_t bytes;
+    Page *_Atomic *pages; /* NULL if races in it need no watching */
+    size_t first_page, end_page;
+    bool leaves_footprints;
+    struct Region *next;
+} Region;
+
+/* An over-estimate of what a thread has acquired: the releases up to number `horizon`, to variables in a set. */
+typedef struct {
+    uint64_t horizon, variables;
+    uint64_t seen; /* the variables that it has read strongly */
+} Knowledge;
+
+enum { REACH_CLUSTER, REACH_DEVICE, REACH_COUNT };
+
+/* It publishes the accesses before `clock` of `lanes`, before `warp_clock` of their warp, and so on. */
+typedef struct {
+    uint32_t warp, lanes, clock, warp_clock, block_clock, issued;
+    uint64_t number, variables;
+} Release;
+
+typedef struct {
+    Release *items;
+    size_t count, capacity;
+} ReleaseLog;
+
+/* What only warps that use fences, flags or partial masks need. */
+typedef struct {
+    uint32_t met[WARP_SIZE][WARP_SIZE]; /* the clock before which one lane's accesses are ordered for another */
+    uint32_t fenced[REACH_COUNT][WARP_SIZE], latest_fence[REACH_COUNT], latest_meeting;
+    Knowledge known[WARP_SIZE], pending[WARP_SIZE];
+    Release latest_release[REACH_COUNT];
+} WarpOrder;
+
+typedef struct {
+    uint32_t synced;                      /* the clock before which its accesses are ordered for all its lanes */
+    uint32_t at_barrier, meeting;         /* lanes */
+    uint32_t bypassed, absent;            /* lanes that went round a warp operation, or were missed at one */
+    uint32_t absent_site, absent_members; /* of the latter */
+    uint32_t barrier_site, poll_site, poll_lane;
+    uint64_t poll_address;
+    bool has_order;
+
+    /* Not cleared between blocks. */
+    WarpOrder *order;
+    uint32_t members[WARP_SIZE], sites[WARP_SIZE], offered[WARP_SIZE], sources[WARP_SIZE], taken[WARP_SIZE];
+} WarpState;
+
+/* Bytes of shared or local memory, and for each word the taint of what it holds. */
+typedef struct {
+    uint8_t *states;
+    uint32_t *taints;
+} Scratch;
+
+typedef struct {
+    struct GridState *grid;
+    struct SeatState *seat;
+    ObservedBlock place;
+    uint64_t number;
+    WarpState *warps;
+    Region region;
+    Scratch shared, local;
+    uint32_t local_used;
+
+    /* The rest is cleared between blocks. */
+    uint32_t clock, barrier_clock, latest_fence[REACH_COUNT];
+    bool out_of_clock;
+    Knowledge known, known_to_some;
+    Record known_ordered;
+    struct {
+        uint32_t site, thread;
+    } barrier, bypass;
+} BlockState;
+
+enum { SEAT_VARIABLES = 64, GRID_VARIABLES = 4096, REGION_HINTS = 64, RECENT_REGIONS = 61 };
+
+typedef struct SeatState {
+    struct GridState *grid;
+    Region *hints[REGION_HINTS];    /* by access number */
+    Region *recent[RECENT_REGIONS]; /* by page */
+    uint64_t unknown_root;
+    bool has_variables;
+    Knowledge variables[SEAT_VARIABLES];
+    _Atomic uint64_t yielded_at;
+    uint64_t yields, yields_epoch;
+    struct SeatState *prev, *next;
+    BlockState blocks[];
+} SeatState;
+
+typedef struct GridState {
+    ObservedGrid shape;
+    const Kernel *kernel;
+    CheckWork *work;
+    uint64_t block_count;
+    unsigned block_shift;
+    uint32_t shared_bytes;
+    bool writes_anywhere;
+    const Object *written[IR_SOURCE_WORDS];
+    atomic_bool polls, polls_host, signals_host;
+
+    pthread_mutex_t lock;
+    void *region_tree;
+    Region *regions;
+    ReleaseLog *logs; /* by block */
+    Knowledge *_Atomic variables;
+    uint64_t release_count;
+
+    _Atomic uint32_t sites[1 << IR_ACCESS_NUMBER_BITS];
+} GridState;
+
+static inline BlockState *block_of(const BuiltinCall *call) { return call->observed; }
+static inline WarpState *warp_of(const BuiltinCall *call) {
+    return &block_of(call)->warps[call->first_thread / WARP_SIZE];
+}
+static inline IrRequest request_of(const BuiltinCall *call) { return (IrRequest){.bits = call->arguments[0].u32[0]}; }
+
+#define each_lane(lane, lanes)                                                                                         \
+    for (uint32_t rest_##lane = (lanes), lane; rest_##lane && (lane = (uint32_t)__builtin_ctz(rest_##lane), true);     \
+         rest_##lane &= rest_##lane - 1)
+
+static inline uint32_t record_thread(Record record) { return record >> RECORD_THREAD_SHIFT & low_bits(IR_INDEX_BITS); }
+static inline IrScope record_scope(Record record) { return record >> RECORD_SCOPE_SHIFT & IR_SCOPE_MASK; }
+static inline uint32_t record_site(const GridState *grid, Record record) {
+    return grid->sites[record & low_bits(IR_ACCESS_NUMBER_BITS)];
+}
+
+/* grid.c */
+extern const Observer checker;
+Region *grid_region(GridState *grid, uint64_t address); /* of the object there, or NULL */
+
+typedef struct {
+    char text[96];
+} Name;
+
+Name thread_name(const GridState *grid, uint64_t block, uint32_t thread);
+
+/* A finding at `site` about one of the calling warp's lanes; see finding_begin. `other_site` may be 0. */
+json_t *finding_for_lane(FindingKind kind, const BuiltinCall *call, unsigned lane, uint32_t site, uint32_t other_site);
+
+/* pages.c. The first two return NULL if there is no memory. */
+Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift);
+Record *page_add_plane(Page *page, unsigned plane);
+void region_clear(Region *region);
+void region_release(Region *region);
+void region_leave_footprints(const GridState *grid, const Region *region);
+
+/* ordering.c: what happens before what, within a launch. */
+void order_barrier(BlockState *block);
+void order_lanes(BlockState *block, WarpState *warp, uint32_t lanes);
+void order_fence(const BuiltinCall *call, IrScope scope, unsigned order);
+void order_release(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope);
+void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope, bool at_once);
+bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t address);
+
+/* convergence.c */
+void on_arrive(const BuiltinCall *call);
+void on_depart(const BuiltinCall *call);
+void on_meet(const BuiltinCall *call);
+void on_part(const BuiltinCall *call);
+void on_bypass(const BuiltinCall *call);
+
+/* waits.c */
+extern atomic_bool progress_made;
+static inline void note_progress(void) {
+    if (!atomic_load_explicit(&progress_made, memory_order_relaxed)) progress_made = true;
+}
+void waits_add_seat(SeatState *seat);
+void waits_remove_seat(SeatState *seat);
+void waits_count_blocking(int change);
+bool waits_judge(void *seat, bool stuck);

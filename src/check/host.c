@@ -1,0 +1,156 @@
+/* The host's own accesses. While no work runs, pages are protected where work that the host has not waited for left a
+ * footprint. An access that only shares a page with one is stepped over, so a report is exact to the byte. */
+#include "engine/host.h"
+#include "check/work.h"
+#include "codegen/window.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* After so many steps under one raising of the guards they stay down, as each takes microseconds. */
+enum { MOST_STEPS = 100000 };
+
+static bool raised;
+static unsigned steps, stepping_threads;
+static struct sigaction previous_trap;
+static _Thread_local bool is_stepping __attribute__((tls_model("initial-exec")));
+
+static bool needs_guard(const Footprint *footprint) {
+    const Object *object = footprint->object;
+    if (object->kind == MEMORY_REGISTERED && !footprint->writes) return false; /* it may be mapped read-only */
+    return host_can_touch(object) && !footprint->excused && !work_host_knows(footprint->slot, footprint->serial);
+}
+
+/* Registered memory shares its first and last pages with the rest of the program, even with its stack. */
+static void protect(const Footprint *footprint, int protection) {
+    const Object *object = footprint->object;
+    uint64_t page = (uint64_t)getpagesize();
+    uint64_t start = (object->start + footprint->stretches->start) / page * page;
+    uint64_t end = round_up(object->start + footprint->stretches[footprint->count - 1].end, page);
+    if (object->kind == MEMORY_REGISTERED) {
+        start = MAX(start, round_up(object->start, page));
+        end = MIN(end, (object->start + object->bytes) / page * page);
+    }
+    if (start < end) mprotect((void *)start, end - start, protection);
+}
+
+static void protect_all(bool writes, int protection) {
+    for (const Footprint *footprint = all_footprints; footprint; footprint = footprint->all_next)
+        if (footprint->writes == writes && needs_guard(footprint)) protect(footprint, protection);
+}
+
+void guards_raise(void) {
+    if (raised || work_is_running() || stepping_threads || !check_watches_host()) return;
+    protect_all(false, PROT_READ);
+    protect_all(true, PROT_NONE);
+    raised = true;
+}
+
+void guards_lower(void) {
+    if (!raised) return;
+    protect_all(false, PROT_READ | PROT_WRITE);
+    protect_all(true, PROT_READ | PROT_WRITE);
+    raised = false;
+}
+
+/* The stack of the faulting instruction, which is made to look like a return address. */
+static Place place_of_fault(const void *signal_context) {
+    Place here = place_here(), place = {.depth = 1};
+    uintptr_t instruction = host_interrupted_at(signal_context);
+    place.stack[0] = (void *)(instruction + 1);
+    bool outside = false;
+    for (uint32_t i = 0; i < here.depth; i++) {
+        if (outside) place.stack[place.depth++] = here.stack[i];
+        outside |= (uintptr_t)here.stack[i] == instruction;
+    }
+    return place;
+}
+
+static void report_device_access(const Object *object, uint64_t address, const void *signal_context) {
+    Place place = place_of_fault(signal_context);
+    bool freed = object && object->freed && host_can_touch(object);
+    json_t *finding = finding_begin(freed ? FINDING_USE_AFTER_FREE : FINDING_HOST_ACCESS, &place, NULL, 1);
+    if (!finding) return;
+    char text[400];
+    finding_say(finding, "the host %s %s memory", host_fault_was_write(signal_context) ? "writes" : "reads",
+                freed ? "freed" : "device");
+    if (object) {
+        finding_note(finding, NULL, "the address is at offset %" PRIu64 " of %s", address - object->start,
+                     object_describe(object, text, sizeof text));
+        object_add_notes(object, finding);
+    }
+    finding_end(finding, freed ? NULL : "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged");
+}
+
+static void report_early_access(const Footprint *footprint, const Stretch *stretch, uint64_t offset,
+                                const void *signal_context) {
+    Place place = place_of_fault(signal_context), other = footprint_place(footprint, stretch);
+    bool is_target = footprint->writes && !footprint->kernel;
+    json_t *finding = finding_begin(is_target ? FINDING_HOST_ACCESS : FINDING_RACE, &place, &other, 1);
+    if (!finding) return;
+    char text[400];
+    finding_say(finding, "the host %s memory that a %s may still be %s",
+                host_fault_was_write(signal_context) ? "writes" : "reads", footprint->kernel ? "kernel" : "copy",
+                footprint->writes ? "writing" : "reading");
+    finding_note_other(finding, "that access is here");
+    finding_note(finding, NULL, "both touch offset %" PRIu64 " of %s", offset,
+                 object_describe(footprint->object, text, sizeof text));
+    if (footprint->kernel) finding_note(finding, &footprint->submitted, "the kernel was launched here");
+    object_add_notes(footprint->object, finding);
+    finding_end(finding, "wait first, with cudaStreamSynchronize, cudaEventSynchronize or cudaDeviceSynchronize");
+}
+
+static void on_trap(int number, siginfo_t *info, void *context) {
+    (void)info;
+    if (!is_stepping) {
+        sigaction(number, &previous_trap, NULL);
+        raise(number);
+        return;
+    }
+    is_stepping = false;
+    host_single_step(context, false);
+    check_lock();
+    stepping_threads--;
+    if (++steps % MOST_STEPS) guards_raise();
+    check_unlock();
+}
+
+static void step_over(void *signal_context) {
+    struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, old;
+    sigaction(SIGTRAP, &action, &old);
+    if (old.sa_sigaction != on_trap) previous_trap = old;
+    stepping_threads += !is_stepping;
+    is_stepping = true;
+    host_single_step(signal_context, true);
+}
+
+static void judge(const Object *object, uint64_t address, const void *signal_context) {
+    bool writes = host_fault_was_write(signal_context);
+    for (Footprint *footprint = object->footprints; footprint; footprint = footprint->next) {
+        const Stretch *stretch = footprint_find(footprint, address - object->start);
+        if (!stretch || stretch->strong || !needs_guard(footprint) || !(writes || footprint->writes)) continue;
+        report_early_access(footprint, stretch, address - object->start, signal_context);
+        footprint->excused = true;
+    }
+}
+
+/* Another thread may have lowered the guard since the fault, so the first fault at an address is always tried again. */
+bool guards_handle_fault(uint64_t address, void *signal_context) {
+    static _Thread_local uint64_t retried __attribute__((tls_model("initial-exec")));
+    check_lock();
+    const Object *object = object_at(address);
+    const Object *on_page = object ? object : object_at(address / (uint64_t)getpagesize() * (uint64_t)getpagesize());
+    bool guarded = on_page && host_can_touch(on_page) && !on_page->freed && (raised || retried != address);
+    if (guarded) {
+        retried = address;
+        guards_lower();
+        judge(on_page, address, signal_context);
+        step_over(signal_context);
+    } else if (address - memory_window() < WINDOW_HALF || (object && object->freed)) {
+        report_device_access(object, address, signal_context);
+    }
+    check_unlock();
+    return guarded;
+}

@@ -1,0 +1,112 @@
+/* Whether a record that is not plainly ordered before an access races with it. Two accesses race if one writes, nothing
+ * orders them, and they are not both strong with scopes that include each other (PTX ISA, "Conflict and Data-races").
+ */
+#include "check/access.h"
+
+#include <string.h>
+
+static void stored_bytes(const Access *access, unsigned lane, uint8_t bytes[LARGEST_ACCESS]) {
+    unsigned size = 1U << access->request.element_shift;
+    for (unsigned i = 0; i <= access->request.last_element; i++)
+        memcpy(bytes + i * size, (const uint8_t *)&access->call->arguments[VALUES + i] + lane * size, size);
+}
+
+static const uint8_t *host_bytes(const Access *access, uint64_t address) {
+    const Object *object = access->target.region->object;
+    return object ? (const uint8_t *)object->host + (address - object->start) : (const uint8_t *)address;
+}
+
+bool stores_what_is_there(const Access *access, unsigned lane) {
+    uint8_t bytes[LARGEST_ACCESS];
+    if (access->request.event != IR_EVENT_STORE) return false;
+    stored_bytes(access, lane, bytes);
+    return !memcmp(bytes, host_bytes(access, access_address(access, lane)), access->bytes);
+}
+
+/* The value of an earlier lane of this very store is not in memory yet. */
+static bool echoes(const Access *access, unsigned lane, Record earlier, uint64_t address, unsigned size) {
+    if (access->request.event != IR_EVENT_STORE) return false;
+    uint8_t mine[LARGEST_ACCESS], theirs[LARGEST_ACCESS];
+    uint64_t start = access_address(access, lane);
+    unsigned other = record_thread(earlier) % WARP_SIZE;
+    const Record flags = RECORD_ECHOED | RECORD_ECHOED_IN_WARP | RECORD_SILENT;
+    bool is_sibling = ((earlier ^ (access->mine + ((Record)other << RECORD_THREAD_SHIFT))) & ~flags) == 0 &&
+                      other < lane && access->call->active >> other & 1 && access_address(access, other) == start;
+    stored_bytes(access, lane, mine);
+    if (is_sibling) stored_bytes(access, other, theirs);
+    return !memcmp(mine + (address - start), is_sibling ? theirs + (address - start) : host_bytes(access, address),
+                   size);
+}
+
+static bool are_morally_strong(const Access *access, Record earlier) {
+    const GridState *grid = access->block->grid;
+    uint64_t mine = access->block->number, theirs = earlier >> grid->block_shift;
+    IrScope needed = mine == theirs || access->target.space == IR_SHARED                        ? IR_SCOPE_BLOCK
+                     : mine / grid->shape.cluster_blocks == theirs / grid->shape.cluster_blocks ? IR_SCOPE_CLUSTER
+                                                                                                : IR_SCOPE_DEVICE;
+    return access->request.scope >= needed && record_scope(earlier) >= needed;
+}
+
+static bool is_in_same_warp(const Access *access, Record earlier) {
+    return !((earlier ^ access->mine) & access->thread_mask & ~low_bits(RECORD_THREAD_SHIFT + WARP_BITS));
+}
+
+static const char *advise(const Access *access, Record earlier, bool both_write) {
+    if (access->request.scope && record_scope(earlier))
+        return "their scopes do not include each other; use the forms without _block, or a wider cuda::thread_scope";
+    if (is_in_same_warp(access, earlier))
+        return both_write ? "give each thread its own element, or use an atomic"
+                          : "a warp's lanes need not keep step: put __syncwarp() or __syncthreads() between the "
+                            "accesses, or use an atomic";
+    if (earlier >> access->block->grid->block_shift == access->block->number)
+        return "put __syncthreads() between the accesses, or use an atomic";
+    return "no barrier orders blocks: use an atomic, a second kernel, or __threadfence() and an atomic flag";
+}
+
+static void report(const Access *access, unsigned lane, Record earlier, bool wrote, uint64_t address) {
+    const GridState *grid = access->block->grid;
+    json_t *finding =
+        finding_for_lane(FINDING_RACE, access->call, lane, access->call->site, record_site(grid, earlier));
+    if (!finding) return;
+    uint64_t block = earlier >> grid->block_shift;
+    const char *action = wrote ? "write" : "read";
+    finding_say(finding, "this %s %s races with %s %s by another %s", space_name(access->target.space),
+                access_action(access), record_scope(earlier) ? "an atomic or volatile" : "a", action,
+                block != access->block->number     ? "block"
+                : is_in_same_warp(access, earlier) ? "lane of the warp"
+                                                   : "warp");
+    finding_note_other(finding, "that %s is here, by %s", action,
+                       thread_name(grid, block, record_thread(earlier)).text);
+    note_target(access, finding, lane, address);
+    finding_end(finding, advise(access, earlier, wrote && access->writes));
+}
+
+/* A reader cannot be told from the threads that stored the same value, each of which may read its own. */
+static bool may_be_among_writers(const Access *access, Record write) {
+    return write & RECORD_ECHOED || (write & RECORD_ECHOED_IN_WARP && is_in_same_warp(access, write));
+}
+
+Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_t offset) {
+    static const unsigned planes[] = {PLANE_WRITE,     PLANE_STRONG_WRITES, PLANE_STRONG_WRITES + 1, PLANE_READS,
+                                      PLANE_READS + 1, PLANE_STRONG_READS,  PLANE_STRONG_READS + 1};
+    enum { WRITTEN_PLANES = 3 };
+    uint64_t address = access->target.base + offset;
+    Record flags = 0;
+    for (unsigned i = 0; i < (access->writes && !flags ? PLANE_COUNT : WRITTEN_PLANES); i++) {
+        const Record *records = page->planes[planes[i]];
+        Record earlier = records ? records[offset % PAGE_BYTES >> page->cell_shift] : 0;
+        bool wrote = i < WRITTEN_PLANES;
+        if (!earlier || are_morally_strong(access, earlier) ||
+            order_precedes(access->block, access->call->first_thread + lane, earlier, access_address(access, lane)))
+            continue;
+        if (wrote && access->writes &&
+            echoes(access, lane, earlier, address, MIN(1U << page->cell_shift, access->bytes))) {
+            flags |=
+                (earlier & RECORD_ECHOED) | (is_in_same_warp(access, earlier) ? RECORD_ECHOED_IN_WARP : RECORD_ECHOED);
+        } else if (access->writes || !may_be_among_writers(access, earlier)) {
+            report(access, lane, earlier, wrote, address);
+            break;
+        }
+    }
+    return flags;
+}

@@ -1,0 +1,69 @@
+/* Work in streams, and the footprints that it leaves on objects until all later work is sure to follow it.
+ * Hold the lock, unless a function says otherwise. */
+#pragma once
+
+#include "check/objects.h"
+
+struct CheckWork {
+    CheckClock after;      /* itself included */
+    CheckClock host_clock; /* when it was submitted */
+    unsigned slot;
+    uint64_t serial;
+    bool order_unknown, may_block;
+    Place place;
+    struct CheckWork *prev, *next; /* among those that have not ended */
+    struct CheckWork *queue_prev, *queue_next;
+};
+
+/* work.c */
+CheckWork *work_current(void); /* this thread's, or NULL; needs no lock */
+bool work_is_alone(void);      /* no other thread is running any */
+bool work_is_running(void);
+bool work_has_streams(void);
+void work_add_host_clock(CheckClock *clock);
+bool work_host_knows(unsigned slot, uint64_t serial);
+bool work_all_know(unsigned slot, uint64_t serial);
+void work_check_transfer(const Transfer *transfer); /* takes the lock */
+
+/* Needs no lock. */
+bool work_is_after_free(const CheckWork *work, const Object *object);
+
+/* Bytes [start, end) of an object. */
+typedef struct {
+    uint64_t start, end;
+    uint32_t site;
+    bool strong;
+    bool silent; /* a write of what was there */
+} Stretch;
+
+typedef struct Footprint {
+    Object *object;
+    bool writes;
+    bool publishes, polls; /* its kernel may have synchronised with other work, or with the host, through memory */
+    const Kernel *kernel;  /* NULL for a copy */
+    Stretch *stretches;    /* ascending */
+    size_t count, capacity;
+
+    /* Set when it is left. */
+    unsigned slot;
+    uint64_t serial;
+    Place submitted;
+    bool excused; /* the host may touch it */
+    struct Footprint *prev, *next, *all_prev, *all_next;
+} Footprint;
+
+/* footprints.c */
+extern Footprint *all_footprints;
+void footprint_add(Footprint *footprint, Stretch stretch); /* needs no lock */
+void footprint_leave(const Footprint *footprint, const CheckWork *work);
+const Stretch *footprint_find(const Footprint *footprint, uint64_t offset);
+Place footprint_place(const Footprint *footprint, const Stretch *stretch);
+void footprints_retire(void);
+void footprints_check_free(const Object *object);
+void footprints_forget_object(Object *object);
+void footprints_forget_module(const Module *module);
+
+/* host.c: page protection over the footprints that the host has not waited for. */
+void guards_raise(void);
+void guards_lower(void);
+bool guards_handle_fault(uint64_t address, void *signal_context); /* takes the lock */

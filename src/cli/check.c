@@ -1,0 +1,132 @@
+/* lockstep check */
+#include "cli/commands.h"
+#include "cli/environment.h"
+#include "cli/run.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: lockstep check [OPTIONS] [NVCC-FLAGS] FILE.cu [MORE-SOURCES] [NVCC-FLAGS --] [ARGS...]\n"
+    "       lockstep check [OPTIONS] COMMAND [ARGS...]\n\n"
+    "Runs a program on the CPU, as `lockstep run` does, and reports the bugs that a GPU may hide.\n\n"
+    "Options:\n"
+    "  --json FILE         also write the findings to FILE as JSON\n"
+    "  --sarif FILE        also write them as SARIF, for code review\n"
+    "  --suppress FILE     leave out the findings that FILE's lines match, such as `race vendor/*`\n"
+    "  --fail-on KINDS     exit with 1 only for these kinds, separated by commas, or `none`\n"
+    "and --gpu, --timeout, --memory, --summary, --require-launch and --seed, as for `lockstep run`.\n\n"
+    "Kinds:\n"
+#define KIND(id, name, summary) "  " name "\n      " summary "\n"
+#include "base/finding_kinds.def"
+#undef KIND
+    "\nExamples:\n"
+    "  lockstep check reduce.cu\n"
+    "  lockstep check --fail-on race,out-of-bounds --sarif check.sarif ctest\n\n"
+    "The exit status is 1 if there are findings, and otherwise that of `lockstep run`.\n";
+
+typedef struct {
+    const char *json_path, *sarif_path, *log_path;
+    FILE *json, *sarif;
+    Suppressions suppressions;
+    unsigned failing_kinds; /* a bit for each */
+} Check;
+
+static unsigned parse_kinds(const char *list) {
+    Words names = {0};
+    unsigned kinds = 0;
+    words_split(&names, list, ", ");
+    if (!names.count) quit("--fail-on needs kinds, or `none`; `lockstep check --help` lists them");
+    vec_each(name, &names) {
+        int kind = report_find_kind(*name);
+        if (kind < 0 && strcmp(*name, "none"))
+            quit("`%s` is not a kind of finding; `lockstep check --help` lists them", *name);
+        if (kind >= 0) kinds |= 1U << kind;
+    }
+    return kinds;
+}
+
+static void read_suppressions(Check *check, const char *path) {
+    char *text = read_file(path);
+    if (!text) quit("cannot read the suppressions in %s: %s", path, strerror(errno));
+    unsigned line = suppressions_parse(&command_arena, &check->suppressions, text);
+    if (line) quit("%s:%u: a suppression is a kind or `*`, and then a pattern, such as `race vendor/*`", path, line);
+}
+
+static bool take_option(void *data, int argc, char **argv, int *next) {
+    static const struct option options[] = {
+        {"json", required_argument, NULL, 'j'},     {"sarif", required_argument, NULL, 'a'},
+        {"suppress", required_argument, NULL, 's'}, {"fail-on", required_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},           {0}};
+    Check *check = data;
+    if (!starts_with(argv[*next], "--") && strcmp(argv[*next], "-h")) return false;
+    optind = *next;
+    switch (getopt_long(argc, argv, "+:h", options, NULL)) {
+    case 'j': check->json_path = optarg; break;
+    case 'a': check->sarif_path = optarg; break;
+    case 's': read_suppressions(check, optarg); break;
+    case 'f': check->failing_kinds = parse_kinds(optarg); break;
+    case 'h': exit(fputs(help, stdout) < 0);
+    case ':': quit("%s needs a value; see `lockstep check --help`", argv[*next]);
+    default: return false;
+    }
+    *next = optind;
+    return true;
+}
+
+static const char *start_log(void) {
+    char *folder = realpath(temporary_folder(), NULL);
+    char *path = text_format("%s/lockstep-findings-XXXXXX", folder ? folder : temporary_folder());
+    free(folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0) quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+    close(fd);
+    setenv("LOCKSTEP_FINDINGS", path, 1);
+    return path;
+}
+
+static const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count) {
+    Words argv = {0};
+    words_add_all(&argv, (const char *[]){"addr2line", "--addresses", "--functions", "--inlines", "-e", object, NULL});
+    for (uint32_t i = 0; i < count; i++) words_add(&argv, text_format("%#llx", (unsigned long long)addresses[i]));
+    const char *output = "";
+    return path_exists(object) && !capture(argv.items[0], argv.items, STDOUT_FILENO, NULL, &output) ? output : "";
+}
+
+static void write_file(FILE *file, const char *path, json_t *document) {
+    bool written = document && !json_dumpf(document, file, JSON_INDENT(2)) && fputc('\n', file) != EOF;
+    if (fclose(file) || !written) quit("cannot write the findings to %s: %s", path, strerror(errno));
+    json_decref(document);
+}
+
+static void conclude(void *data, RunRecord *record) {
+    Check *check = data;
+    Report report = report_read(&command_arena, read_file(check->log_path), look_up_addresses, own_path("lib"));
+    unlink(check->log_path);
+    report_suppress(&report, &check->suppressions);
+    vec_each(finding, &report.findings) {
+        record->fails_check |= check->failing_kinds >> finding->kind & 1;
+        words_add(&record->events[JOURNAL_FINDING], report_headline(&command_arena, finding));
+    }
+    if (record->started) report_print(&report, record->launches, stderr);
+    if (check->json) write_file(check->json, check->json_path, report_as_json(&report, record->launches));
+    if (check->sarif) write_file(check->sarif, check->sarif_path, report_as_sarif(&report, LOCKSTEP_VERSION));
+}
+
+int command_check(int argc, char **argv) {
+    Check check = {.failing_kinds = ~0U};
+    unsetenv("LOCKSTEP_ON");
+    RunOptions options = run_options_parse_with(argc, argv, take_option, &check);
+    const char *device = getenv("LOCKSTEP_ON");
+    if (device && !is_one_of(device, "auto cpu")) quit("check runs on the CPU only; leave out --on %s", device);
+    setenv("LOCKSTEP_ON", "cpu", 1);
+    if (check.json_path) check.json = open_output(check.json_path, "findings");
+    if (check.sarif_path) check.sarif = open_output(check.sarif_path, "findings");
+    check.log_path = start_log();
+    return run_program(options, conclude, &check);
+}

@@ -1,0 +1,11 @@
+/* Running a program, for the commands that do. */
+#pragma once
+
+#include "cli/outcome.h"
+#include "cli/run_options.h"
+
+/* Returns the exit status. `conclude`, if not NULL, may add to the record once the program has ended. */
+int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *record), void *data);
+
+/* Opens a file that the command writes. Under an MPI launcher, "summary.json" becomes "summary.rank3.json". */
+FILE *open_output(const char *path, const char *what);

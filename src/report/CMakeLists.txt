@@ -1,0 +1,1 @@
+lockstep_layer(report lockstep_base jansson)
