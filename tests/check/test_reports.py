@@ -1,0 +1,107 @@
+"""What `lockstep check` prints and writes, and its options."""
+
+import json
+import shlex
+import tempfile
+import unittest
+from pathlib import Path
+
+from cases import check, read_cases
+
+CASES = read_cases()
+
+
+def script(*names):
+    return "sh", "-c", "; ".join(shlex.join(CASES[name].command) for name in names) + "; true"
+
+
+class ReportTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def test_text_shows_the_line_the_thread_and_the_allocation(self):
+        case = CASES["in_inlined_function"]
+        result, report = check(*case.command, cwd=case.source.parent)
+        lines = result.stderr.splitlines()
+        self.assertRegex(lines[0], rf"^memory.cu:{case.line}:\d+: error: 4-byte global write out of bounds")
+        self.assertIn("kernel `in_inlined_function::kernel` [out-of-bounds]", lines[0])
+        self.assertEqual(lines[2].index("^"), lines[1].index("out[index]"))
+        self.assertIn(f"inlined at memory.cu:{case.line + 2}:", lines[3])
+        self.assertIn("thread (16,0,0) of block (0,0,0) is at offset 128 of the 128-byte allocation", lines[4])
+        self.assertRegex(lines[5], r"^cases.h:\d+: note: it was allocated here")
+        self.assertEqual(result.stdout, "")
+        finding = report["findings"][0]
+        self.assertEqual((finding["count"], finding["thread"], finding["block"]), (16, [16, 0, 0], [0, 0, 0]))
+
+    def test_processes_fold_together_though_the_command_succeeds(self):
+        result, report = check(*script("write_past_end", "leak_device", "write_past_end", "freed_twice"))
+        self.assertEqual(result.returncode, 1)
+        counts = [(finding["kind"], finding["count"]) for finding in report["findings"]]
+        self.assertEqual(counts, [("out-of-bounds", 2), ("leak", 1), ("api-error", 1)])
+
+    def test_fail_on_narrows_the_status_and_not_the_report(self):
+        for kinds, status in ("race,leak", 1), ("race", 0), ("none", 0):
+            result, report = check("--fail-on", kinds, *CASES["leak_device"].command)
+            self.assertEqual((result.returncode, len(report["findings"])), (status, 1))
+
+    def test_the_status_is_the_programs_when_nothing_is_found(self):
+        result, report = check("sh", "-c", "exit 7")
+        self.assertEqual((result.returncode, report["findings"], report["version"]), (7, [], 1))
+
+    def test_findings_outlive_a_time_limit(self):
+        command = shlex.join(CASES["write_past_end"].command) + "; sleep 60"
+        check(*CASES["write_past_end"].command)
+        result, report = check("--timeout", "3", "sh", "-c", command)
+        self.assertEqual((result.returncode, len(report["findings"])), (124, 1))
+
+    def test_suppressions_match_kernels_files_and_lines(self):
+        rules = self.folder / "rules"
+        line = CASES["leak_device"].line
+        text = (
+            f"\ufeff# known\r\n\r\nout-of-bounds write_past_end::*\r\n* programs/memory.cu:{line}\r\nrace memory.cu\r\n"
+        )
+        rules.write_bytes(text.encode())
+        _, report = check("--suppress", rules, *script("write_past_end", "leak_device", "freed_twice"))
+        self.assertEqual(
+            ([finding["kind"] for finding in report["findings"]], report["suppressed"]), (["api-error"], 2)
+        )
+
+    def test_sarif_has_both_sides_of_a_race(self):
+        case = CASES["kernels_in_two_streams"]
+        check("--sarif", self.folder / "out", *case.command, cwd=case.source.parent.parent)
+        run = json.loads((self.folder / "out").read_text())["runs"][0]
+        (result,) = run["results"]
+        self.assertEqual(run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"], "race")
+        places = [result[key][0]["physicalLocation"] for key in ("locations", "relatedLocations")]
+        self.assertEqual({place["region"]["startLine"] for place in places}, {case.line, case.other_line})
+        self.assertEqual(places[0]["artifactLocation"]["uri"], "programs/ordering.cu")
+
+    def test_a_source_with_an_odd_name_and_encoding(self):
+        source = self.folder / "caf\u00e9 100%.cu"
+        source.write_bytes(
+            b"// caf\xe9\r\n__device__ int a[2];\r\n__global__ void k() { a[threadIdx.x] = 1; }\r\n"
+            b"int main() { k<<<1, 3>>>(); }\r\n"
+        )
+        result, report = check(source)
+        self.assertEqual([(finding["file"], finding["line"]) for finding in report["findings"]], [(str(source), 3)])
+        self.assertIn("    3 | __global__ void k() { a[threadIdx.x] = 1; }\n", result.stderr)
+
+    def test_mistakes_are_refused_before_the_program_runs(self):
+        (self.folder / "rules").write_text("race a.cu\nraces b.cu\n")
+        for options, cause in (
+            (["--fail-on", "races"], "`races` is not a kind"),
+            (["--suppress", self.folder / "rules"], "rules:2: "),
+            (["--suppress", self.folder / "missing"], "cannot read"),
+            (["--sarif", self.folder / "no/folder"], "cannot write"),
+            (["--on", "gpu"], "CPU only"),
+        ):
+            with self.subTest(options):
+                result, _ = check(*options, "echo", "ran")
+                self.assertEqual((result.returncode, result.stdout), (125, ""))
+                self.assertIn(cause, result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
