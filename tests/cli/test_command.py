@@ -21,7 +21,7 @@ class Help(CommandTest):
 
     def test_mistakes_are_named(self):
         mistakes = {
-            "check ./app": "`lockstep check` is not implemented",
+            "profile ./app": "`lockstep profile` is not implemented",
             "rnu": "`rnu` is not a command",
             "a.cu": "lockstep run a.cu",
             "cc": "needs a file",
