@@ -35,6 +35,7 @@ static const Setting fixed_settings[] = {
     {0},
     {.vector = "avx2"},
     {.vector = "sse"},
+    {.registered_input = true},
     {.passes = "none", .vector = "avx2"},
     {.passes = "none", .vector = "sse"},
 };
@@ -122,9 +123,9 @@ static bool is_wrong(const Outcome *outcome, const Outcome *expected) {
 }
 
 static void describe(FILE *file, uint32_t seed, const Setting *setting, const Outcome *outcome, const char *reference) {
-    fprintf(file, "seed %u, passes %s, vector %s: %s%s\n", seed, setting->passes ? setting->passes : "default",
-            setting->vector ? setting->vector : "default", outcome->failure[0] ? outcome->failure : "differs from ",
-            outcome->failure[0] ? "" : reference);
+    fprintf(file, "seed %u, passes %s, vector %s%s: %s%s\n", seed, setting->passes ? setting->passes : "default",
+            setting->vector ? setting->vector : "default", setting->registered_input ? ", registered input" : "",
+            outcome->failure[0] ? outcome->failure : "differs from ", outcome->failure[0] ? "" : reference);
 }
 
 static int check(uint32_t first, uint32_t count, const char *record_path, uint32_t settings) {
@@ -206,9 +207,12 @@ static int shrink(uint32_t seed) {
     Setting setting = setting_for(index, seed);
     describe(stderr, seed, &setting, &outcome, "no passes");
     minimise(seed, &setting, &outcome, &edits);
-    for (int pass = 0; pass < PASSES && !setting.passes; pass++)
-        if (!fails(seed, &edits, (Setting){.passes = without_pass[pass], .vector = setting.vector}, &outcome))
-            fprintf(stderr, "it is right with LOCKSTEP_PASSES=%s\n", without_pass[pass]);
+    for (int pass = 0; pass < PASSES && !setting.passes; pass++) {
+        Setting without = setting;
+        without.passes = without_pass[pass];
+        if (!fails(seed, &edits, without, &outcome))
+            fprintf(stderr, "it is right with LOCKSTEP_PASSES=%s\n", without.passes);
+    }
     run_seeds(&setting, seed, 1, &edits, &outcome); /* aloud, for its messages and any LOCKSTEP_DUMP */
     return print(seed, &edits);
 }

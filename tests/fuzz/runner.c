@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     Outcome *outcome;
     uint64_t *noise, *result;
-    CUdeviceptr input, output;
+    CUdeviceptr input, outputs[2];
 } Child;
 
 /* Errors can be sticky, so the next seed gets a new process. */
@@ -35,7 +35,7 @@ static void check(const Child *child, CUresult result) {
     _exit(1);
 }
 
-static void open_device(Child *child) {
+static void open_device(Child *child, const Setting *setting) {
     CUdevice device = 0;
     CUcontext context = NULL;
     check(child, cuInit(0));
@@ -51,8 +51,13 @@ static void open_device(Child *child) {
     for (size_t i = 0; i < OUTPUT_CAPACITY / sizeof(uint64_t); i++) child->noise[i] = next_random(&state);
     size_t input_bytes = 2 * INPUT_REACH * sizeof(uint32_t);
     check(child, cuMemAlloc(&child->input, input_bytes));
-    check(child, cuMemAlloc(&child->output, OUTPUT_CAPACITY));
+    for (int i = 0; i < 2; i++) check(child, cuMemAlloc(&child->outputs[i], OUTPUT_CAPACITY));
     check(child, cuMemcpyHtoD(child->input, (char *)child->noise + OUTPUT_CAPACITY - input_bytes, input_bytes));
+    if (setting->registered_input) {
+        void *input = (char *)child->noise + OUTPUT_CAPACITY - input_bytes;
+        check(child, cuMemHostRegister(input, input_bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
+        check(child, cuMemHostGetDevicePointer(&child->input, input, 0));
+    }
     memset((char *)child->noise + GUARD_BYTES, 0, ZEROED_BYTES);
 }
 
@@ -74,17 +79,20 @@ static void run_program(const Child *child, const Setting *setting, Program *pro
 
     /* The digest takes in a margin on both sides, to catch stray stores. */
     size_t bytes = program->output_bytes + 2 * GUARD_BYTES;
-    check(child, cuMemcpyHtoD(child->output, child->noise, bytes));
+    for (int i = 0; i < 2; i++) check(child, cuMemcpyHtoD(child->outputs[i], child->noise, bytes));
     for (int i = 0; i < LAUNCHES; i++) {
-        CUdeviceptr in = child->input + INPUT_REACH * sizeof(uint32_t), out = child->output + GUARD_BYTES;
-        CUdeviceptr alias = out + program->launches[i].alias_offset;
+        CUdeviceptr in = child->input + INPUT_REACH * sizeof(uint32_t), out = child->outputs[0] + GUARD_BYTES;
+        bool apart = program->launches[i].alias_is_apart;
+        CUdeviceptr alias = child->outputs[apart] + GUARD_BYTES + program->launches[i].alias_offset;
         void *arguments[3 + SCALARS] = {&in, &out, &alias};
         for (int s = 0; s < SCALARS; s++) arguments[3 + s] = &program->launches[i].scalars[s];
         const uint32_t *grid = program->grid, *block = program->block;
         check(child, cuLaunchKernel(kernel, grid[0], grid[1], grid[2] + program->idle_layers, block[0], block[1],
                                     block[2], program->dynamic_shared_bytes, NULL, arguments, NULL));
-        check(child, cuMemcpyDtoH(child->result, child->output, bytes));
-        child->outcome->digest = digest_words(child->outcome->digest, child->result, bytes / sizeof(uint64_t));
+        for (int buffer = 0; buffer <= apart; buffer++) {
+            check(child, cuMemcpyDtoH(child->result, child->outputs[buffer], bytes));
+            child->outcome->digest = digest_words(child->outcome->digest, child->result, bytes / sizeof(uint64_t));
+        }
     }
     check(child, cuModuleUnload(module));
 }
@@ -102,7 +110,7 @@ static _Noreturn void run_child(const Setting *setting, uint32_t first, uint32_t
                                 Board *board) {
     static Program program;
     Child child = {.outcome = &board->outcomes[board->done]};
-    open_device(&child);
+    open_device(&child, setting);
     for (; board->done < count; board->done++) {
         /* Processor time catches a spin even on a busy machine, and the clock catches a sleep. */
         setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS}, NULL);

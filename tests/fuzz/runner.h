@@ -9,6 +9,7 @@
 typedef struct {
     const char *passes, *vector; /* LOCKSTEP_PASSES and LOCKSTEP_VECTOR, or NULL to keep the environment's */
     bool unoptimised_jit;        /* asks NVIDIA's driver not to optimise, since its optimiser has faults too */
+    bool registered_input;       /* the input is the host's own memory, which calls for exact addresses */
     bool quiet;
 } Setting;
 

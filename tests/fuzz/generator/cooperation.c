@@ -85,6 +85,14 @@ void count_at_barrier(Writer *w, const Scope *scope) {
         absorb(w, word(w, "selp.b32", number(1), number(0), test(w, "bar.red.or.pred", number(0), predicate)));
 }
 
+void wait_under_predicate(Writer *w, const Scope *scope) {
+    Value guard = condition(w, scope, BLOCK), predicate = condition(w, scope, DIVERGENT), target = variable(w);
+    if (chance(w, 50))
+        line(w, "@%s bar.red.popc.u32 %s, 0, %s", guard.text, target.text, predicate.text);
+    else
+        line(w, "@%s vote.sync.ballot.b32 %s, %s, -1", guard.text, target.text, predicate.text);
+}
+
 void phase(Writer *w, const Scope *scope) {
     Scope inner = *scope;
     inner.in_phase = true;

@@ -4,6 +4,7 @@
 #include <err.h>
 #include <stdlib.h>
 
+enum { LONG_KERNEL = 400 }; /* statements: enough for the compiler to cut it into pieces */
 enum { MAX_GRID_THREADS = 8192, LARGE_GRID_THREADS = 1 << 24, MAX_IDLE_LAYERS = 65000, RESULTS = WORD_VARIABLES + 2 };
 
 const char *const pointer_names[POINTERS] = {"in", "out", "alias"};
@@ -15,6 +16,17 @@ static const int feature_percent[FEATURES] = {
     [WARP_OPERATIONS] = 35, [BRANCHES] = 80,       [LOOPS] = 75,          [JUMPS] = 40,    [EXITS] = 25,
     [TANGLES] = 15,         [CALLS] = 15,
 };
+
+static void plan_features(Writer *w, bool second_series) {
+    for (Feature feature = 0; feature < IDIOMS; feature++) w->features[feature] = chance(w, feature_percent[feature]);
+    if (!second_series) return;
+    for (Feature feature = ALWAYS + 1; feature < IDIOMS; feature++) w->features[feature] &= chance(w, 50);
+    w->features[IDIOMS] = true;
+    w->features[BINS] = chance(w, 25);
+    w->features[WRITE_ONLY] = chance(w, 60);
+    w->features[OWN_MEMORY] = !w->features[BINS];
+    w->features[GENERIC_MEMORY] &= !w->features[BINS];
+}
 
 static void plan_shape(Writer *w) {
     static const uint32_t usual[][3] = {{32, 1, 1},   {64, 1, 1}, {128, 1, 1}, {256, 1, 1}, {256, 1, 1}, {512, 1, 1},
@@ -33,7 +45,7 @@ static void plan_shape(Writer *w) {
         grid[i] = w->total * blocks <= MAX_GRID_THREADS ? blocks : 1;
         w->total *= (int)grid[i];
     }
-    if (w->threads >= 64 && w->total >= 512 && chance(w, 20))
+    if (w->threads >= 64 && w->total >= 512 && chance(w, w->features[IDIOMS] ? 50 : 20))
         w->program->idle_layers = LARGE_GRID_THREADS / w->total * grid[2];
     if (w->program->idle_layers > MAX_IDLE_LAYERS) w->program->idle_layers = MAX_IDLE_LAYERS;
 }
@@ -78,6 +90,7 @@ static void plan_launches(Writer *w) {
         scalars[SCALAR_BIG] = (uint32_t)w->big;
         scalars[SCALAR_ANY] = (uint32_t)next_random(&w->random);
         w->program->launches[i].alias_offset = below(w, 3) * w->plane_bytes;
+        w->program->launches[i].alias_is_apart = w->features[IDIOMS] && chance(w, 60);
     }
 }
 
@@ -231,7 +244,7 @@ static Body write_body(Writer *w, int function) {
         write_statement(w, &scope, guard_bounds);
         for (int i = 0; i < 3; i++) write_statement(w, &scope, seed_variable);
         int most = pick_int(w, 8, 16, 36);
-        write_statements(w, &scope, between(w, 2, most));
+        write_statements(w, &scope, w->features[IDIOMS] && chance(w, 1) ? LONG_KERNEL : between(w, 2, most));
         write_statement(w, &scope, read_back_tiles);
     } else {
         scope.level = w->function_levels[function];
@@ -280,7 +293,8 @@ static void write_module_head(const Writer *w, uint32_t seed, FILE *module) {
             seed, p->grid[0], p->grid[1], p->grid[2] + p->idle_layers, p->block[0], p->block[1], p->block[2],
             p->dynamic_shared_bytes, p->output_bytes);
     for (int launch = 0; launch < LAUNCHES; launch++) {
-        fprintf(module, "// launch %d: alias = out + %u", launch, p->launches[launch].alias_offset);
+        fprintf(module, "// launch %d: alias = %s + %u", launch,
+                p->launches[launch].alias_is_apart ? "another buffer" : "out", p->launches[launch].alias_offset);
         for (int i = 0; i < SCALARS; i++) fprintf(module, ", %s = %u", scalar_names[i], p->launches[launch].scalars[i]);
         fputc('\n', module);
     }
@@ -297,7 +311,7 @@ void generate(Program *program, uint32_t seed, const Edits *edits) {
     *program = (Program){0};
     Writer w = {.program = program, .edits = edits, .random = seed};
     w.random = next_random(&w.random);
-    for (Feature feature = 0; feature < FEATURES; feature++) w.features[feature] = chance(&w, feature_percent[feature]);
+    plan_features(&w, seed >= SECOND_SERIES);
     plan_shape(&w);
     plan_memory(&w);
     plan_launches(&w);

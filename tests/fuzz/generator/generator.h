@@ -2,9 +2,11 @@
  * so all correct implementations agree on it.
  *
  * The kernel is `fuzz(in, out, alias, a, b, count, big, any)`: three pointers and five 32-bit scalars. `in` points at
- * the middle of 2 * INPUT_REACH words that nothing writes. `alias` points into the same buffer as `out`. */
+ * the middle of 2 * INPUT_REACH words that nothing writes. `alias` points into the same buffer as `out`, or at
+ * another of the same size. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,7 +14,8 @@ enum {
     INPUT_REACH = 1 << 16,
     ZEROED_BYTES = 256, /* the output starts with floats that must be zero; the rest may hold anything */
     LAUNCHES = 2,
-    MAX_STATEMENTS = 1024,
+    MAX_STATEMENTS = 2048,
+    SECOND_SERIES = 1000000, /* seeds from here on give plainer kernels, with the idioms that passes look for */
 };
 
 typedef enum { SCALAR_A, SCALAR_B, SCALAR_COUNT, SCALAR_BIG, SCALAR_ANY, SCALARS } Scalar;
@@ -35,6 +38,7 @@ typedef struct {
     uint32_t idle_layers; /* launched beyond grid[2]; their blocks end at once, but make the grid a large one */
     struct {
         uint32_t scalars[SCALARS], alias_offset;
+        bool alias_is_apart;
     } launches[LAUNCHES];
     Edits possible; /* outermost first */
 } Program;

@@ -165,7 +165,11 @@ static Place local_cell(Writer *w, const Scope *scope, int cell_bytes) {
 
 void use_region(Writer *w, const Scope *scope) {
     const Region *region = &w->regions[pick_int(w, 0, 0, 0, 1, 1, 2)];
-    use_own_cell(w, scope, region_cell(w, scope, region), region->cell_bytes);
+    Place place = region_cell(w, scope, region);
+    if (w->features[WRITE_ONLY])
+        store_cell(w, scope, place, region->cell_bytes, "");
+    else
+        use_own_cell(w, scope, place, region->cell_bytes);
 }
 
 void use_local(Writer *w, const Scope *scope) {
@@ -240,6 +244,28 @@ void read_input(Writer *w, const Scope *scope) {
     /* Neighbouring loads from one address, as an unrolled loop or a structure gives. */
     for (int more = pick_int(w, 1, 1, 1, 2, 3); more > 0; more--, place.offset += cell_bytes)
         absorb(w, load_cell(w, place, cell_bytes, ""));
+}
+
+/* row = i / width, column = i % width, with a width that only the launch knows. */
+void read_by_row(Writer *w, const Scope *scope) {
+    Value i = chance(w, 70) ? named("%s", pick_text(w, "%global", "%gx")) : affine(w, scope, DIVERGENT);
+    Value unit = number(pick_int(w, 1, 16, 64, 100));
+    Value width = word(w, "mad.lo.s32", named("%s", pick_text(w, "%a", "%b")), unit, unit);
+    const char *type = pick_text(w, "s32", "s32", "u32");
+    for (int part = 0; part < 2; part++) {
+        Value index = word(w, named("%s.%s", part ? "rem" : "div", type).text, i, width);
+        if (part) absorb(w, load_word(w, input_cell(w, within(index, -1600, 1600), 4)));
+        if (!part || chance(w, 30)) absorb(w, index);
+    }
+}
+
+/* A histogram through a pointer of its own. */
+void count_in_bins(Writer *w, const Scope *scope) {
+    Value index = chance(w, 40) ? input_word(w, scope, DIVERGENT) : any_index(w, scope, DIVERGENT);
+    int bins = between(w, 1, w->total);
+    Place place = global_place(w, "%alias", fit(w, index, bins), 4, w->regions[0].offset);
+    Value value = chance(w, 50) ? number(1) : operand(w, scope, DIVERGENT);
+    word(w, "atom.global.add.u32", at(place), value);
 }
 
 /* An index that wraps between two lanes, so that consecutive indices are not consecutive addresses. */

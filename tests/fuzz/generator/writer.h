@@ -42,6 +42,10 @@ typedef enum {
     EXITS,
     TANGLES,
     CALLS,
+    /* Only in the second series. */
+    IDIOMS,
+    WRITE_ONLY, /* nothing reads the regions */
+    BINS,       /* the first region holds counters, and the others are unused */
     FEATURES
 } Feature;
 
