@@ -24,6 +24,8 @@ endfunction()
 
 bench_host(bench-kernels cuda "${ptx_folder}" cuda)
 add_dependencies(bench-kernels bench-ptx)
+# An RPATH beats LD_LIBRARY_PATH, which on a machine with a GPU may name NVIDIA's driver.
+target_link_options(bench-kernels PRIVATE -Wl,--disable-new-dtags)
 
 add_executable(bench-limits probes/limits.c)
 add_executable(bench-limits-avx2 probes/limits.c)

@@ -75,7 +75,7 @@ typedef struct {
     uint32_t size;
     IrLayout layout;
     uint32_t general, defers, local_bytes, slot_bytes;
-    uint32_t loads_pointers;
+    uint32_t loads_pointers, merged_blocks;
     IrRoots roots;
     uint32_t brief_cost; /* of a gang, in issue slots; 0 if it has a loop */
     uint32_t regions, region_count, lines, line_count, imports, import_count;

@@ -157,6 +157,7 @@ static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
                         .defers = e->defers,
                         .local_bytes = kernel->local_bytes,
                         .slot_bytes = e->slot_bytes,
+                        .merged_blocks = kernel->merged_blocks,
                         .loads_pointers = kernel->loads_pointers,
                         .roots = *kernel->roots,
                         .brief_cost = kernel->brief_cost,

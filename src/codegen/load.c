@@ -68,6 +68,8 @@ static bool read_pattern(Emitter *e, const Load *job, unsigned slice) {
         return true;
     }
     if (!may_overread(e, job->inst)) return false;
+    uint64_t count = job->inst->count, shuffles = count * MIN((pattern.span + count - 1) / e->lanes, e->lanes);
+    if (shuffles > e->lanes + count * log2_ceil(count) && find_runs(e, job->inst, false, &(Runs){0})) return false;
     if (!pattern.consecutive) return read_rearranged(e, job, &pattern, slice);
     *result_at(e, job, 0, slice) = read_consecutive(e, job, pattern.pointer, job->masks[slice]);
     return true;

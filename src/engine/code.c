@@ -56,6 +56,18 @@ static bool reaches_plain_memory_only(const Launch *launch) {
     return true;
 }
 
+/* There must be enough of them to keep every thread busy once they are merged. */
+static bool has_tiny_blocks(const Launch *launch) {
+    enum { MOST_THREADS = 8, LEAST_THREADS = 1024 };
+    uint32_t threads = launch->block[0];
+    if (threads > MOST_THREADS || !is_power_of_two(threads) || launch->block[1] * launch->block[2] > 1 ||
+        launch->cluster[0])
+        return false;
+    uint64_t row = (uint64_t)launch->grid[0] * threads;
+    return row >= IR_MERGED_THREADS / 2 && launch->grid[0] < INT32_MAX / IR_MERGED_THREADS &&
+           row * launch->grid[1] * launch->grid[2] >= LEAST_THREADS;
+}
+
 static IrVariant variant_for(const Launch *launch) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
@@ -65,6 +77,7 @@ static IrVariant variant_for(const Launch *launch) {
                          .disabled = settings.disabled};
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
+    if (has_tiny_blocks(launch)) variant.facts |= IR_TINY_BLOCKS;
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
     if (observer) { /* the other passes would move accesses away from their events, or only cost time */
         variant.facts |= IR_OBSERVED;

@@ -74,9 +74,11 @@ void runner_report_fault(Runner *runner) {
                  argument);
     else if (is_near(offset, WINDOW_ILLEGAL))
         strcpy(reason, "through a pointer that is null or not the device's");
-    snprintf(cause, sizeof cause, "%s address: block (%lu,%lu,%lu) %s %s",
-             status == STATUS_ILLEGAL_ADDRESS ? "illegal" : "misaligned", id[0], id[1], id[2],
-             runner->fault.is_write ? "wrote" : "read", reason);
+    char who[100] = "a block";
+    if (!runner->grid->code->image->merged_blocks)
+        snprintf(who, sizeof who, "block (%lu,%lu,%lu)", id[0], id[1], id[2]);
+    snprintf(cause, sizeof cause, "%s address: %s %s %s", status == STATUS_ILLEGAL_ADDRESS ? "illegal" : "misaligned",
+             who, runner->fault.is_write ? "wrote" : "read", reason);
     stop_grid(runner, site, status, cause);
 }
 

@@ -236,7 +236,8 @@ static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Er
         code->image->layout.count ? code->image->layout.count : launch->block[0] * launch->block[1] * launch->block[2];
     for (unsigned d = 0; d < 3; d++) {
         grid->cluster_blocks *= grid->cluster[d] = MAX(launch->cluster[d], 1);
-        grid->cluster_count *= grid->clusters_in[d] = launch->grid[d] / grid->cluster[d];
+        uint32_t together = !d && code->image->merged_blocks ? code->image->merged_blocks : grid->cluster[d];
+        grid->cluster_count *= grid->clusters_in[d] = (uint32_t)divide_up(launch->grid[d], together);
     }
 }
 
@@ -256,7 +257,8 @@ static void share_out(Job *job, uint64_t first, unsigned threads) {
 static bool is_brief(const Launch *launch, const KernelCode *code) {
     const CodeImage *image = code->image;
     uint64_t gangs = divide_up(launch->block[0] * launch->block[1] * launch->block[2], 1U << image->layout.gang_bits);
-    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    uint64_t blocks =
+        (uint64_t)divide_up(launch->grid[0], MAX(image->merged_blocks, 1)) * launch->grid[1] * launch->grid[2];
     return image->brief_cost && blocks <= BRIEF_SLOTS && blocks * gangs * image->brief_cost <= BRIEF_SLOTS;
 }
 

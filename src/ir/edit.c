@@ -147,6 +147,14 @@ IrBlock *ir_split_block(IrFunction *function, IrInst *first) {
     return tail;
 }
 
+void ir_exit_unless(IrBuilder *b, IrInst *condition) {
+    IrBlock *rest = ir_split_block(b->function, b->before), *none = ir_new_block(b->function);
+    ir_exit(&(IrBuilder){b->function, none, NULL, b->site});
+    ir_open_block(b->block);
+    ir_branch(&(IrBuilder){b->function, b->block, NULL, b->site}, condition, rest, none);
+    b->block = rest;
+}
+
 IrCopy ir_new_copy(const IrFunction *source) {
     return (IrCopy){arena_array(ir_arena(source), IrBlock *, source->blocks.count),
                     arena_array(ir_arena(source), IrInst *, source->inst_count)};

@@ -39,6 +39,9 @@ void ir_move_tail(IrInst *first, IrBlock *to);
 /* Moves `first` and what follows to a new block, which the old one jumps to. */
 IrBlock *ir_split_block(IrFunction *function, IrInst *first);
 
+/* Ends the thread at the builder's place, which must be before an instruction, if `condition` is false. */
+void ir_exit_unless(IrBuilder *b, IrInst *condition);
+
 /* Copies of blocks and their values, indexed by the originals' ids. */
 typedef struct {
     IrBlock **blocks;

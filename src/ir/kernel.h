@@ -43,7 +43,10 @@ enum {
     IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
     IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
     IR_OBSERVED = 1 << 2,      /* it sends the events of ir/events.h */
+    IR_TINY_BLOCKS = 1 << 3,   /* in long rows, of 1, 2, 4 or 8 threads, and in no clusters */
 };
+
+enum { IR_MERGED_THREADS = 64 };
 
 /* What the lanes waiting at a region's start wait for. */
 typedef enum {
@@ -84,12 +87,13 @@ typedef struct {
 typedef struct IrKernel {
     IrVariant variant;
     IrLayout layout;
-    bool general;         /* warps are scheduled one by one; otherwise each region runs for the whole block in turn */
-    uint32_t local_bytes; /* for each thread index */
-    bool loads_pointers;  /* some global address is not an offset from a parameter or a variable */
-    IrRoots *roots;       /* shared with the fallback */
-    uint32_t brief_cost;  /* of a gang, in issue slots; 0 if it has a loop */
-    uint64_t written;     /* under IR_OBSERVED: where the addresses that it writes come from */
+    bool general;           /* warps are scheduled one by one; otherwise each region runs for the whole block in turn */
+    uint32_t local_bytes;   /* for each thread index */
+    bool loads_pointers;    /* some global address is not an offset from a parameter or a variable */
+    IrRoots *roots;         /* shared with the fallback */
+    uint32_t brief_cost;    /* of a gang, in issue slots; 0 if it has a loop */
+    uint64_t written;       /* under IR_OBSERVED: where the addresses that it writes come from */
+    uint32_t merged_blocks; /* how many of the launch's blocks, along x, make one of these; or 0 */
     bool is_fallback;
     bool blocks_inner; /* a gang goes through a row of blocks before the next gang starts */
     const struct IrKernel

@@ -41,6 +41,7 @@ static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const Ir
         simplify(debug, function, "events");
     }
     ir_expand_textures(&kernel->variant, function);
+    if (ir_pass_enabled(kernel, IR_PASS_rows)) ir_merge_blocks(kernel, function);
     ir_specialise(kernel, function);
     simplify(debug, function, "specialise");
     if (ir_pass_enabled(kernel, IR_PASS_unroll))

@@ -99,7 +99,7 @@ void ir_add_prefetches(const IrShapes *shapes) {
             if (inst->op != IR_load || inst->space != IR_GLOBAL || !weights[block->id] || count == MOST_PER_BLOCK)
                 continue;
             int64_t stride = ir_lane_stride(shapes, inst);
-            bool wanted = stride > 0 && stride <= LINE_BYTES / 2;
+            bool wanted = stride > 0 && stride <= LINE_BYTES;
             for (unsigned i = 0; i < count; i++) wanted &= !shares_lines(shapes, done[i], inst);
             if (!wanted) continue;
             done[count++] = inst;

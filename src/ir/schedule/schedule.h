@@ -7,6 +7,9 @@
 /* textures.c */
 void ir_expand_textures(const IrVariant *variant, IrFunction *function);
 
+/* merge_blocks.c */
+void ir_merge_blocks(IrKernel *kernel, IrFunction *function);
+
 /* specialise.c */
 bool ir_observes_warps(const IrFunction *function);
 void ir_specialise(IrKernel *kernel, IrFunction *function);

@@ -119,11 +119,7 @@ void ir_specialise(IrKernel *kernel, IrFunction *function) {
 void ir_guard_padding(IrKernel *kernel, IrFunction *function) {
     const IrLayout *layout = &kernel->layout;
     const IrVariant *variant = &kernel->variant;
-    IrBlock *entry = ir_entry(function), *body = ir_split_block(function, entry->first), *none = ir_new_block(function);
-    IrBuilder b = ir_at_end(function, none);
-    ir_exit(&b);
-    ir_open_block(b.block = entry);
-
+    IrBuilder b = ir_before(function, ir_entry(function)->first);
     IrInst *real = ir_bool(&b, true);
     uint32_t indices = (uint32_t)round_up(layout->count, MAX(1U << layout->gang_bits, WARP_SIZE));
     if (layout->linear || !layout->count) {
@@ -140,5 +136,5 @@ void ir_guard_padding(IrKernel *kernel, IrFunction *function) {
                                  ir_binary_imm(&b, IR_lt_s, ir_special(&b, IR_THREAD_ID + d), variant->block[d]), real);
         }
     }
-    ir_branch(&b, real, body, none);
+    ir_exit_unless(&b, real);
 }
