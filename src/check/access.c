@@ -6,11 +6,11 @@
  * that two accesses within nanoseconds of each other do not see one another. */
 #include "check/access.h"
 
+#include "check/records.h"
 #include "engine/host.h"
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define ALL_DEFINED (UINT64_MAX / 0xff * BYTE_DEFINED)
 
 enum { HALF_WARP = WARP_SIZE / 2, LARGEST_CELL_SHIFT = 4 };
@@ -21,7 +21,12 @@ typedef enum { READING, WRITING, UPDATING } Manner;
 
 INLINE bool are_defined(const uint8_t *states, uint64_t bytes) {
     uint64_t differences = 0, word;
-    for (uint64_t i = 0; i < bytes / sizeof word; i++) {
+    uint64_t i = 0;
+    for (; i + WORDS <= bytes / sizeof word; i += WORDS) {
+        Words wide = *(const Words *)(states + i * sizeof word) ^ ALL_DEFINED;
+        differences |= any_word(&wide);
+    }
+    for (; i < bytes / sizeof word; i++) {
         memcpy(&word, states + i * sizeof word, sizeof word);
         differences |= word ^ ALL_DEFINED;
     }
@@ -32,9 +37,13 @@ INLINE bool are_defined(const uint8_t *states, uint64_t bytes) {
 INLINE bool stores_undefined(const Access *access, unsigned lane, unsigned count, Manner manner) {
     unsigned elements = manner == UPDATING ? 1 : access->request.detail ? access->request.last_element + 1 : 0;
     uint32_t any = 0;
-    for (unsigned i = 0; i < elements; i++)
-        for (unsigned k = 0; k < count; k++) any |= access->call->arguments[VALUES + elements + i].u32[lane + k];
-    return any;
+    Words pairs = {0};
+    for (unsigned i = 0; i < elements; i++) {
+        const uint32_t *taints = &access->call->arguments[VALUES + elements + i].u32[lane];
+        if (count == 1) any |= *taints;
+        for (unsigned k = 0; k + HALF_WARP <= count; k += HALF_WARP) pairs |= *(const Words *)&taints[k];
+    }
+    return count == 1 ? any : any_word(&pairs);
 }
 
 INLINE void check_definedness(const Access *access, unsigned lane, unsigned count, uint64_t offset, uint32_t stride,
@@ -49,52 +58,33 @@ INLINE void check_definedness(const Access *access, unsigned lane, unsigned coun
              : manner == WRITING ? store_undefined
                                  : update_undefined)(access, lane + i, offset + i * stride);
     } else if (manner == WRITING && reads_undefined) {
-        memset(states + offset, BYTE_DEFINED, bytes);
+        if (bytes == sizeof(uint32_t))
+            memset(states + offset, BYTE_DEFINED, sizeof(uint32_t));
+        else
+            memset(states + offset, BYTE_DEFINED, bytes);
     }
 }
 
-/* Races. Each lane has 1 << spread of the cells. */
-
-typedef struct {
-    Record mine, first, block_limit, warp_limit, thread_mask, warp_mask;
-    unsigned spread;
-} Viewpoint;
-
-INLINE Record own_record(const Viewpoint *view, uint64_t cell) {
-    return view->mine + (cell >> view->spread << RECORD_THREAD_SHIFT);
-}
-
-/* 0 if the record is plainly ordered before mine; otherwise larger, the further apart the threads are. */
-INLINE Record distance(const Viewpoint *view, Record record, Record mine) {
-    Record apart = (record ^ mine) & view->thread_mask;
-    Record limit = apart & view->warp_mask ? view->block_limit : view->warp_limit;
-    return (record != 0) & (record - view->first >= limit) ? apart : 0;
-}
-
-INLINE Record any_distance(const Viewpoint *view, const Page *page, unsigned plane, uint64_t cell, uint64_t count) {
-    const Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
-    Record any = 0;
-    if (!records) return 0;
-    for (uint64_t i = 0; i < count; i++) any |= distance(view, records[cell + i], own_record(view, i));
-    return any;
-}
+/* Races. */
 
 INLINE Record *plane_of(Page *page, unsigned plane) {
     Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
     return records ? records : page_add_plane(page, plane);
 }
 
+INLINE Record any_distance(const Viewpoint *view, const Page *page, unsigned plane, uint64_t cell, uint64_t count) {
+    const Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
+    return records ? records_distance(view, records + cell, count) : 0;
+}
+
 /* The second plane is made only when some cell has two unordered witnesses. */
 INLINE void keep_witnesses(const Viewpoint *view, Page *page, unsigned plane, uint64_t cell, uint64_t count) {
-    Record *restrict latest = plane_of(page, plane);
-    Record *restrict furthest = atomic_load_explicit(&page->planes[plane + 1], memory_order_acquire);
+    Record *latest = plane_of(page, plane);
+    Record *furthest = atomic_load_explicit(&page->planes[plane + 1], memory_order_acquire);
     if (!latest) return;
-    if (!furthest && any_distance(view, page, plane, cell, count)) furthest = page_add_plane(page, plane + 1);
-    for (uint64_t i = 0; furthest && i < count; i++) {
-        Record mine = own_record(view, i), last = latest[cell + i], far = furthest[cell + i];
-        furthest[cell + i] = distance(view, last, mine) > distance(view, far, mine) ? last : far;
-    }
-    for (uint64_t i = 0; i < count; i++) latest[cell + i] = own_record(view, i);
+    if (!furthest && records_distance(view, latest + cell, count)) furthest = page_add_plane(page, plane + 1);
+    if (furthest) records_keep_further(view, furthest + cell, latest + cell, count);
+    records_set(view, latest + cell, count);
 }
 
 INLINE bool may_conflict(const Access *access, const Viewpoint *view, const Page *page, uint64_t cell, uint64_t count,
@@ -115,6 +105,21 @@ static Record silence(const Access *access, unsigned lane, unsigned count) {
     return RECORD_SILENT;
 }
 
+/* Whoever finds a weak store's record compares values through memory, so the value must be there first. */
+INLINE void store_early(const Access *access, unsigned lane, uint64_t offset, uint64_t count, unsigned cell_shift) {
+    const Lanes *values = &access->call->arguments[VALUES];
+    char *memory = target_memory(&access->target, offset);
+    if (access->request.event != IR_EVENT_STORE) return;
+    bool is_row = !access->request.last_element && cell_shift == access->request.element_shift;
+    if (is_row && access->bytes == sizeof(uint32_t))
+        memcpy(memory, &values->u32[lane], count * sizeof(uint32_t));
+    else if (is_row)
+        memcpy(memory, (const char *)values + (lane << cell_shift), count << cell_shift);
+    for (uint64_t at = 0; !is_row && at < count << cell_shift; at += 1U << cell_shift)
+        store_cell(access, lane + (unsigned)(at >> trailing_zeros(access->bytes)), offset + at, 1U << cell_shift);
+    atomic_thread_fence(memory_order_release);
+}
+
 INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_t offset, uint64_t count,
                         unsigned spread, Manner manner) {
     Viewpoint view = {access->mine + ((Record)lane << RECORD_THREAD_SHIFT),
@@ -122,7 +127,7 @@ INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_
                       access->block_limit,
                       access->warp_limit,
                       access->thread_mask,
-                      access->thread_mask & ~low_bits(RECORD_THREAD_SHIFT + WARP_BITS),
+                      access->block_mask,
                       spread};
     uint64_t cell = offset % PAGE_BYTES >> page->cell_shift;
     IrScope scope = access->request.scope;
@@ -133,10 +138,13 @@ INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_
     if (__builtin_expect(may_conflict(access, &view, page, cell, count, manner != READING), false)) {
         for (uint64_t i = 0; i < count; i++) {
             Record flags = judge_cell(access, lane + (unsigned)(i >> spread), page, offset + (i << page->cell_shift));
-            if (written) written[cell + i] = own_record(&view, i) | flags;
+            if (!written) continue;
+            store_early(access, lane + (unsigned)(i >> spread), offset + (i << page->cell_shift), 1, page->cell_shift);
+            written[cell + i] = own_record(&view, i) | flags;
         }
     } else if (written) {
-        for (uint64_t i = 0; i < count; i++) written[cell + i] = own_record(&view, i);
+        store_early(access, lane, offset, count, page->cell_shift);
+        records_set(&view, written + cell, count);
     }
     if (manner == READING || scope)
         keep_witnesses(&view, page,
@@ -202,18 +210,21 @@ INLINE void check_lanes(Access *access, uint32_t lanes, Manner manner) {
     }
 }
 
-INLINE bool has_stride(const Access *access, unsigned lane, unsigned count, uint32_t stride) {
+INLINE bool has_stride(const Access *access, unsigned lane, unsigned count, uint64_t stride) {
     const Lanes *addresses = access->addresses;
-    uint64_t differences = 0;
-    uint32_t narrow_differences = 0;
-    if (access->request.space == IR_SHARED)
-        for (unsigned i = 0; i < count; i++)
-            narrow_differences |= addresses->u32[lane + i] ^ (addresses->u32[lane] + i * stride);
-    else
-        for (unsigned i = 0; i < count; i++)
-            differences |= addresses->u64[lane + i] ^ (addresses->u64[lane] + i * stride);
-    for (unsigned i = 0; i < count; i++) differences |= access->roots->u64[lane + i] ^ access->roots->u64[lane];
-    return !(differences | narrow_differences);
+    const Words steps = WORD_INDICES * stride;
+    Words differences = {0};
+    for (unsigned i = 0; i < count; i += WORDS) {
+        differences |= *(const Words *)&access->roots->u64[lane + i] ^ access->roots->u64[lane];
+        if (access->request.space != IR_SHARED) {
+            differences |= *(const Words *)&addresses->u64[lane + i] ^ (addresses->u64[lane] + i * stride + steps);
+        } else if (i % HALF_WARP == 0) { /* two addresses to a word */
+            uint64_t first = addresses->u32[lane] + i * stride;
+            differences |= *(const Words *)&addresses->u32[lane + i] ^
+                           (first + ((first + stride) << 32) + (steps << 1) + (steps << 33));
+        }
+    }
+    return !any_word(&differences);
 }
 
 /* False if these lanes are not a run that is in bounds. Of lanes that share an address, two are witnesses enough. */
@@ -221,8 +232,9 @@ INLINE bool check_run(Access *access, unsigned lane, unsigned count, Manner mann
     if (~access->call->active >> lane & low_bits(count) || access->request.space == IR_LOCAL) return false;
     uint64_t address = access_address(access, lane), stride = access_address(access, lane + 1) - address;
     if (stride != access->bytes && (stride || manner == WRITING)) return false;
-    if (!has_stride(access, lane, count, (uint32_t)stride) ||
-        !aim(access, lane, address, (count - 1) * stride + access->bytes) || access->target.space == IR_LOCAL)
+    if (access_address(access, lane + count - 1) - address != (count - 1) * stride) return false;
+    if (!has_stride(access, lane, count, stride) || !aim(access, lane, address, (count - 1) * stride + access->bytes) ||
+        access->target.space == IR_LOCAL)
         return false;
     uint64_t offset = address - access->target.base;
     check_definedness(access, lane, count, offset, (uint32_t)stride, manner);
@@ -254,7 +266,8 @@ INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
                    request.number;
     access->block_limit = (Record)block->barrier_clock << RECORD_CLOCK_SHIFT;
     access->warp_limit = (Record)MAX(block->barrier_clock, warp_of(call)->synced) << RECORD_CLOCK_SHIFT;
-    access->thread_mask = UINT64_MAX << grid->block_shift | low_bits(IR_INDEX_BITS) << RECORD_THREAD_SHIFT;
+    access->block_mask = UINT64_MAX << grid->block_shift;
+    access->thread_mask = access->block_mask | low_bits(IR_INDEX_BITS) << RECORD_THREAD_SHIFT;
     if (atomic_load_explicit(&grid->sites[request.number], memory_order_relaxed) != call->site)
         atomic_store_explicit(&grid->sites[request.number], call->site, memory_order_relaxed);
 }
@@ -270,8 +283,8 @@ INLINE void check_warp(Access *access, Manner manner) {
 /* Events. */
 
 static void gather_addresses(const BuiltinCall *call, uint64_t addresses[WARP_SIZE]) {
-    each_lane(lane, call->active) addresses[lane] =
-        lane_address(call, &call->arguments[ADDRESS], request_of(call).space, lane);
+    each_lane(lane, call->active)
+        addresses[lane] = lane_address(call, &call->arguments[ADDRESS], request_of(call).space, lane);
 }
 
 static bool touches_host_memory(const Access *access) {
@@ -312,8 +325,7 @@ static bool changes_memory(const Access *access, unsigned lane) {
     const Lanes *arguments = access->call->arguments;
     uint64_t address = access_address(access, lane), old = 0, operand = 0;
     if (!target_holds(&access->target, address, access->bytes) || access->target.space == IR_LOCAL) return true;
-    const Object *object = access->target.region->object;
-    memcpy(&old, object ? object->host + (address - object->start) : (char *)address, access->bytes);
+    memcpy(&old, target_memory(&access->target, address - access->target.base), access->bytes);
     memcpy(&operand, (const char *)&arguments[VALUES] + lane * access->bytes, access->bytes);
     switch (access->request.detail) {
     case IR_ATOMIC_CAS:

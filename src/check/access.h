@@ -27,7 +27,7 @@ typedef struct {
 
     /* A record is surely ordered before this access if it is the same thread's, or if record - first < a limit. */
     Record mine; /* lane 0's */
-    Record first, block_limit, warp_limit, thread_mask;
+    Record first, block_limit, warp_limit, block_mask, thread_mask;
 } Access;
 
 static inline uint64_t lane_address(const BuiltinCall *call, const Lanes *addresses, IrSpace space, unsigned lane) {
@@ -44,6 +44,11 @@ static inline uint64_t access_address(const Access *access, unsigned lane) {
 
 static inline bool target_holds(const Target *target, uint64_t address, uint64_t bytes) {
     return address >= target->low && address < target->high && bytes <= target->high - address;
+}
+
+/* Of global or shared memory. */
+static inline char *target_memory(const Target *target, uint64_t offset) {
+    return (target->space == IR_GLOBAL ? target->region->object->host : (char *)target->base) + offset;
 }
 
 /* access.c */
@@ -72,3 +77,4 @@ void on_define(const BuiltinCall *call);
 /* races.c: for one lane and cell that some record may conflict with. Returns flags for the lane's own record. */
 Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_t offset);
 bool stores_what_is_there(const Access *access, unsigned lane);
+void store_cell(const Access *access, unsigned lane, uint64_t offset, unsigned size);

@@ -11,31 +11,22 @@ static void stored_bytes(const Access *access, unsigned lane, uint8_t bytes[LARG
         memcpy(bytes + i * size, (const uint8_t *)&access->call->arguments[VALUES + i] + lane * size, size);
 }
 
-static const uint8_t *host_bytes(const Access *access, uint64_t address) {
-    const Object *object = access->target.region->object;
-    return object ? (const uint8_t *)object->host + (address - object->start) : (const uint8_t *)address;
-}
-
-bool stores_what_is_there(const Access *access, unsigned lane) {
+static bool stores_same(const Access *access, unsigned lane, uint64_t offset, unsigned size) {
     uint8_t bytes[LARGEST_ACCESS];
     if (access->request.event != IR_EVENT_STORE) return false;
     stored_bytes(access, lane, bytes);
-    return !memcmp(bytes, host_bytes(access, access_address(access, lane)), access->bytes);
+    return !memcmp(bytes + (access->target.base + offset) % access->bytes, target_memory(&access->target, offset),
+                   size);
 }
 
-/* The value of an earlier lane of this very store is not in memory yet. */
-static bool echoes(const Access *access, unsigned lane, Record earlier, uint64_t address, unsigned size) {
-    if (access->request.event != IR_EVENT_STORE) return false;
-    uint8_t mine[LARGEST_ACCESS], theirs[LARGEST_ACCESS];
-    uint64_t start = access_address(access, lane);
-    unsigned other = record_thread(earlier) % WARP_SIZE;
-    const Record flags = RECORD_ECHOED | RECORD_ECHOED_IN_WARP | RECORD_SILENT;
-    bool is_sibling = ((earlier ^ (access->mine + ((Record)other << RECORD_THREAD_SHIFT))) & ~flags) == 0 &&
-                      other < lane && access->call->active >> other & 1 && access_address(access, other) == start;
-    stored_bytes(access, lane, mine);
-    if (is_sibling) stored_bytes(access, other, theirs);
-    return !memcmp(mine + (address - start), is_sibling ? theirs + (address - start) : host_bytes(access, address),
-                   size);
+bool stores_what_is_there(const Access *access, unsigned lane) {
+    return stores_same(access, lane, access_address(access, lane) - access->target.base, access->bytes);
+}
+
+void store_cell(const Access *access, unsigned lane, uint64_t offset, unsigned size) {
+    uint8_t bytes[LARGEST_ACCESS];
+    stored_bytes(access, lane, bytes);
+    memcpy(target_memory(&access->target, offset), bytes + (access->target.base + offset) % access->bytes, size);
 }
 
 static bool are_morally_strong(const Access *access, Record earlier) {
@@ -99,8 +90,7 @@ Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_
         if (!earlier || are_morally_strong(access, earlier) ||
             order_precedes(access->block, access->call->first_thread + lane, earlier, access_address(access, lane)))
             continue;
-        if (wrote && access->writes &&
-            echoes(access, lane, earlier, address, MIN(1U << page->cell_shift, access->bytes))) {
+        if (wrote && access->writes && stores_same(access, lane, offset, 1U << page->cell_shift)) {
             flags |=
                 (earlier & RECORD_ECHOED) | (is_in_same_warp(access, earlier) ? RECORD_ECHOED_IN_WARP : RECORD_ECHOED);
         } else if (access->writes || !may_be_among_writers(access, earlier)) {

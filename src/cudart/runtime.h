@@ -18,7 +18,10 @@ API_HEADERS_END
 cudaError_t set_last_error(cudaError_t error) __attribute__((cold));
 
 /* Every result passes through here on its way to the program. */
-static inline cudaError_t finish(unsigned result) { return result ? set_last_error((cudaError_t)result) : cudaSuccess; }
+static inline cudaError_t finish(unsigned result) {
+    if (result) set_last_error((cudaError_t)result); /* no tail call, so that `check` finds the entry point's name */
+    return (cudaError_t)result;
+}
 
 /* Returns from the caller if a driver or runtime call fails. */
 #define TRY(call)                                                                                                      \

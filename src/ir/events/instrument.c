@@ -182,6 +182,17 @@ static void access_by_builtin(Instrumenter *in, IrBuilder *b, IrInst *mask, IrEv
     emit_event(b, mask, request, 4, (IrInst *[]){address, root_of(in, address), address, address});
 }
 
+/* Each lane names a line, which is read for the whole warp before any lane goes on. */
+static void instrument_tile_load(Instrumenter *in, IrBuilder *b, const IrInst *call) {
+    IrInst *mask = call->args[IR_MASK], *zero = ir_i32(b, 0);
+    uint64_t request = call->args[1]->imm;
+    if (!(request & IR_TILES_ALIGNED)) return;
+    IrInst *names_line = ir_binary_imm(b, IR_lt_u, ir_special(b, IR_LANE_ID), 8 * (request & IR_TILES_COUNT));
+    access_by_builtin(in, b, both(b, mask, names_line), IR_EVENT_LOAD, call->args[2], IR_WEAK);
+    emit_event(b, mask, (IrRequest){.event = IR_EVENT_MEET, .detail = IR_MEETING_SYNC}, 3,
+               (IrInst *[]){ir_i32(b, UINT32_MAX), zero, zero});
+}
+
 static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
     IrInst *mask = call->args[IR_MASK], *const *args = call->args + 1;
     switch (call->imm) {
@@ -202,10 +213,7 @@ static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
         *b = after_results(in, call);
         emit_event(b, mask, (IrRequest){.event = IR_EVENT_OBSERVE, .detail = true, .scope = IR_SCOPE_DEVICE}, 1, args);
         break;
-    case IR_BUILTIN_load_tiles:
-        mask = both(b, mask, ir_binary_imm(b, IR_lt_u, ir_special(b, IR_LANE_ID), 8 * (args[0]->imm & IR_TILES_COUNT)));
-        if (args[0]->imm & IR_TILES_ALIGNED) access_by_builtin(in, b, mask, IR_EVENT_LOAD, args[1], IR_WEAK);
-        break;
+    case IR_BUILTIN_load_tiles: instrument_tile_load(in, b, call); break;
     case IR_BUILTIN_get_device:
     case IR_BUILTIN_get_device_count:
     case IR_BUILTIN_runtime_version:

@@ -180,6 +180,14 @@ CASE(all_store_the_same_value) {
     void run() { kernel<<<4, 64>>>(Zeros<>(1), Counting<>(257)); }
 }
 
+CASE(many_blocks_store_the_same_values) {
+    __global__ void kernel(char *marks, int2 *pairs) {
+        marks[global_id() / 700] = 1;
+        pairs[(global_id() * 7) % 5000] = make_int2(3, 4);
+    }
+    void run() { kernel<<<2000, 128>>>(Zeros<char>(400), Zeros<int2>(5000)); }
+}
+
 CASE(load_hoisted_by_the_compiler) {
     __global__ void kernel(int *out) {
         __shared__ int value;

@@ -502,6 +502,18 @@ CASE(flag_set_after_the_barrier) {
     void run() { kernel<<<1, 64>>>(Zeros<>(1)); }
 }
 
+CASE(grid_barrier_for_too_many_blocks) {
+    __global__ void kernel(int *arrived) {
+        if (!threadIdx.x) {
+            atomicAdd(arrived, 1);
+            while (*(volatile int *)arrived < gridDim.x) { // finds deadlock
+            }
+        }
+        __syncthreads();
+    }
+    void run() { kernel<<<1000, 1024>>>(Zeros<>(1)); }
+}
+
 CASE(barrier_counts_too_many) {
     __global__ void kernel() {
         if (threadIdx.x < 32) asm volatile("bar.sync 1, 64;"); // finds deadlock
