@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -116,6 +117,7 @@ int capture(const char *program, const char *const *argv, int fd, void (*before)
     pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
     if (child < 0) quit("cannot start %s: %s", program, strerror(errno));
     if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(ends[1], fd);
         if (before) before();
         execute(program, argv);

@@ -7,11 +7,9 @@
 #include "cli/environment.h"
 #include "hook/hook.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -29,11 +27,6 @@ int command_cc(int argc, char **argv) {
     environment_enter();
     argv[0] = (char *)nvcc;
     execute(nvcc, (const char *const *)argv);
-}
-
-static void become_real_tool(void) {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    hook_pass_through();
 }
 
 /* Moves the flags in an environment variable to the command line, where their targets can be rewritten. */
@@ -68,7 +61,7 @@ static Words gather_arguments(const char *const *argv) {
 static void fix_targets(const char *tool, Words *args) {
     Targets targets = {0};
     const char *list = "";
-    capture(tool, (const char *[]){tool, "--list-gpu-arch", NULL}, STDOUT_FILENO, become_real_tool, &list);
+    capture(tool, (const char *[]){tool, "--list-gpu-arch", NULL}, STDOUT_FILENO, hook_pass_through, &list);
     for (const char *mark = list; (mark = strchr(mark, '_')); mark++)
         vec_push(&command_arena, &targets.supported, (int)strtol(mark + 1, NULL, 10));
     if (architectures_need_device(args)) {
@@ -88,7 +81,7 @@ static bool has_line_info(const Words *args) {
 
 /* Only code that has failed to build sees the compatibility headers, so they cannot change a valid program. */
 static int compile(const char *tool, const Words *args, const char **messages) {
-    int status = capture(tool, args->items, STDERR_FILENO, become_real_tool, messages);
+    int status = capture(tool, args->items, STDERR_FILENO, hook_pass_through, messages);
     const char *removed = status ? diagnose_removed_name(*messages) : NULL;
     if (!removed) return status;
 
@@ -96,7 +89,7 @@ static int compile(const char *tool, const Words *args, const char **messages) {
     words_add(&with_compat, args->items[0]);
     words_add(&with_compat, text_format("-I%s", own_path("share/compat")));
     words_add_all(&with_compat, args->items + 1);
-    status = capture(tool, with_compat.items, STDERR_FILENO, become_real_tool, messages);
+    status = capture(tool, with_compat.items, STDERR_FILENO, hook_pass_through, messages);
     if (!status) say("this toolkit has removed `%s`; building with its modern equivalent", removed);
     return status;
 }
