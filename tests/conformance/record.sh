@@ -7,7 +7,7 @@
 set -eu
 cd "$(dirname "$0")"
 BUILD=${BUILD:-$(mktemp -d)}
-export BUILD CONFORMANCE_SECONDS=${CONFORMANCE_SECONDS:-20}
+export BUILD CONFORMANCE_SECONDS="${CONFORMANCE_SECONDS:-20}"
 
 if [ "${1:-}" = --build ]; then
     cd "$(dirname "$2")"

@@ -161,7 +161,7 @@ SHEET(atomics) {
 #endif
 #define ATOM(v, width, op)                                                                                             \
     SEQUENCE(v, "st.b" width " [cell], " #v "0; " op " " #v ", [cell], " #v "1; ld.volatile.b" width " " #v ", "       \
-                                                                                                            "[cell]")
+                "[cell]")
     ATOM(x, "16", "atom.add.noftz.f16");
     ATOM(y, "16", "atom.add.noftz.bf16");
     ATOM(xx, "32", "atom.add.noftz.f16x2");
