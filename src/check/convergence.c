@@ -146,8 +146,8 @@ static bool is_for_whole_block(const BuiltinCall *call) {
 /* Any other barrier is a variable that its threads release and acquire. */
 static void name_variable(const BuiltinCall *call, uint64_t addresses[WARP_SIZE]) {
     bool of_cluster = (request_of(call).detail & BARRIER_KIND) >= IR_BARRIER_CLUSTER_ARRIVE;
-    each_lane(lane, call->active) addresses[lane] =
-        sizeof(uint32_t) * (of_cluster ? CLUSTER_BARRIER : call->arguments[NUMBER].u32[lane]);
+    each_lane(lane, call->active)
+        addresses[lane] = sizeof(uint32_t) * (of_cluster ? CLUSTER_BARRIER : call->arguments[NUMBER].u32[lane]);
 }
 
 void on_arrive(const BuiltinCall *call) {

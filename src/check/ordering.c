@@ -54,8 +54,9 @@ void order_lanes(BlockState *block, WarpState *warp, uint32_t lanes) {
     each_lane(lane, lanes) order->known[lane] = common;
     order->latest_meeting = now;
     if (lanes == UINT32_MAX) return;
-    each_lane(lane, lanes) for (unsigned other = 0; other < WARP_SIZE; other++) joined[other] =
-        MAX(joined[other], order->met[lane][other]);
+    each_lane(lane, lanes)
+        for (unsigned other = 0; other < WARP_SIZE; other++)
+            joined[other] = MAX(joined[other], order->met[lane][other]);
     each_lane(lane, lanes) joined[lane] = now;
     each_lane(lane, lanes) memcpy(order->met[lane], joined, sizeof joined);
 }

@@ -40,7 +40,10 @@ CUresult texel_format(CUarray_format format, unsigned channels, IrTexelFormat *f
         {CU_AD_FORMAT_SIGNED_INT32, {IR_TEXEL_SIGNED, 4, 0}},
         {CU_AD_FORMAT_HALF, {IR_TEXEL_FLOAT, 2, 0}},
         {CU_AD_FORMAT_FLOAT, {IR_TEXEL_FLOAT, 4, 0}},
-#define NORMALISED(kind, bits, count) {CU_AD_FORMAT_##kind##_INT##bits##X##count, {IR_TEXEL_##kind, (bits) / 8, count}}
+#define NORMALISED(kind, bits, count)                                                                                  \
+    {                                                                                                                  \
+        CU_AD_FORMAT_##kind##_INT##bits##X##count, { IR_TEXEL_##kind, (bits) / 8, count }                              \
+    }
 #define EACH_COUNT(kind, bits) NORMALISED(kind, bits, 1), NORMALISED(kind, bits, 2), NORMALISED(kind, bits, 4)
         EACH_COUNT(UNORM, 8),
         EACH_COUNT(UNORM, 16),
@@ -54,7 +57,8 @@ CUresult texel_format(CUarray_format format, unsigned channels, IrTexelFormat *f
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (formats[i].name != format) continue;
         REQUIRE(!formats[i].format.channels || formats[i].format.channels == channels);
-        return ANSWER(found, (IrTexelFormat){formats[i].format.kind, formats[i].format.channel_bytes, (uint8_t)channels});
+        return ANSWER(found,
+                      (IrTexelFormat){formats[i].format.kind, formats[i].format.channel_bytes, (uint8_t)channels});
     }
     return CUDA_ERROR_INVALID_VALUE;
 }
@@ -76,7 +80,8 @@ static bool is_valid_cube(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
 
 static bool is_valid_stack(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     if (!shape->Height) return shape->Depth && is_within(shape, LIMIT(1D_LAYERED_WIDTH), 0, LIMIT(1D_LAYERED_LAYERS));
-    return shape->Depth && is_within(shape, LIMIT(2D_LAYERED_WIDTH), LIMIT(2D_LAYERED_HEIGHT), LIMIT(2D_LAYERED_LAYERS));
+    return shape->Depth &&
+           is_within(shape, LIMIT(2D_LAYERED_WIDTH), LIMIT(2D_LAYERED_HEIGHT), LIMIT(2D_LAYERED_LAYERS));
 }
 
 static bool is_valid_volume(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
@@ -88,18 +93,21 @@ static bool is_valid_volume(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
 
 static bool is_valid_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape, bool mipmapped) {
     if (shape->Flags & CUDA_ARRAY3D_TEXTURE_GATHER &&
-        !(shape->Height && is_within(shape, GPU(MAXIMUM_TEXTURE2D_GATHER_WIDTH), GPU(MAXIMUM_TEXTURE2D_GATHER_HEIGHT), 0)))
+        !(shape->Height &&
+          is_within(shape, GPU(MAXIMUM_TEXTURE2D_GATHER_WIDTH), GPU(MAXIMUM_TEXTURE2D_GATHER_HEIGHT), 0)))
         return false;
     if (shape->Flags & CUDA_ARRAY3D_CUBEMAP) return is_valid_cube(shape);
     if (shape->Flags & CUDA_ARRAY3D_LAYERED) return is_valid_stack(shape);
     if (shape->Depth) return shape->Height && is_valid_volume(shape);
-    if (!shape->Height) return is_within(shape, mipmapped ? GPU(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) : LIMIT(1D_WIDTH), 0, 0);
+    if (!shape->Height)
+        return is_within(shape, mipmapped ? GPU(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) : LIMIT(1D_WIDTH), 0, 0);
     if (!mipmapped) return is_within(shape, LIMIT(2D_WIDTH), LIMIT(2D_HEIGHT), 0);
     return is_within(shape, GPU(MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH), GPU(MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT), 0);
 }
 
 static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape, bool mipmapped) {
-    unsigned known = CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_TEXTURE_GATHER;
+    unsigned known =
+        CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_TEXTURE_GATHER;
     REQUIRE(shape);
     if (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING | CUDA_ARRAY3D_DEPTH_TEXTURE |
                         CUDA_ARRAY3D_VIDEO_ENCODE_DECODE))
@@ -134,7 +142,8 @@ static uint64_t lay_out(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned level_cou
     return texels;
 }
 
-static CUresult allocate_image(Context *context, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned level_count, Image *image) {
+static CUresult allocate_image(Context *context, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned level_count,
+                               Image *image) {
     TRY(texel_format(shape->Format, shape->NumChannels, &image->format));
     TRY(capture_check_unsafe());
     uint64_t texels = lay_out(shape, level_count, image), bytes = texels * ir_texel_bytes(image->format);
@@ -182,7 +191,8 @@ CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CU
 CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray) {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     TRY(cuArray3DGetDescriptor_v2(&shape, hArray));
-    return ANSWER(pArrayDescriptor, (CUDA_ARRAY_DESCRIPTOR){shape.Width, shape.Height, shape.Format, shape.NumChannels});
+    return ANSWER(pArrayDescriptor,
+                  (CUDA_ARRAY_DESCRIPTOR){shape.Width, shape.Height, shape.Format, shape.NumChannels});
 }
 
 /* Freeing waits for the device. Other threads may use the driver meanwhile, so the caller finds its object again. */

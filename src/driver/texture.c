@@ -33,7 +33,8 @@ static void destroy(void *pointer) {
 
 static const HandleType object_type = {destroy};
 
-static Object *new_object(Context *context, const CUDA_RESOURCE_DESC *resource, const Image *image, const Sampler *sampler) {
+static Object *new_object(Context *context, const CUDA_RESOURCE_DESC *resource, const Image *image,
+                          const Sampler *sampler) {
     Object *object = handle_new_object(&object_type, sizeof *object, context);
     if (!object) return NULL;
     object->resource = *resource;
@@ -66,7 +67,8 @@ static CUresult destroy_call(uint64_t handle, bool is_surface) {
 /* Resources in plain memory. As on hardware, whether that memory exists shows only when a kernel reads it. */
 
 static size_t most_linear_texels(IrTexelFormat format) {
-    return (size_t)GPU(MAXIMUM_TEXTURE1D_LINEAR_WIDTH) * MIN(WIDEST_TEXEL_BYTES / ir_texel_bytes(format), LINEAR_WIDTH_FACTOR);
+    return (size_t)GPU(MAXIMUM_TEXTURE1D_LINEAR_WIDTH) *
+           MIN(WIDEST_TEXEL_BYTES / ir_texel_bytes(format), LINEAR_WIDTH_FACTOR);
 }
 
 CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned numChannels,
@@ -86,7 +88,8 @@ static CUresult start_in_memory(CUdeviceptr address, CUarray_format format, unsi
 }
 
 static CUresult linear_image(const CUDA_RESOURCE_DESC *resource, Image *image) {
-    TRY(start_in_memory(resource->res.linear.devPtr, resource->res.linear.format, resource->res.linear.numChannels, image));
+    TRY(start_in_memory(resource->res.linear.devPtr, resource->res.linear.format, resource->res.linear.numChannels,
+                        image));
     size_t width = resource->res.linear.sizeInBytes / ir_texel_bytes(image->format);
     REQUIRE(width <= most_linear_texels(image->format));
     image->dimensions = 1;
@@ -96,11 +99,14 @@ static CUresult linear_image(const CUDA_RESOURCE_DESC *resource, Image *image) {
 }
 
 static CUresult pitched_image(const CUDA_RESOURCE_DESC *resource, Image *image) {
-    TRY(start_in_memory(resource->res.pitch2D.devPtr, resource->res.pitch2D.format, resource->res.pitch2D.numChannels, image));
+    TRY(start_in_memory(resource->res.pitch2D.devPtr, resource->res.pitch2D.format, resource->res.pitch2D.numChannels,
+                        image));
     size_t width = resource->res.pitch2D.width, height = resource->res.pitch2D.height;
     size_t pitch_bytes = resource->res.pitch2D.pitchInBytes, pitch = pitch_bytes / ir_texel_bytes(image->format);
-    REQUIRE(width <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_WIDTH) && height <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_HEIGHT));
-    REQUIRE(pitch_bytes <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_PITCH) && pitch_bytes % (size_t)GPU(TEXTURE_PITCH_ALIGNMENT) == 0);
+    REQUIRE(width <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_WIDTH) &&
+            height <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_HEIGHT));
+    REQUIRE(pitch_bytes <= (size_t)GPU(MAXIMUM_TEXTURE2D_LINEAR_PITCH) &&
+            pitch_bytes % (size_t)GPU(TEXTURE_PITCH_ALIGNMENT) == 0);
     if (pitch * height > TEXTURE_MOST_TEXELS) return driver_lacks("a pitched texture of over 2^32 texels");
     image->dimensions = 2;
     image->levels[0] = (TextureLevel){.pitch = (uint32_t)pitch, .size = {(uint32_t)width, (uint32_t)height, 1}};
@@ -121,7 +127,8 @@ static CUresult view_format(CUresourceViewFormat name, IrTexelFormat *format) {
     return texel_format(formats[number / 3], 1U << number % 3, format);
 }
 
-static CUresult apply_view(const CUDA_RESOURCE_VIEW_DESC *view, const CUDA_ARRAY3D_DESCRIPTOR *shape, bool mipmapped, Image *image) {
+static CUresult apply_view(const CUDA_RESOURCE_VIEW_DESC *view, const CUDA_ARRAY3D_DESCRIPTOR *shape, bool mipmapped,
+                           Image *image) {
     unsigned texel_bytes = ir_texel_bytes(image->format), faces = image->is_cube ? CUBE_FACES : 1;
     unsigned layers = image->is_layered ? (unsigned)shape->Depth / faces : 1;
     TRY(view_format(view->format, &image->format));
@@ -129,7 +136,8 @@ static CUresult apply_view(const CUDA_RESOURCE_VIEW_DESC *view, const CUDA_ARRAY
     REQUIRE(view->width == shape->Width && view->height == shape->Height && view->depth == shape->Depth);
     REQUIRE((mipmapped || !view->lastMipmapLevel) && (image->is_layered || !view->lastLayer));
 
-    unsigned last_level = MIN(view->lastMipmapLevel, image->level_count - 1U), last_layer = MIN(view->lastLayer, layers - 1);
+    unsigned last_level = MIN(view->lastMipmapLevel, image->level_count - 1U),
+             last_layer = MIN(view->lastLayer, layers - 1);
     REQUIRE(view->firstMipmapLevel <= last_level && view->firstLayer <= last_layer);
     image->level_count = (uint8_t)(last_level - view->firstMipmapLevel + 1);
     for (unsigned i = 0; i < image->level_count; i++) {
@@ -158,7 +166,8 @@ static CUresult check_sampler(CUDA_TEXTURE_DESC *desc, const Image *image) {
     unsigned known = CU_TRSF_READ_AS_INTEGER | CU_TRSF_NORMALIZED_COORDINATES | CU_TRSF_SRGB |
                      CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION | (image->is_cube ? CU_TRSF_SEAMLESS_CUBEMAP : 0);
     REQUIRE(!(desc->flags & ~known));
-    REQUIRE((unsigned)desc->filterMode <= CU_TR_FILTER_MODE_LINEAR && (unsigned)desc->mipmapFilterMode <= CU_TR_FILTER_MODE_LINEAR);
+    REQUIRE((unsigned)desc->filterMode <= CU_TR_FILTER_MODE_LINEAR &&
+            (unsigned)desc->mipmapFilterMode <= CU_TR_FILTER_MODE_LINEAR);
     for (unsigned d = 0; d < 3; d++) {
         if ((unsigned)desc->addressMode[d] <= CU_TR_ADDRESS_MODE_BORDER) continue;
         REQUIRE(d >= image->dimensions || image->is_buffer);
@@ -195,8 +204,8 @@ static Sampler sampler_from(const CUDA_TEXTURE_DESC *desc, bool is_cube, bool is
     return sampler;
 }
 
-CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc,
-                           const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
+CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
+                           const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
     ENTER_CONTEXT(context);
     REQUIRE(pTexObject && pTexDesc);
     Image image;

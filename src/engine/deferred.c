@@ -5,8 +5,10 @@
 
 static bool find_root(const Launch *launch, uint32_t name, Allocation *found) {
     uint64_t address;
-    if (name & IR_ROOT_IS_SYMBOL) address = launch->kernel->module->variables[name & ~IR_ROOT_IS_SYMBOL];
-    else memcpy(&address, (const char *)launch->params + name, sizeof address);
+    if (name & IR_ROOT_IS_SYMBOL)
+        address = launch->kernel->module->variables[name & ~IR_ROOT_IS_SYMBOL];
+    else
+        memcpy(&address, (const char *)launch->params + name, sizeof address);
     return memory_find(address, found);
 }
 
@@ -14,7 +16,8 @@ static bool find_root(const Launch *launch, uint32_t name, Allocation *found) {
 static bool are_apart(const Launch *launch, uint32_t first, uint32_t second) {
     enum { GAP = 4096 };
     Allocation a, b;
-    return find_root(launch, first, &a) && find_root(launch, second, &b) && (a.address + a.bytes + GAP < b.address || b.address + b.bytes + GAP < a.address);
+    return find_root(launch, first, &a) && find_root(launch, second, &b) &&
+           (a.address + a.bytes + GAP < b.address || b.address + b.bytes + GAP < a.address);
 }
 
 bool deferred_is_allowed(const Launch *launch, const IrRoots *roots) {
@@ -25,8 +28,10 @@ bool deferred_is_allowed(const Launch *launch, const IrRoots *roots) {
 }
 
 static void add_now(uint64_t key, uint64_t addend) {
-    if (key & 1) atomic_fetch_add_explicit((_Atomic uint64_t *)(key - 1), addend, memory_order_relaxed);
-    else atomic_fetch_add_explicit((_Atomic uint32_t *)key, (uint32_t)addend, memory_order_relaxed);
+    if (key & 1)
+        atomic_fetch_add_explicit((_Atomic uint64_t *)(key - 1), addend, memory_order_relaxed);
+    else
+        atomic_fetch_add_explicit((_Atomic uint32_t *)key, (uint32_t)addend, memory_order_relaxed);
 }
 
 /* The first addition is made at once, so that a wild address faults at its own line. */

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Module *module;
     const PtxKernel *ptx;
-    _Atomic bool loads_pointers; /* as its code turned out to */
+    _Atomic bool loads_pointers;     /* as its code turned out to */
     struct KernelCode *_Atomic code; /* compiled variants, owned by engine/code.c */
 } Kernel;
 

@@ -36,7 +36,8 @@ static void float_to_integer(Lowering *l, PtxType to, PtxType from) {
     unsigned magnitude = ir_bits(type) - is_signed;
     double end = ldexp(1, (int)magnitude), lowest = is_signed ? -end : 0;
     bool low_end_is_free = is_signed && type >= IR_I32;
-    IrInst *in_range = low_end_is_free ? whole : choose(l, compares(l, x, GREATER, lowest), whole, number(l, x, lowest));
+    IrInst *in_range =
+        low_end_is_free ? whole : choose(l, compares(l, x, GREATER, lowest), whole, number(l, x, lowest));
     IrInst *value = ir_convert(&l->b, is_signed || type < IR_I32 ? IR_f2s : IR_f2u, MAX(type, IR_I32), in_range);
     value = choose(l, compares(l, x, GREATER | EQUAL, end), like(l, value, low_bits(magnitude)), value);
     bool nan_gives_top_bit = from == PTX_f64 || type == IR_I64;

@@ -19,9 +19,9 @@ static bool conversion_can_tell(const PtxForm *form) {
 }
 
 static bool can_tell(const PtxForm *form) {
-    static void (*const move_bits[])(Lowering *) = {lower_mov,      lower_ld,        lower_st,
-                                                    lower_selp,     lower_copysign,  lower_float_sign,
-                                                    lower_st_async, lower_wmma_load, lower_wmma_store, lower_tex, lower_tld4};
+    static void (*const move_bits[])(Lowering *) = {lower_mov,        lower_ld,         lower_st,       lower_selp,
+                                                    lower_copysign,   lower_float_sign, lower_st_async, lower_wmma_load,
+                                                    lower_wmma_store, lower_tex,        lower_tld4};
     void (*lower)(Lowering *) = form->opcode->lower;
     uint64_t types = 0; /* f16 widens to normal numbers */
     for (uint32_t i = 0; i < form->type_count; i++) types |= UINT64_C(1) << form->types[i];

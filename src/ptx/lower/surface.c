@@ -60,12 +60,14 @@ static Access locate(Lowering *l, uint32_t index, uint32_t bytes) {
         y = clamp_below(l, y, height);
         z = clamp_below(l, z, depth);
     }
-    access.inside = op2(l, IR_and, access.inside, op2(l, IR_and, op2(l, IR_lt_u, y, height), op2(l, IR_lt_u, z, depth)));
+    access.inside =
+        op2(l, IR_and, access.inside, op2(l, IR_and, op2(l, IR_lt_u, y, height), op2(l, IR_lt_u, z, depth)));
     if (traps) trap_outside(l, &access, place.at[0], y, z);
     if (clamps || traps) access.inside = ir_bool(&l->b, true);
 
     IrInst *pitch = op2(l, IR_mul, field(l, &access, IR_IMAGE_PITCH), field(l, &access, IR_IMAGE_TEXEL_BYTES));
-    IrInst *row = wide_product(l, op2(l, IR_add, y, op2(l, IR_mul, z, height)), op_imm(l, IR_and, pitch, -(uint64_t)ROW_ALIGNMENT));
+    IrInst *row = wide_product(l, op2(l, IR_add, y, op2(l, IR_mul, z, height)),
+                               op_imm(l, IR_and, pitch, -(uint64_t)ROW_ALIGNMENT));
     IrInst *start = ir_result(&l->b, access.image, IR_IMAGE_FIELD_COUNT, IR_I64);
     access.address = op2(l, IR_add, op2(l, IR_add, start, row), offset);
     return access;
@@ -94,7 +96,8 @@ void lower_sust(Lowering *l) {
     uint32_t count = take_count(l);
     Access access = locate(l, 0, formatted ? 0 : count * ptx_type_bits(type_at(l, 0)) / 8);
     if (l->refused) return;
-    IrInst *zero = i32(l, 0), *arguments[] = {access.handle, access.address, zero, zero, zero, zero}, **values = arguments + 2;
+    IrInst *zero = i32(l, 0), *arguments[] = {access.handle, access.address, zero, zero, zero, zero},
+           **values = arguments + 2;
     lower_read_vector(l, lower_operand(l, 1), type_at(l, 0), count, values);
     IrInst *store = formatted ? lower_builtin(l, IR_BUILTIN_store_texel, COUNT_OF(arguments), arguments)
                               : ir_store(&l->b, IR_GLOBAL, access.address, count, values);
@@ -112,7 +115,8 @@ void lower_sured(Lowering *l) {
     IrAtomic signed_kind = update->kind == IR_ATOMIC_MIN_U ? IR_ATOMIC_MIN_S : IR_ATOMIC_MAX_S;
     IrInst *is_signed = op_imm(l, IR_ne, field(l, &access, IR_IMAGE_IS_SIGNED), 0);
     IrBuilder before = ir_before(l->b.function, update);
-    IrInst *is_unsigned = ir_binary_imm(&before, IR_eq, ir_result(&before, access.image, IR_IMAGE_IS_SIGNED, IR_I32), 0);
+    IrInst *is_unsigned =
+        ir_binary_imm(&before, IR_eq, ir_result(&before, access.image, IR_IMAGE_IS_SIGNED, IR_I32), 0);
     update->args[IR_MASK] = ir_binary(&before, IR_and, access.inside, is_unsigned);
     IrInst *mask = op2(l, IR_and, access.inside, is_signed);
     ir_atomic(&l->b, IR_GLOBAL, access.address, signed_kind, value, NULL)->args[IR_MASK] = mask;

@@ -62,7 +62,8 @@ static void write_texels(Lowering *l, IrInst *call) {
         values[i] = ir_result(&l->b, call, i, IR_I32);
         if (!ptx_type_in(type, T_HALVES)) continue;
         IrInst *is_nan = ir_fcompare(&l->b, IR_FLOAT_UNORDERED, values[i], values[i]);
-        values[i] = choose(l, is_nan, ir_const(&l->b, IR_I16, INT16_MAX), ir_convert(&l->b, IR_fconvert, IR_I16, values[i]));
+        values[i] =
+            choose(l, is_nan, ir_const(&l->b, IR_I16, INT16_MAX), ir_convert(&l->b, IR_fconvert, IR_I16, values[i]));
     }
     for (uint32_t i = 0; i < count && type == PTX_f16x2; i++)
         values[i] = with_part(l, unsigned_as(l, IR_I32, values[2 * i]), IR_I32, values[2 * i + 1], 16);
@@ -88,11 +89,13 @@ static void fetch(Lowering *l, uint32_t request) {
     for (uint32_t d = 0; d < dimensions; d++) arguments.items[arguments.count++] = d < given ? place.at[d] : i32(l, 0);
     if (place.layer) arguments.items[arguments.count++] = place.layer;
     if (request & IR_FETCH_LEVEL) add_items(l, &arguments, next++, 1, 1, type);
-    for (int i = 0; i < 2 && request & IR_FETCH_GRADIENTS; i++) add_items(l, &arguments, next++, given, dimensions, PTX_f32);
+    for (int i = 0; i < 2 && request & IR_FETCH_GRADIENTS; i++)
+        add_items(l, &arguments, next++, given, dimensions, PTX_f32);
     if (next < operand_count(l) && lower_operand(l, next)->kind == OPERAND_VECTOR && !(request & IR_FETCH_CUBE)) {
         request |= IR_FETCH_OFFSETS;
         add_items(l, &arguments, next++, given, dimensions, PTX_s32);
-        if (given < dimensions) arguments.items[arguments.count - 1] = op_imm(l, IR_shr_s, arguments.items[arguments.count - 2], 4);
+        if (given < dimensions)
+            arguments.items[arguments.count - 1] = op_imm(l, IR_shr_s, arguments.items[arguments.count - 2], 4);
     }
     if (next < operand_count(l)) refuse(l); /* a depth to compare with */
     arguments.items[1] = i32(l, request);

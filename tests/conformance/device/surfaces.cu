@@ -15,8 +15,10 @@ struct Access {
 #define ON_3D "[%4, {%5, %6, %7, %7}]"
 #define ON_A1D "[%4, {%7, %5}]"
 #define ON_A2D "[%4, {%7, %5, %6, %6}]"
-#define NARROW(text) ".reg .b16 h<4>; mov.b32 {h0, h1}, %0; mov.b32 {h2, h3}, %1; " text "; mov.b32 %0, {h0, h1}; mov.b32 %1, {h2, h3}"
-#define WIDE(text) ".reg .b64 d<2>; mov.b64 d0, {%0, %1}; mov.b64 d1, {%2, %3}; " text "; mov.b64 {%0, %1}, d0; mov.b64 {%2, %3}, d1"
+#define NARROW(text)                                                                                                   \
+    ".reg .b16 h<4>; mov.b32 {h0, h1}, %0; mov.b32 {h2, h3}, %1; " text "; mov.b32 %0, {h0, h1}; mov.b32 %1, {h2, h3}"
+#define WIDE(text)                                                                                                     \
+    ".reg .b64 d<2>; mov.b64 d0, {%0, %1}; mov.b64 d1, {%2, %3}; " text "; mov.b64 {%0, %1}, d0; mov.b64 {%2, %3}, d1"
 
 // One thread makes the accesses in order, so that clamped stores do not race.
 template <class Form> __global__ void in_order(cudaSurfaceObject_t surface, Access *accesses, int count, Form form) {
@@ -28,7 +30,7 @@ template <class Form> __global__ void at_once(cudaSurfaceObject_t surface, Acces
 }
 
 #define FORM(text)                                                                                                     \
-    [] __device__(cudaSurfaceObject_t surface, Access & a) {                                                           \
+    [] __device__(cudaSurfaceObject_t surface, Access &a) {                                                            \
         asm volatile("{" text ";}" : OPERANDS : "l"(surface), "r"(a.x), "r"(a.y), "r"(a.z) : "memory");                \
     }
 
@@ -147,7 +149,7 @@ CASE(sizes) {
 }
 
 CASE(formatted_stores) {
-    const float reals[] = {0,     1,     -1,    0.5f,   0.25f,   -0.3f, 2,       1e-6f, 0.7f,    65519,
+    const float reals[] = {0,     1,     -1,     0.5f,   0.25f,   -0.3f,  2,       1e-6f, 0.7f,        65519,
                            65520, 1e30f, -1e30f, 1e-40f, 0.9999f, 0.002f, 1.0007f, -0.0f, 1.0f / 0.0f, 0.1f};
     const int integers[] = {0, 1, -1, 127, 128, 255, 256, -128, -129, 32767, 32768, 65535, 65536, -32769, INT32_MIN};
     for (Image image : {Image{FLOAT, 32, 4}, Image{FLOAT, 32, 1}, Image{FLOAT, 16, 4}, Image{UNSIGNED, 8, 4},
@@ -191,7 +193,8 @@ CASE(formatted_rounding) {
 // As a program writes them: a block of threads walks over one surface and stores into another.
 template <class T> __global__ void transpose(cudaSurfaceObject_t from, cudaSurfaceObject_t to) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    surf2Dwrite(surf2Dread<T>(from, (x - 1) * sizeof(T), y + 1, cudaBoundaryModeClamp), to, y * sizeof(T), x, cudaBoundaryModeZero);
+    surf2Dwrite(surf2Dread<T>(from, (x - 1) * sizeof(T), y + 1, cudaBoundaryModeClamp), to, y * sizeof(T), x,
+                cudaBoundaryModeZero);
 }
 
 template <class T> void show_transposed(int bits, int channels) {

@@ -129,7 +129,9 @@ static void every_sampler(const char *name, Texture texture, Fetch form) {
         for (cudaTextureAddressMode edge : {WRAP, CLAMP, MIRROR, BORDER})
             for (bool linear : {false, true})
                 texture.with(edge, linear, normalised)
-                    .show(text("%s %s %s%s", name, edge_names[edge], filter_names[linear], normalised ? " normalised" : ""), form);
+                    .show(text("%s %s %s%s", name, edge_names[edge], filter_names[linear],
+                               normalised ? " normalised" : ""),
+                          form);
 }
 
 CASE(address_and_filter_modes) {
@@ -145,8 +147,8 @@ CASE(address_and_filter_modes) {
 }
 
 template <class Visit> void every_format(Visit visit) {
-    for (Image image : {Image{UNSIGNED, 8}, Image{SIGNED, 8}, Image{UNSIGNED, 16}, Image{SIGNED, 16}, Image{UNSIGNED, 32},
-                        Image{SIGNED, 32}, Image{FLOAT, 16}, Image{FLOAT, 32}})
+    for (Image image : {Image{UNSIGNED, 8}, Image{SIGNED, 8}, Image{UNSIGNED, 16}, Image{SIGNED, 16},
+                        Image{UNSIGNED, 32}, Image{SIGNED, 32}, Image{FLOAT, 16}, Image{FLOAT, 32}})
         for (int channels : {1, 2, 4}) {
             image.channels = channels;
             visit(text("%c%dx%d", "suf"[image.kind], image.bits, channels), image);
@@ -173,7 +175,8 @@ CASE(volumes_of_each_format) {
     every_format([](std::string name, Image image) {
         image.extent = {5, 4, 3};
         Texture texture(image);
-        if (image.channels == 2 && can_filter(image)) texture.with(CLAMP, true).show(name, tex_3d, texture.places(0, 1));
+        if (image.channels == 2 && can_filter(image))
+            texture.with(CLAMP, true).show(name, tex_3d, texture.places(0, 1));
     });
 }
 
@@ -204,13 +207,15 @@ CASE(srgb) {
         Texture texture({UNSIGNED, 8, channels, {32, 32}});
         texture.sampler.sRGB = true;
         for (bool linear : {false, true})
-            texture.with(CLAMP, linear).show(text("%d channels %s", channels, filter_names[linear]), tex_2d, texture.places(0, 1));
+            texture.with(CLAMP, linear)
+                .show(text("%d channels %s", channels, filter_names[linear]), tex_2d, texture.places(0, 1));
     }
 }
 
 CASE(unusual_values) {
-    const unsigned bits[] = {0,          0x80000000, 1,          0x80000001, 0x7f800000, 0xff800000, 0x7fc00000, 0x3f800000,
-                             0xffa00001, 0x7f7fffff, 0xff7fffff, 0x00800000, 0x4f32d05e, 0xcf32d05e, 0x0da24260, 0x8da24260};
+    const unsigned bits[] = {0,          0x80000000, 1,          0x80000001, 0x7f800000, 0xff800000,
+                             0x7fc00000, 0x3f800000, 0xffa00001, 0x7f7fffff, 0xff7fffff, 0x00800000,
+                             0x4f32d05e, 0xcf32d05e, 0x0da24260, 0x8da24260};
     Texture odd(reals({4, 4}), false, bits), plain(reals({7, 5}));
     for (bool linear : {false, true}) {
         odd.with(CLAMP, linear).show(text("texels %s", filter_names[linear]), tex_2d, odd.places(0, 1));
@@ -220,7 +225,9 @@ CASE(unusual_values) {
             for (cudaTextureAddressMode edge : {WRAP, MIRROR, CLAMP, BORDER})
                 if (normalised || edge == CLAMP || edge == BORDER)
                     plain.with(edge, linear, normalised)
-                        .show(text("coordinates %s %s%s", edge_names[edge], filter_names[linear], normalised ? " normalised" : ""), tex_2d, queries);
+                        .show(text("coordinates %s %s%s", edge_names[edge], filter_names[linear],
+                                   normalised ? " normalised" : ""),
+                              tex_2d, queries);
     }
 }
 
@@ -343,7 +350,8 @@ CASE(gradients) {
 
 CASE(views_and_sizes) {
     Texture stack(reals({16, 8, 5}, cudaArrayLayered, 4)), words({UNSIGNED, 32, 1, {6, 5}});
-    cudaResourceViewDesc part = {cudaResViewFormatFloat1, 16, 8, 5, 1, 2, 1, 3}, bytes = {cudaResViewFormatSignedChar4, 6, 5};
+    cudaResourceViewDesc part = {cudaResViewFormatFloat1, 16, 8, 5, 1, 2, 1, 3},
+                         bytes = {cudaResViewFormatSignedChar4, 6, 5};
     stack.view = &part;
     stack.show("some levels and layers", level_a2d);
     words.view = &bytes;

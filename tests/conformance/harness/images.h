@@ -19,7 +19,8 @@ struct Image {
     cudaExtent extent_at(unsigned level) const {
         auto shrunk = [](size_t size, unsigned by) { return std::max<size_t>(size >> by, 1); };
         bool has_layers = flags & (cudaArrayLayered | cudaArrayCubemap);
-        return {shrunk(extent.width, level), shrunk(extent.height, level), shrunk(extent.depth, has_layers ? 0 : level)};
+        return {shrunk(extent.width, level), shrunk(extent.height, level),
+                shrunk(extent.depth, has_layers ? 0 : level)};
     }
     size_t bytes_at(unsigned level) const {
         cudaExtent size = extent_at(level);
@@ -128,8 +129,8 @@ struct Query {
     FORM(half_pairs, "tex.2d.v2.f16x2.f32 {%0, %1}, " AT_2D)                                                           \
     FORM(halves, "{.reg .f16 h<4>; tex.2d.v4.f16.f32 {h0, h1, h2, h3}, " AT_2D                                         \
                  "; mov.b32 %0, {h0, h1}; mov.b32 %1, {h2, h3};} mov.b32 %2, 0")                                       \
-    FORM(resident, "{.reg .pred p; tex.2d.v4.f32.f32 {%0, %1, %2, %3}|p, " AT_2D                                       \
-                   "; selp.b32 %3, 1, 0, p;} mov.b32 %2, 0")
+    FORM(resident,                                                                                                     \
+         "{.reg .pred p; tex.2d.v4.f32.f32 {%0, %1, %2, %3}|p, " AT_2D "; selp.b32 %3, 1, 0, p;} mov.b32 %2, 0")
 
 using Fetch = void (*)(cudaTextureObject_t texture, const Query *queries, uint4 *results, int count);
 
