@@ -133,6 +133,7 @@ int main(int argc, char **argv) {
     compare<Stencil, float, POINT>("point float 3x3", wanted);
     compare<Stencil, uchar4, POINT>("point uchar4 3x3", wanted);
     compare<Rotated, float, POINT>("point float rotated", wanted);
+    compare<Stencil, float, BILINEAR>("bilinear float 3x3 centres", wanted);
     compare<Magnified, float, BILINEAR>("bilinear float magnified", wanted);
     compare<RotatedSmoothly, float, BILINEAR>("bilinear float rotated", wanted);
     compare<Magnified, uchar4, BILINEAR>("bilinear uchar4 magnified", wanted);

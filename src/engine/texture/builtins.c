@@ -1,15 +1,14 @@
 /* What kernels ask of texture and surface objects. Each lane may name another. */
-#include "engine/block.h"
-#include "engine/texture/fetch.h"
 
-#include <string.h>
+#include "engine/texture/fetch.h"
 
 #define each_active_lane(lane, lanes)                                                                                  \
     for (uint32_t rest_ = (lanes), lane; rest_ && (lane = trailing_zeros(rest_), true); rest_ &= rest_ - 1)
 
 /* Those of `lanes` that hold the same handle as the first. */
-static uint32_t lanes_alike(const uint32_t *handles, uint32_t lanes) {
+static inline uint32_t lanes_alike(const uint32_t *handles, uint32_t lanes) {
     uint32_t handle = handles[trailing_zeros(lanes)], difference = 0, alike = 0;
+#pragma GCC unroll 32
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) difference |= handles[lane] ^ handle;
     if (!difference) return lanes;
     each_active_lane(lane, lanes) alike |= (uint32_t)(handles[lane] == handle) << lane;
@@ -27,7 +26,7 @@ static void fetch_at_width(const Fetch *fetch, uint32_t vector_bytes) {
 
 /* As on hardware, a null handle or a texture of another geometry gives zeros. */
 void builtin_fetch_texture(const BuiltinCall *call) {
-    uint32_t vector_bytes = current_runner->grid->code->variant.vector_bytes;
+
     const uint32_t *handles = call->arguments[0].u32;
     Fetch fetch = {.request = call->arguments[1].u32[trailing_zeros(call->active)],
                    .operands = call->arguments + 2,
@@ -39,7 +38,7 @@ void builtin_fetch_texture(const BuiltinCall *call) {
         if (!fetch.texture && handle) builtin_fail(call, STATUS_ILLEGAL_ADDRESS, "%#x is not a texture object", handle);
         if (fetch.texture && ir_request_suits(fetch.request, fetch.texture->mode.geometry)) {
             fetch.texels = builtin_memory(call, fetch.texture->image.address);
-            fetch_at_width(&fetch, vector_bytes);
+            fetch_at_width(&fetch, call->vector_bytes);
             continue;
         }
         each_active_lane(lane, fetch.lanes) for (unsigned channel = 0; channel < MOST_CHANNELS; channel++)

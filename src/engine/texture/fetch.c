@@ -40,12 +40,14 @@ INLINE void read_operands(Query *query, const Lanes *row, unsigned slice) {
 }
 
 /* Idle lanes read what an active one does, which keeps them near it and off memory that may not exist. */
+INLINE Words for_all_lanes(const Query *query, Words numbers) {
+    if (query->active == low_bits(WIDTH)) return numbers;
+    return (Words)pick(bits_mask(query->active), (Ints)numbers, all((int32_t)numbers[trailing_zeros(query->active)]));
+}
+
 INLINE Texels load(const Query *query, Words numbers, Ints is_border, const uint32_t *border) {
-    if (query->active != low_bits(WIDTH))
-        numbers =
-            (Words)pick(bits_mask(query->active), (Ints)numbers, all((int32_t)numbers[trailing_zeros(query->active)]));
     unsigned bytes = ir_texel_bytes(query->format);
-    Texels texels = load_texels(query->storage, bytes, numbers);
+    Texels texels = load_texels(query->storage, bytes, for_all_lanes(query, numbers));
     UNROLLED for (unsigned i = 0; i < MOST_CHANNELS; i++) if (4 * i < bytes) texels.words[i] =
         pick(is_border, all((int32_t)border[i]), texels.words[i]);
     return texels;
@@ -140,27 +142,39 @@ INLINE void weigh_quad(Quad *quad, Ints total, Ints is_absent, const Span spans[
     quad->is_absent[3] = quad->is_absent[1] | quad->is_absent[2];
 }
 
-/* The quads that share `total` at one level. Returns how many. */
-INLINE unsigned load_quads(const Query *query, const Level *level, bool linear, Ints total, Quad *quads) {
+/* Returns how many there are. */
+INLINE unsigned weigh_quads(const Query *query, bool linear, Ints total, const Span spans[3], Quad *quads) {
+    bool is_deep = axis_count(query) == 3 && linear;
+    Ints far = is_deep ? second_share(total, spans[2].fraction, false) : all(0);
+    weigh_quad(quads, total - far, total == 0, spans);
+    if (is_deep) weigh_quad(quads + 1, far, (total == 0) | (spans[2].fraction == 0), spans);
+    return 1 + is_deep;
+}
+
+/* The quads that share `total` at the level of that `number`. Returns how many. */
+__attribute__((noinline)) static unsigned load_quads(const Query *query, Ints number, bool linear, Ints total,
+                                                     Quad *quads) {
+    Level level = level_numbered(&query->texture->image, number);
     Span spans[3];
-    find_spans(query, level, linear, spans);
+    find_spans(query, &level, linear, spans);
     if (crosses_seams(query) && linear) {
         Ints is_corner[QUAD];
         for (unsigned axis = 0; axis < 2; axis++)
-            first_neighbour(position_on(query, level, axis), true, &spans[axis].fraction);
-        weigh_quad(quads, total, total == 0, spans);
-        load_across_seams(query, level, quads, is_corner);
+            first_neighbour(position_on(query, &level, axis), true, &spans[axis].fraction);
+        weigh_quads(query, true, total, spans, quads);
+        load_across_seams(query, &level, quads, is_corner);
         share_corner(quads, is_corner);
         return 1;
     }
-    unsigned count = axis_count(query) == 3 && linear ? 2 : 1;
-    Ints far = second_share(total, spans[2].fraction, false);
-    for (unsigned z = 0; z < count; z++) {
-        weigh_quad(&quads[z], z ? far : total - far, (total == 0) | (z ? spans[2].fraction == 0 : all(0)), spans);
-        UNROLLED for (unsigned i = 0; i < QUAD; i++) quads[z].texels[i] =
-            load_corner(query, level, spans, i % 2, i / 2, z);
-    }
+    unsigned count = weigh_quads(query, linear, total, spans, quads);
+    for (unsigned i = 0; i < count * QUAD; i++)
+        quads[i / QUAD].texels[i % QUAD] = load_corner(query, &level, spans, i % 2, i / 2 % 2, i / QUAD);
     return count;
+}
+
+__attribute__((noinline)) static Ints blend_any(const Quad *quads, unsigned count, IrTexelFormat format,
+                                                unsigned channel) {
+    return blend(quads, count, format, channel);
 }
 
 INLINE void sample_nearest(const Query *query, const Level *level, Ints results[MOST_CHANNELS]) {
@@ -168,31 +182,6 @@ INLINE void sample_nearest(const Query *query, const Level *level, Ints results[
     find_spans(query, level, false, spans);
     Texels texels = load_corner(query, level, spans, 0, 0, 0);
     read_channels(query, &texels, results);
-}
-
-INLINE void sample_only_level(const Query *query, Ints results[MOST_CHANNELS]) {
-    Level level = same_level(query->texture->image.levels);
-    if (!query->texture->mode.linear) {
-        sample_nearest(query, &level, results);
-        return;
-    }
-    Quad quads[2];
-    unsigned count = load_quads(query, &level, true, all(WHOLE), quads);
-    UNROLLED for (unsigned channel = 0; channel < MOST_CHANNELS; channel++) results[channel] =
-        blend(quads, count, query->format, channel);
-}
-
-/* The general case shares one copy of each large step. */
-
-__attribute__((noinline)) static unsigned load_any_quads(const Query *query, Ints number, bool linear, Ints total,
-                                                         Quad *quads) {
-    Level level = level_numbered(&query->texture->image, number);
-    return load_quads(query, &level, linear, total, quads);
-}
-
-__attribute__((noinline)) static Ints blend_any(const Quad *quads, unsigned count, IrTexelFormat format,
-                                                unsigned channel) {
-    return blend(quads, count, format, channel);
 }
 
 /* Each texel goes through the filter alone. */
@@ -205,7 +194,7 @@ static void gather(const Query *query, Ints number, Ints results[QUAD]) {
     if (crosses_seams(query))
         load_across_seams(query, &level, &quad, is_corner);
     else
-        load_any_quads(query, number, true, all(WHOLE), &quad);
+        load_quads(query, number, true, all(WHOLE), &quad);
     for (int i = 0; i < QUAD; i++) {
         for (int k = 0; k < QUAD; k++) {
             quad.weights[k] = all(k == order[i] ? WHOLE : 0);
@@ -228,10 +217,9 @@ static void sample_levels(const Query *query, Ints detail, Ints results[MOST_CHA
         gather(query, number, results);
     } else if (texture->mode.linear || texture->linear_between_levels) {
         Quad quads[MOST_QUADS];
-        unsigned count = load_any_quads(query, number, texture->mode.linear, WHOLE - fraction, quads);
+        unsigned count = load_quads(query, number, texture->mode.linear, WHOLE - fraction, quads);
         if (mask_bits(fraction != 0) & query->active)
-            count +=
-                load_any_quads(query, number + ((fraction != 0) & 1), texture->mode.linear, fraction, &quads[count]);
+            count += load_quads(query, number + ((fraction != 0) & 1), texture->mode.linear, fraction, &quads[count]);
         for (unsigned channel = 0; channel < MOST_CHANNELS; channel++)
             results[channel] = blend_any(quads, count, query->format, channel);
     } else {
@@ -324,49 +312,143 @@ static void sample_anything(Query *query, Ints results[MOST_CHANNELS]) {
     sample_levels(query, detail, results);
 }
 
-/* `is_plain`: the texture has one level, and the request names no cube, level or gradient. */
-INLINE void fetch_as(const Fetch *fetch, uint32_t request, IrTexelFormat format, bool is_plain) {
-    for (unsigned slice = 0; slice < WARP_SIZE / WIDTH; slice++) {
-        Query query;
-        query.active = fetch->lanes >> slice * WIDTH & (uint32_t)low_bits(WIDTH);
-        if (!query.active) continue;
-        query.texture = fetch->texture;
-        query.storage = (Storage){fetch->texels, fetch->texture->may_overread};
-        query.request = request;
-        query.format = format;
-        query.face = all(0);
-        read_operands(&query, fetch->operands, slice);
+INLINE uint32_t lanes_of(const Fetch *fetch, unsigned slice) {
+    return fetch->lanes >> slice * WIDTH & (uint32_t)low_bits(WIDTH);
+}
 
-        Ints results[MOST_CHANNELS];
-        if (request & IR_FETCH_INTEGERS)
-            fetch_by_index(&query, results);
-        else if (is_plain)
-            sample_only_level(&query, results);
-        else
-            sample_anything(&query, results);
-        UNROLLED for (unsigned channel = 0; channel < MOST_CHANNELS; channel++) {
-            uint32_t *target = &fetch->results[channel].u32[slice * WIDTH];
-            if (query.active != low_bits(WIDTH))
-                results[channel] = pick(bits_mask(query.active), results[channel], load_ints(target));
-            memcpy(target, &results[channel], sizeof(Ints));
-        }
+INLINE void start_query(const Fetch *fetch, unsigned slice, uint32_t request, IrTexelFormat format, Query *query) {
+    query->active = lanes_of(fetch, slice);
+    query->texture = fetch->texture;
+    query->storage = (Storage){fetch->texels, fetch->texture->may_overread};
+    query->request = request;
+    query->format = format;
+    query->face = all(0);
+    read_operands(query, fetch->operands, slice);
+}
+
+INLINE void give_results(const Fetch *fetch, unsigned slice, uint32_t active, const Ints results[MOST_CHANNELS]) {
+    UNROLLED for (unsigned channel = 0; channel < MOST_CHANNELS; channel++) {
+        uint32_t *target = &fetch->results[channel].u32[slice * WIDTH];
+        Ints values =
+            active == low_bits(WIDTH) ? results[channel] : pick(bits_mask(active), results[channel], load_ints(target));
+        memcpy(target, &values, sizeof values);
     }
 }
 
-/* The cases that have copies of their own: a name, the request, and the format. */
+__attribute__((noinline)) static void fetch_slice(const Fetch *fetch, unsigned slice) {
+    Query query;
+    Ints results[MOST_CHANNELS];
+    start_query(fetch, slice, fetch->request, fetch->texture->mode.format, &query);
+    if (!query.active) return;
+    if (query.request & IR_FETCH_INTEGERS)
+        fetch_by_index(&query, results);
+    else
+        sample_anything(&query, results);
+    give_results(fetch, slice, query.active, results);
+}
+
+/* The common cases: a texture of one level, a request for nothing but coordinates, and no edge but a clamping one
+ * within reach. Each is one long chain of dependent operations, so two slices go through it side by side. */
+
+enum { TOGETHER = 2 };
+#define each_of_two(i) UNROLLED for (unsigned i = 0; i < TOGETHER; i++)
+
+/* Each lane's first texel. Returns the active lanes that need more care. A pair of texels may end past a clamped row.
+ */
+INLINE uint32_t find_first_texels(const Query *query, const Level *level, bool linear, Span spans[3]) {
+    bool by_index = query->request & IR_FETCH_INTEGERS;
+    Ints inside = all(-1);
+    UNROLLED for (unsigned axis = 0; axis < 3; axis++) {
+        Span *span = &spans[axis];
+        span->at[0] = span->fraction = all(0);
+        if (axis >= axis_count(query)) continue;
+        span->at[0] = by_index ? (Ints)query->at[axis]
+                               : first_neighbour(position_on(query, level, axis), linear, &span->fraction);
+        Ints clear_of_edges = below(span->at[0], level->size[axis] - (linear ? 1 : 0));
+        if (by_index || query->texture->mode.edges[axis] != IR_EDGE_CLAMP || !query->storage.may_overread) {
+            inside &= clear_of_edges;
+            continue;
+        }
+        span->at[0] = clamp(span->at[0], all(0), level->size[axis] - 1);
+        span->fraction &= clear_of_edges;
+    }
+    return query->active & ~mask_bits(inside);
+}
+
+INLINE bool fetch_quickly(const Query queries[TOGETHER], bool linear, Ints results[TOGETHER][MOST_CHANNELS]) {
+    Level level = same_level(queries->texture->image.levels);
+    IrTexelFormat format = queries->format;
+    Span spans[TOGETHER][3];
+    Words numbers[TOGETHER];
+    uint32_t astray = 0;
+    each_of_two(i) astray |= find_first_texels(&queries[i], &level, linear, spans[i]);
+    if (astray) return false;
+    each_of_two(i) numbers[i] =
+        for_all_lanes(&queries[i], texel_number(&level, spans[i][0].at[0], spans[i][1].at[0], spans[i][2].at[0]));
+
+    Ints fractions = all(0);
+    each_of_two(i) fractions |= spans[i][0].fraction | spans[i][1].fraction | spans[i][2].fraction;
+    if (!linear || (format.channel_bytes == 4 && !mask_bits(fractions != 0))) {
+        each_of_two(i) {
+            Texels texels = load_texels(queries->storage, ir_texel_bytes(format), numbers[i]);
+            read_channels(queries, &texels, results[i]);
+            UNROLLED for (unsigned k = 0; k < format.channels * linear; k++) results[i][k] =
+                canonical((Floats)results[i][k]);
+        }
+        return true;
+    }
+    Quad quads[TOGETHER][2];
+    unsigned count = axis_count(queries) - 1;
+    UNROLLED for (unsigned row = 0; row < 2 * count; row++) {
+        each_of_two(i) {
+            Words down = (Words)(spans[i][1].fraction != 0) & level.pitch;
+            Words back = (Words)(spans[i][2].fraction != 0) & level.pitch * (Words)level.size[1];
+            load_pairs(queries->storage, ir_texel_bytes(format), numbers[i] + row % 2 * down + row / 2 * back,
+                       &quads[i][row / 2].texels[row % 2 * 2]);
+        }
+    }
+    each_of_two(i) weigh_quads(queries, true, all(WHOLE), spans[i], quads[i]);
+    UNROLLED for (unsigned channel = 0; channel < MOST_CHANNELS; channel++) each_of_two(i) results[i][channel] =
+        blend(quads[i], count, format, channel);
+    return true;
+}
+
+INLINE void fetch_as(const Fetch *fetch, uint32_t request, IrTexelFormat format) {
+    bool linear = !(request & IR_FETCH_INTEGERS) && format.kind >= IR_TEXEL_FLOAT && fetch->texture->mode.linear;
+    for (unsigned slice = 0; slice < WARP_SIZE / WIDTH; slice += TOGETHER) {
+        /* An idle slice is replaced by its partner. */
+        uint32_t first = lanes_of(fetch, slice), second = lanes_of(fetch, slice + 1);
+        if (!first && !second) continue;
+        unsigned slices[TOGETHER] = {slice + !first, slice + !!second};
+        Query queries[TOGETHER];
+        Ints results[TOGETHER][MOST_CHANNELS];
+        each_of_two(i) start_query(fetch, slices[i], request, format, &queries[i]);
+        if (linear ? fetch_quickly(queries, true, results) : fetch_quickly(queries, false, results))
+            each_of_two(i) give_results(fetch, slices[i], queries[i].active, results[i]);
+        else
+            each_of_two(i) fetch_slice(fetch, slice + i);
+    }
+}
+
+/* The cases that have copies of their own: a name, the request, and the format. FLOAT stands for any 32 bits. */
+// clang-format off
 #define EACH_COMMON_CASE(f)                                                                                            \
-    f(index, 1 | IR_FETCH_INTEGERS, FLOAT, 4, 1) f(index, 1 | IR_FETCH_INTEGERS, FLOAT, 4, 4) f(plane, 2, FLOAT, 4, 1) \
-        f(plane, 2, UNORM, 1, 1) f(plane, 2, UNORM, 1, 4) f(volume, 3, FLOAT, 4, 1)
+    f(index, 1 | IR_FETCH_INTEGERS, FLOAT, 4, 1)                                                                       \
+    f(index, 1 | IR_FETCH_INTEGERS, FLOAT, 4, 4)                                                                       \
+    f(plane, 2, FLOAT, 4, 1)                                                                                           \
+    f(plane, 2, FLOAT, 4, 4)                                                                                           \
+    f(plane, 2, UNORM, 1, 1)                                                                                           \
+    f(plane, 2, UNORM, 1, 4)                                                                                           \
+    f(plane, 2, UNSIGNED, 1, 4)                                                                                        \
+    f(volume, 3, FLOAT, 4, 1)                                                                                          \
+    f(volume, 3, UNORM, 1, 1)
+// clang-format on
 
 #define DEFINE_CASE(name, request, kind, bytes, channels)                                                              \
     __attribute__((noinline)) static void fetch_##name##_##kind##_##channels(const Fetch *fetch) {                     \
-        fetch_as(fetch, request, (IrTexelFormat){IR_TEXEL_##kind, bytes, channels}, true);                             \
+        fetch_as(fetch, request, (IrTexelFormat){IR_TEXEL_##kind, bytes, channels});                                   \
     }
 EACH_COMMON_CASE(DEFINE_CASE)
-
-__attribute__((noinline)) static void fetch_anything(const Fetch *fetch) {
-    fetch_as(fetch, fetch->request, fetch->texture->mode.format, false);
-}
 
 #define CASE_KEY(request, kind, bytes, channels) ((request) << 12 | (kind) << 8 | (bytes) << 4 | (channels))
 #define CALL_CASE(name, request, kind, bytes, channels)                                                                \
@@ -378,10 +460,12 @@ __attribute__((noinline)) static void fetch_anything(const Fetch *fetch) {
 
 void OF_WIDTH(texture_fetch_, WIDTH)(const Fetch *fetch) {
     IrTexelFormat format = fetch->texture->mode.format;
+    unsigned kind = format.channel_bytes == 4 ? IR_TEXEL_FLOAT : format.kind;
     switch (fetch->texture->image.level_count > 1
                 ? 0
-                : CASE_KEY(fetch->request, format.kind, format.channel_bytes, format.channels)) {
+                : CASE_KEY(fetch->request, kind, format.channel_bytes, format.channels)) {
         EACH_COMMON_CASE(CALL_CASE)
-    default: fetch_anything(fetch);
+    default:
+        for (unsigned slice = 0; slice < WARP_SIZE / WIDTH; slice++) fetch_slice(fetch, slice);
     }
 }

@@ -4,7 +4,7 @@
 #include "engine/texture/table.h"
 #include "engine/texture/vectors.h"
 
-enum { QUAD = 4, MOST_QUADS = 4, HALF_LEAST_EXPONENT = EXPONENT_BIAS - 14 };
+enum { QUAD = 4, MOST_QUADS = 4, FLOAT_BITS = 24, HALF_BITS = 11, HALF_LEAST_EXPONENT = EXPONENT_BIAS - 14 };
 
 /* As they lie in memory. */
 typedef struct {
@@ -12,40 +12,60 @@ typedef struct {
 } Texels;
 
 typedef struct {
-    const uint32_t *words;
+    const char *start;
     bool may_overread; /* by two vectors */
 } Storage;
 
-/* Lanes often read neighbours, and two vector loads are far cheaper than a gather. */
-INLINE Ints load_words(Storage storage, Words numbers) {
-    Ints picks = (Ints)(numbers - numbers[0]);
-    if (WIDTH > 4 && storage.may_overread && !mask_bits(~below(picks, all(2 * WIDTH))))
-        return pick_from(storage.words + numbers[0], picks);
-    Ints words;
-    each_lane(lane) words[lane] = (int32_t)storage.words[numbers[lane]];
-    return words;
+/* Lanes often read neighbours, and then two vector loads are far cheaper than a load for each. */
+INLINE bool are_near(Storage storage, Words numbers, int margin) {
+    return WIDTH > 4 && storage.may_overread &&
+           !mask_bits(~below((Ints)(numbers - numbers[0]), all(2 * WIDTH - margin)));
 }
 
+/* Word k of each lane's run of 1, 2 or 4 words, which starts at `numbers` times `scale` bytes. */
+INLINE void load_runs(const char *start, Words numbers, size_t scale, size_t count, Ints *words) {
+    uint32_t listed[WIDTH];
+    memcpy(listed, &numbers, sizeof listed);
+    __asm__("" : "+m"(listed)); /* reading a lane from memory is cheaper than from a register */
+    Ints rows[MOST_CHANNELS];
+    UNROLLED for (size_t k = 0; k < count; k++) rows[k] = join_runs(start, listed + k * WIDTH / count, scale, count);
+    if (count > 1) unzip(rows[0], rows[1], &rows[0], &rows[1]);
+    if (count > 2) {
+        unzip(rows[2], rows[3], &rows[2], &rows[3]);
+        unzip(rows[0], rows[2], &rows[0], &rows[2]);
+        unzip(rows[1], rows[3], &rows[1], &rows[3]);
+    }
+    UNROLLED for (size_t k = 0; k < count; k++) words[k] = rows[k];
+}
+
+/* A texel smaller than a word is read as part of one. */
 INLINE Texels load_texels(Storage storage, unsigned bytes, Words numbers) {
     Texels texels = {0};
-    if (bytes <= 4) {
-        unsigned shift = 2 - trailing_zeros(bytes);
-        texels.words[0] = load_words(storage, numbers >> shift);
-        if (shift) texels.words[0] >>= (Ints)(numbers << (5 - shift)) & 31;
-        return texels;
-    }
-    Ints rows[MOST_CHANNELS];
-    if (bytes == 8) {
-        each_lane(lane) memcpy((char *)rows + 8 * lane, storage.words + 2 * (size_t)numbers[lane], 8);
-        unzip(rows[0], rows[1], &texels.words[0], &texels.words[1]);
-        return texels;
-    }
-    each_lane(lane) memcpy((char *)rows + 16 * lane, storage.words + 4 * (size_t)numbers[lane], 16);
-    unzip(rows[0], rows[1], &rows[0], &rows[1]);
-    unzip(rows[2], rows[3], &rows[2], &rows[3]);
-    unzip(rows[0], rows[2], &texels.words[0], &texels.words[2]);
-    unzip(rows[1], rows[3], &texels.words[1], &texels.words[3]);
+    if (bytes == 16) load_runs(storage.start, numbers, 16, 4, texels.words);
+    if (bytes == 8) load_runs(storage.start, numbers, 8, 2, texels.words);
+    if (bytes > 4) return texels;
+    unsigned shift = 2 - trailing_zeros(bytes);
+    Words words = numbers >> shift;
+    if (are_near(storage, words, 0))
+        texels.words[0] = pick_from(storage.start + 4 * (size_t)words[0], (Ints)(words - words[0]));
+    else
+        load_runs(storage.start, words, 4, 1, texels.words);
+    if (shift) texels.words[0] >>= (Ints)(numbers << (5 - shift)) & 31;
     return texels;
+}
+
+/* Each of those texels and the next. */
+INLINE void load_pairs(Storage storage, unsigned bytes, Words numbers, Texels pair[2]) {
+    if (bytes == 4 && are_near(storage, numbers, 1)) {
+        UNROLLED for (int i = 0; i < 2; i++) pair[i].words[0] =
+            pick_from(storage.start + 4 * (size_t)numbers[0], (Ints)(numbers - numbers[0]) + i);
+    } else if (bytes == 4) {
+        Ints words[2];
+        load_runs(storage.start, numbers, 4, 2, words);
+        UNROLLED for (int i = 0; i < 2; i++) pair[i].words[0] = words[i];
+    } else {
+        UNROLLED for (unsigned i = 0; i < 2; i++) pair[i] = load_texels(storage, bytes, numbers + i);
+    }
 }
 
 /* One channel, extended to a word. */
@@ -106,40 +126,73 @@ INLINE Floats blend_integers(const Quad *quads, unsigned count, IrTexelFormat fo
     return normalised_value(sum, 16, is_signed);
 }
 
-/* Each texel that has weight is cut to `kept` bits under the quad's largest exponent, and the sum of those is exact. */
-INLINE void sum_quad(const Quad *quad, IrTexelFormat format, unsigned channel, int kept, Doubles *sum, Ints *largest) {
-    bool is_srgb = format.kind == IR_TEXEL_SRGB;
-    Ints values[QUAD];
-    *largest = all(format.channel_bytes == 2 ? HALF_LEAST_EXPONENT : 0);
-    UNROLLED for (int i = 0; i < QUAD; i++) {
-        Ints counts = quad->weights[i] != 0;
-        Ints value = channel_value(&quad->texels[i], format, channel);
+/* In parts of WHOLE. */
+typedef struct {
+    Doubles value;
+    Ints exponent; /* the largest of the texels that have weight */
+} QuadSum;
+
+/* Each texel that has weight is cut to `kept` bits under the largest exponent, and the sum of those is exact. */
+__attribute__((noinline)) static void sum_any_quad(const Quad *quad, IrTexelFormat format, unsigned channel, int kept,
+                                                   QuadSum *sum) {
+    Ints values[QUAD], largest = all(format.channel_bytes == 2 ? HALF_LEAST_EXPONENT : 0);
+    for (int i = 0; i < QUAD; i++) {
+        Ints counts = quad->weights[i] != 0, value = channel_value(&quad->texels[i], format, channel);
         Ints stays = counts | ((value & EXPONENT_BITS) == EXPONENT_BITS);
-        values[i] = pick(quad->is_absent[i], all(SIGN_BIT), value & (stays | SIGN_BIT));
-        Ints scale =
-            is_srgb ? counts & (Ints)srgb_value(channel_bits(&quad->texels[i], format, channel) | 7) : values[i];
-        *largest = most(*largest, exponent_of((Floats)scale));
+        Ints scale = values[i] = pick(quad->is_absent[i], all(SIGN_BIT), value & (stays | SIGN_BIT));
+        if (format.kind == IR_TEXEL_SRGB)
+            scale = counts & (Ints)srgb_value(channel_bits(&quad->texels[i], format, channel) | 7);
+        largest = most(largest, exponent_of((Floats)scale));
     }
+    Doubles terms[QUAD];
     UNROLLED for (int i = 0; i < QUAD; i++) {
-        Ints exponent = exponent_of((Floats)values[i]), dropped = *largest - exponent + (EXPONENT_SHIFT + 1 - kept);
+        Ints exponent = exponent_of((Floats)values[i]), dropped = largest - exponent + (FLOAT_BITS - kept);
         Words cut = (Words)all(-1) << (Words)clamp(dropped, all(0), all(EXPONENT_SHIFT));
         Ints value = values[i] & pick((dropped > EXPONENT_SHIFT) | (exponent == 0), all(SIGN_BIT), (Ints)cut);
-        Doubles term = to_doubles((Floats)value) * to_doubles(most(quad->weights[i], all(1)));
-        *sum = i ? *sum + term : term;
+        terms[i] = to_doubles((Floats)value) * to_doubles(most(quad->weights[i], all(1)));
     }
+    sum->value = terms[0] + terms[1] + terms[2] + terms[3];
+    sum->exponent = largest;
+}
+
+/* The same for binary32, in integers. False if a texel is not finite, or the sum may be tiny or a negative zero. */
+INLINE bool sum_ordinary_quad(const Quad *quad, unsigned channel, int kept, QuadSum *sum) {
+    enum { TINY = 40 << EXPONENT_SHIFT };
+    Ints values[QUAD], largest = all(0), largest_of_all = all(0), any_bits = all(0);
+    UNROLLED for (int i = 0; i < QUAD; i++) {
+        Ints value = quad->texels[i].words[channel];
+        values[i] = value & (quad->weights[i] != 0);
+        largest = most(largest, values[i] & INT32_MAX);
+        largest_of_all = most(largest_of_all, value & INT32_MAX);
+        any_bits |= value;
+    }
+    if (mask_bits((largest_of_all >= EXPONENT_BITS) | ((largest < TINY) & (any_bits != 0)))) return false;
+    sum->exponent = most(largest, all(TINY)) >> EXPONENT_SHIFT;
+    Ints unit = sum->exponent - (EXPONENT_BIAS + kept - 1), high = all(0);
+    Words low = (Words)all(0);
+    UNROLLED for (int i = 0; i < QUAD; i++) {
+        Ints units = to_ints((Floats)values[i] * power_of_two(-unit));
+        high += (units >> FRACTION_BITS) * quad->weights[i];
+        low += (Words)units * (Words)quad->weights[i];
+    }
+    low -= (Words)high << FRACTION_BITS;
+    sum->value = (to_doubles(high) * WHOLE + to_doubles((Ints)low)) * to_doubles(power_of_two(unit));
+    return true;
 }
 
 /* Each sum is rounded down to a unit that follows the largest exponent in steps of four. */
-INLINE void add_quads(Doubles *sums, unsigned count, Ints largest, int precision) {
+static void add_quads(QuadSum *sums, unsigned count, int precision) {
     enum { EXTRA_BITS = 14 };
+    Ints largest = sums->exponent;
+    for (unsigned q = 1; q < count; q++) largest = most(largest, sums[q].exponent);
     Ints shift = precision + EXTRA_BITS - FRACTION_BITS - ((largest - EXPONENT_BIAS + 3) & ~3), half = shift >> 1;
     Doubles scale = to_doubles(power_of_two(half)) * to_doubles(power_of_two(shift - half));
     for (unsigned q = 0; q < count; q++) {
-        Doubles units = sums[q] * scale;
+        Doubles units = sums[q].value * scale;
         _Pragma("GCC unroll 1") each_lane(lane) units[lane] = __builtin_floor(units[lane]);
-        sums[0] = q ? sums[0] + units : units;
+        sums->value = q ? sums->value + units : units;
     }
-    sums[0] *= to_doubles(power_of_two(-half)) * to_doubles(power_of_two(half - shift));
+    sums->value *= to_doubles(power_of_two(-half)) * to_doubles(power_of_two(half - shift));
 }
 
 /* Ties go away from zero. */
@@ -150,25 +203,29 @@ INLINE Ints round_to_half(Floats x) {
     return pick((Ints)size > EXPONENT_BITS, all(INT32_MAX >> DROPPED << DROPPED), (Ints)rounded | ((Ints)x & SIGN_BIT));
 }
 
-/* The result has the texels' own precision, and that of a half for sRGB. A binary32 is never denormal. */
+/* The filter gives no denormal binary32, and only one NaN. */
+INLINE Ints canonical(Floats x) {
+    Ints size = (Ints)magnitude(x);
+    return pick(size > EXPONENT_BITS, all(INT32_MAX), (Ints)x & ((size >= 1 << EXPONENT_SHIFT) | SIGN_BIT));
+}
+
+/* The result has the texels' own precision, and that of a half for sRGB. */
 INLINE Ints blend_floats(const Quad *quads, unsigned count, IrTexelFormat format, unsigned channel) {
     enum { GUARD_BITS = 4, SRGB_BITS = 8 };
-    int precision = format.channel_bytes == 4 ? 24 : 11,
+    bool is_wide = format.channel_bytes == 4;
+    int precision = is_wide ? FLOAT_BITS : HALF_BITS,
         kept = format.kind == IR_TEXEL_SRGB ? SRGB_BITS : precision + GUARD_BITS;
-    Doubles sums[MOST_QUADS];
-    Ints largest, other;
-    sum_quad(quads, format, channel, kept, sums, &largest);
-    for (unsigned q = 1; q < count; q++) {
-        sum_quad(&quads[q], format, channel, kept, &sums[q], &other);
-        largest = most(largest, other);
-    }
-    if (count > 1) add_quads(sums, count, largest, precision);
+    QuadSum sums[MOST_QUADS];
+    unsigned q = 0;
+    do {
+        if (!is_wide || !sum_ordinary_quad(&quads[q], channel, kept, &sums[q]))
+            sum_any_quad(&quads[q], format, channel, kept, &sums[q]);
+    } while (++q < count);
+    if (count > 1) add_quads(sums, count, precision);
 
     /* The nudge is too small to do more than send ties away from zero. */
-    Floats value = to_floats(sums[0] * ((1 + 0x1p-44) / WHOLE));
-    if (format.channel_bytes < 4) return round_to_half(value);
-    Ints size = (Ints)magnitude(value);
-    return pick(size > EXPONENT_BITS, all(INT32_MAX), (Ints)value & ((size >= 1 << EXPONENT_SHIFT) | SIGN_BIT));
+    Floats value = to_floats(sums->value * ((1 + 0x1p-44) / WHOLE));
+    return is_wide ? canonical(value) : round_to_half(value);
 }
 
 INLINE Ints blend(const Quad *quads, unsigned count, IrTexelFormat format, unsigned channel) {

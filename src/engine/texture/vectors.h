@@ -36,7 +36,7 @@ typedef double Doubles __attribute__((vector_size(WIDTH * 8)));
 
 enum { SIGN_BIT = INT32_MIN, EXPONENT_SHIFT = 23, EXPONENT_BIAS = 127, EXPONENT_BITS = 0xff << EXPONENT_SHIFT };
 
-INLINE Ints load_ints(const uint32_t *words) {
+INLINE Ints load_ints(const void *words) {
     Ints x;
     memcpy(&x, words, sizeof x);
     return x;
@@ -89,18 +89,48 @@ INLINE uint32_t mask_bits(Ints mask) {
 INLINE Ints bits_mask(uint32_t bits) { return ((Ints){EACH_PAIR(PAIR_OF_BITS)} & (int32_t)bits) != 0; }
 
 /* Items `picks` of two vectors' worth of words. */
-INLINE Ints pick_from(const uint32_t *words, Ints picks) {
+INLINE Ints pick_from(const char *words, Ints picks) {
+    Ints low = load_ints(words), high = load_ints(words + sizeof low);
 #if WIDTH == 16
-    return (Ints)_mm512_permutex2var_epi32(_mm512_loadu_si512(words), (__m512i)picks,
-                                           _mm512_loadu_si512(words + WIDTH));
+    return (Ints)_mm512_permutex2var_epi32((__m512i)low, (__m512i)picks, (__m512i)high);
 #elif WIDTH == 8
-    __m256i low = _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)words), (__m256i)picks);
-    __m256i high = _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)(words + WIDTH)), (__m256i)picks);
-    return pick(picks < WIDTH, (Ints)low, (Ints)high);
+    return pick(picks < WIDTH, (Ints)_mm256_permutevar8x32_epi32((__m256i)low, (__m256i)picks),
+                (Ints)_mm256_permutevar8x32_epi32((__m256i)high, (__m256i)picks));
 #else
-    return (Ints){(int32_t)words[picks[0]], (int32_t)words[picks[1]], (int32_t)words[picks[2]],
-                  (int32_t)words[picks[3]]};
+    Ints picked;
+    each_lane(lane) picked[lane] = (picks[lane] < WIDTH ? low : high)[picks[lane] % WIDTH];
+    return picked;
 #endif
+}
+
+typedef int32_t FourInts __attribute__((vector_size(16)));
+typedef int64_t TwoLongs __attribute__((vector_size(16)));
+
+INLINE FourInts join_four(const char *start, const uint32_t *numbers, size_t scale, size_t count) {
+    typedef int32_t Int __attribute__((may_alias));
+    typedef TwoLongs Pair __attribute__((may_alias));
+    typedef int64_t Long __attribute__((may_alias, aligned(4)));
+
+#define RUN(Type, i) (*(const Type *)(start + numbers[i] * scale))
+    if (count == 1) return (FourInts){RUN(Int, 0), RUN(Int, 1), RUN(Int, 2), RUN(Int, 3)};
+    if (count == 2) return (FourInts)(TwoLongs){RUN(Long, 0), RUN(Long, 1)};
+    return (FourInts)RUN(Pair, 0);
+#undef RUN
+}
+
+/* As many runs of `count` words as fill a vector, each at one of `numbers` times `scale` bytes. */
+INLINE Ints join_runs(const char *start, const uint32_t *numbers, size_t scale, size_t count) {
+#define FOUR(i) join_four(start, numbers + 4 * (i) / count, scale, count)
+#define EIGHT(i) __builtin_shufflevector(FOUR(i), FOUR((i) + 1), 0, 1, 2, 3, 4, 5, 6, 7)
+#if WIDTH == 16
+    return __builtin_shufflevector(EIGHT(0), EIGHT(2), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+#elif WIDTH == 8
+    return EIGHT(0);
+#else
+    return FOUR(0);
+#endif
+#undef EIGHT
+#undef FOUR
 }
 
 /* Deals the items of two vectors out alternately. */

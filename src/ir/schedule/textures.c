@@ -1,13 +1,13 @@
 /* Compiles for the textures and surfaces that a launch passes as parameters (IrVariant.bindings).
  *
  * A fetch of one texel becomes ordinary loads, which the later passes treat like any others, and an object's
- * description becomes more parameters. Whatever needs filtering or levels stays a builtin, whose results these must
+ * description becomes more parameters. Whatever needs blending or levels stays a builtin, whose results these must
  * equal to the bit. Needs SSA, with calls inlined. */
 #include "ir/schedule/schedule.h"
 
 #include <stddef.h>
 
-enum { CHANNELS = 4, WORD = 4, WORD_BITS = 32, FIRST_OPERAND = 3, SMALLEST_NORMAL = 1 << 23 };
+enum { CHANNELS = 4, WORD = 4, WORD_BITS = 32, FIRST_OPERAND = 3, SMALLEST_NORMAL = 1 << 23, INFINITE = 0x7f800000 };
 
 typedef struct {
     IrBuilder b;
@@ -108,7 +108,7 @@ static void load_words(Fetch *fetch, IrInst *number, IrInst *mask, bool by_sampl
 static IrInst *half_value(IrBuilder *b, IrInst *half) {
     IrInst *value = ir_convert(b, IR_fconvert, IR_I32, ir_resize(b, half, IR_I16, false));
     IrInst *sign = ir_binary_imm(b, IR_shl, ir_binary_imm(b, IR_shr_u, half, 15), 31);
-    IrInst *nan = ir_binary(b, IR_or, ir_binary_imm(b, IR_or, ir_binary_imm(b, IR_shl, half, 13), 0x7f800000), sign);
+    IrInst *nan = ir_binary(b, IR_or, ir_binary_imm(b, IR_or, ir_binary_imm(b, IR_shl, half, 13), INFINITE), sign);
     return ir_select(b, ir_fcompare(b, IR_FLOAT_UNORDERED, value, value), nan, value);
 }
 
@@ -126,19 +126,53 @@ static IrInst *channel_value(IrBuilder *b, IrTexelFormat format, IrInst *const *
     return ir_binary(b, IR_fdiv, ir_convert(b, IR_s2f, IR_I32, value), real(b, (double)largest));
 }
 
-static bool expand_fetch(Fetch *fetch, const IrInst *call, IrInst **results) {
-    const IrTextureMode *mode = fetch->mode;
-    uint32_t request = (uint32_t)call->args[FIRST_OPERAND - 1]->imm;
-    bool by_sampler = !(request & IR_FETCH_INTEGERS);
+/* Whether a linear filter gives all its weight to one texel. Programs often ask for one and then read only centres. */
+static IrInst *is_at_centre(Fetch *fetch, uint32_t request, IrInst *const *operands) {
+    IrBuilder *b = &fetch->b;
+    IrInst *centred = ir_bool(b, true), *half = real(b, 0.5);
+    for (unsigned axis = 0; axis < (request & IR_FETCH_DIMENSIONS); axis++) {
+        IrInst *x = operands[axis], *fraction = ir_binary(b, IR_fsub, x, ir_fround(b, IR_DOWN, x));
+        bool on_first_row = ir_is_const(x, 0) && fetch->mode->edges[axis] == IR_EDGE_CLAMP;
+        if (!on_first_row) centred = ir_binary(b, IR_and, centred, ir_fcompare(b, IR_FLOAT_EQUAL, fraction, half));
+    }
+    return centred;
+}
+
+/* What the filter makes of a binary32 texel that has all the weight. */
+static IrInst *filtered_alone(IrBuilder *b, IrInst *x) {
+    IrInst *size = ir_binary_imm(b, IR_and, x, INT32_MAX);
+    x = ir_select(b, ir_binary_imm(b, IR_lt_s, size, SMALLEST_NORMAL), ir_binary(b, IR_xor, x, size), x);
+    return ir_select(b, ir_binary_imm(b, IR_le_s, size, INFINITE), x, ir_i32(b, INT32_MAX));
+}
+
+static bool can_expand(const IrTextureMode *mode, uint32_t request) {
     if (request & ~(uint32_t)(IR_FETCH_DIMENSIONS | IR_FETCH_LAYER | IR_FETCH_INTEGERS)) return false;
-    if (!ir_request_suits(request, mode->geometry) || (by_sampler && mode->linear) ||
-        mode->format.kind == IR_TEXEL_SRGB)
-        return false;
-    fetch->inside = ir_bool(&fetch->b, true);
-    IrInst *number = texel_number(fetch, request, call->args + FIRST_OPERAND), *words[CHANNELS];
-    load_words(fetch, number, ir_binary(&fetch->b, IR_and, call->args[IR_MASK], fetch->inside), by_sampler, words);
-    for (unsigned channel = 0; channel < CHANNELS; channel++)
-        results[channel] = channel_value(&fetch->b, mode->format, words, channel);
+    if (!ir_request_suits(request, mode->geometry) || mode->format.kind == IR_TEXEL_SRGB) return false;
+    if (request & IR_FETCH_INTEGERS || !mode->linear) return true;
+    return !mode->normalised && (mode->format.kind == IR_TEXEL_UNORM || mode->format.channel_bytes == WORD);
+}
+
+static bool expand_fetch(Fetch *fetch, IrInst *call, IrInst **results) {
+    IrBuilder *b = &fetch->b;
+    IrTexelFormat format = fetch->mode->format;
+    IrInst *const *operands = call->args + FIRST_OPERAND;
+    uint32_t request = (uint32_t)operands[-1]->imm;
+    if (!can_expand(fetch->mode, request)) return false;
+    bool by_sampler = !(request & IR_FETCH_INTEGERS), filtered = by_sampler && fetch->mode->linear;
+    fetch->inside = ir_bool(b, true);
+    IrInst *single = filtered ? is_at_centre(fetch, request, operands) : ir_bool(b, true), *words[CHANNELS];
+    IrInst *number = texel_number(fetch, request, operands);
+    load_words(fetch, number, ir_binary(b, IR_and, ir_binary(b, IR_and, call->args[IR_MASK], single), fetch->inside), by_sampler, words);
+    for (unsigned channel = 0; channel < CHANNELS; channel++) results[channel] = channel_value(b, format, words, channel);
+    if (!filtered) return true;
+
+    call->args[IR_MASK] = ir_binary(b, IR_and, call->args[IR_MASK], ir_not(b, single));
+    *b = ir_before(b->function, call->next);
+    for (unsigned channel = 0; channel < format.channels; channel++) {
+        IrInst *blended = ir_result(b, call, channel, IR_I32);
+        if (format.kind == IR_TEXEL_FLOAT) results[channel] = filtered_alone(b, results[channel]);
+        results[channel] = ir_select(b, single, results[channel], blended);
+    }
     return true;
 }
 
