@@ -12,6 +12,7 @@ typedef Vec(uint32_t) IdList; /* ascending */
 typedef struct {
     uint32_t variable;
     IrInst *value;
+    bool is_affine; /* the phi is, so it must stay so in idle lanes too: uniform branches read those */
 } Move;
 
 typedef struct {
@@ -99,7 +100,7 @@ static IrBlock *origin_of(const Lineariser *lineariser, const IrBlock *block) {
 }
 
 /* Phis and masks become variables, cleared at the block's origin, and blocks lose their terminators. */
-static void take_apart(Lineariser *lineariser) {
+static void take_apart(Lineariser *lineariser, const IrShapes *shapes) {
     IrFunction *function = lineariser->function;
     Arena *arena = ir_arena(function);
     for (uint32_t id = 0; id < lineariser->count; id++) {
@@ -120,9 +121,10 @@ static void take_apart(Lineariser *lineariser) {
         ir_each_phi(phi, block) {
             uint32_t variable = ir_new_variable(function, phi->type);
             ir_set(&origin, variable, ir_undef(&origin, phi->type));
+            bool is_affine = !(shapes->values[phi->id].varying & low_bits(shapes->layout->gang_bits));
             for (uint32_t i = 0; i < phi->arg_count; i++) {
                 Edge *edges = lineariser->nodes[block->predecessors.items[i]->id].edges;
-                vec_push(arena, &edges[edges[0].target != id].moves, (Move){variable, phi->args[i]});
+                vec_push(arena, &edges[edges[0].target != id].moves, (Move){variable, phi->args[i], is_affine});
             }
             ir_replace(phi, ir_get(&top, variable));
         }
@@ -135,9 +137,13 @@ static void send_lanes(Lineariser *lineariser, IrBuilder *b, const Node *from, c
     IrInst *writers = edge->is_only_way_in ? from->mask : mask;
     uint32_t mask_variable = lineariser->nodes[edge->target].mask_variable;
     ir_set(b, mask_variable, others_wait ? ir_binary(b, IR_or, ir_get(b, mask_variable), mask) : mask);
-    vec_each(move, &edge->moves)
-        ir_set(b, move->variable,
-               others_wait ? ir_select(b, writers, move->value, ir_get(b, move->variable)) : move->value);
+    vec_each(move, &edge->moves) {
+        IrInst *value = move->value;
+        if (others_wait)
+            value = ir_select(b, move->is_affine ? ir_unary(b, IR_any, writers) : writers, value,
+                              ir_get(b, move->variable));
+        ir_set(b, move->variable, value);
+    }
 }
 
 /* The door of the earliest of `pending` and `targets`; the rest stay pending there. */
@@ -233,7 +239,7 @@ void ir_linearise(const IrKernel *kernel, const IrShapes *shapes) {
     IrBlock **origins = arena_array(ir_arena(function), IrBlock *, count);
     for (uint32_t id = 1; id < count; id++) origins[id] = origin_of(&lineariser, function->blocks.items[id]);
     survey(&lineariser, shapes);
-    take_apart(&lineariser);
+    take_apart(&lineariser, shapes);
     for (uint32_t id = 0; id < count; id++) ir_open_block(function->blocks.items[id]);
     for (uint32_t id = 1; id <= count; id++) lineariser.nodes[id].door = ir_new_block(function);
     IrBuilder b = ir_at_end(function, lineariser.nodes[count].door);
