@@ -13,7 +13,7 @@
 
 #define ALL_DEFINED (UINT64_MAX / 0xff * BYTE_DEFINED)
 
-enum { HALF_WARP = WARP_SIZE / 2, LARGEST_CELL_SHIFT = 4 };
+enum { HALF_WARP = WARP_SIZE / 2, LARGEST_CELL = 16 };
 
 typedef enum { READING, WRITING, UPDATING } Manner;
 
@@ -67,6 +67,8 @@ INLINE void check_definedness(const Access *access, unsigned lane, unsigned coun
 
 /* Races. */
 
+INLINE unsigned size_shift(const Access *access) { return (unsigned)__builtin_ctz(access->bytes); }
+
 INLINE Record *plane_of(Page *page, unsigned plane) {
     Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
     return records ? records : page_add_plane(page, plane);
@@ -116,7 +118,7 @@ INLINE void store_early(const Access *access, unsigned lane, uint64_t offset, ui
     else if (is_row)
         memcpy(memory, (const char *)values + (lane << cell_shift), count << cell_shift);
     for (uint64_t at = 0; !is_row && at < count << cell_shift; at += 1U << cell_shift)
-        store_cell(access, lane + (unsigned)(at >> trailing_zeros(access->bytes)), offset + at, 1U << cell_shift);
+        store_cell(access, lane + (unsigned)(at >> size_shift(access)), offset + at, 1U << cell_shift);
     atomic_thread_fence(memory_order_release);
 }
 
@@ -163,7 +165,7 @@ INLINE Page *page_for(const Access *access, uint64_t offset, unsigned shift) {
 
 HOST_CLONES static void check_any_cells(const Access *access, unsigned lane, unsigned count, uint64_t offset,
                                         Manner manner) {
-    unsigned shift = trailing_zeros(access->bytes);
+    unsigned shift = size_shift(access);
     for (unsigned part; count; count -= part, lane += part, offset += (uint64_t)part << shift) {
         part = (unsigned)MIN(count, divide_up(PAGE_BYTES - offset % PAGE_BYTES, access->bytes));
         Page *page = page_for(access, offset, MIN(shift, trailing_zeros(offset)));
@@ -176,7 +178,7 @@ HOST_CLONES static void check_any_cells(const Access *access, unsigned lane, uns
 
 /* `count` is a constant wherever this is inlined. */
 INLINE void check_races(const Access *access, unsigned lane, unsigned count, uint64_t offset, Manner manner) {
-    unsigned shift = trailing_zeros(access->bytes);
+    unsigned shift = size_shift(access);
     Page *page = atomic_load_explicit(&access->target.region->pages[offset / PAGE_BYTES], memory_order_acquire);
     if (page && page->cell_shift == shift && (count == 1 || offset % PAGE_BYTES + (count << shift) <= PAGE_BYTES))
         check_cells(access, page, lane, offset, count, 0, manner);
@@ -352,12 +354,12 @@ HOST_CLONES void on_atomic(const BuiltinCall *call) {
 }
 
 void on_observe(const BuiltinCall *call) {
-    uint64_t addresses[WARP_SIZE];
+    uint64_t addresses[WARP_SIZE] = {0};
     WarpState *warp = warp_of(call);
     if (request_of(call).space == IR_LOCAL) return;
     gather_addresses(call, addresses);
     warp->poll_site = call->site;
-    warp->poll_lane = trailing_zeros(call->active);
+    warp->poll_lane = (uint32_t)__builtin_ctz(call->active);
     warp->poll_address = addresses[warp->poll_lane];
     if (!block_of(call)->grid->polls) block_of(call)->grid->polls = true;
     order_acquire(call, addresses, request_of(call).scope, request_of(call).detail);
@@ -371,7 +373,8 @@ static uint8_t *check_range(Access *access, unsigned lane, uint32_t bytes) {
     if (!check_bounds(access, lane, address)) return NULL;
     uint64_t offset = address - access->target.base;
     for (uint64_t at = offset; at < offset + bytes && watches_races(access); at += access->bytes) {
-        access->bytes = 1U << MIN(MIN(trailing_zeros(at), bit_length(offset + bytes - at) - 1), LARGEST_CELL_SHIFT);
+        access->bytes = LARGEST_CELL;
+        while (at % access->bytes || access->bytes > offset + bytes - at) access->bytes /= 2;
         check_any_cells(access, lane, 1, at, access->writes ? WRITING : READING);
     }
     return access->target.states ? access->target.states + offset : NULL;

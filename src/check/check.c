@@ -37,9 +37,9 @@ void check_call_failed(const char *error, const char *description, const void *l
     Place place = place_here();
     const char *name = leave_library(&place, library);
     /* One call's error is set again by each function that it passes through on its way out. */
-    bool is_echo = last.caller == place.stack[0] && last.frame < (uintptr_t)&place;
+    bool is_echo = last.caller == place.stack[0] && last.frame < (uintptr_t)__builtin_frame_address(0);
     last.caller = place.stack[0];
-    last.frame = (uintptr_t)&place;
+    last.frame = (uintptr_t)__builtin_frame_address(0);
     json_t *finding = is_echo ? NULL : finding_begin(FINDING_API_ERROR, &place, NULL, 1);
     if (!finding) return;
     bool is_launch = name && strstr(name, "LaunchKernel");

@@ -21,7 +21,7 @@ void footprint_add(Footprint *footprint, Stretch stretch) {
         last->end = stretch.end;
         return;
     }
-    if (footprint->count == footprint->capacity) {
+    if (!footprint->stretches || footprint->count == footprint->capacity) {
         Stretch *grown = reallocarray(footprint->stretches, 2 * footprint->capacity + 1, sizeof stretch);
         if (!grown) return;
         footprint->stretches = grown;
@@ -89,6 +89,7 @@ static void compare(const Footprint *later, const Footprint *earlier) {
 
 static void drop(Footprint *footprint) {
     DL_DELETE(footprint->object->footprints, footprint);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in both lists
     DL_DELETE2(all_footprints, footprint, all_prev, all_next);
     free(footprint->stretches);
     free(footprint);

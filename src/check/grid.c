@@ -31,7 +31,8 @@ static Region *add_region(GridState *grid, Object *object) {
     Region *region = malloc(sizeof *region);
     if (!region) return NULL;
     *region = (Region){object, object->bytes, .first_page = SIZE_MAX, .leaves_footprints = leaves_footprints(object)};
-    if (needs_records(grid, object)) region->pages = calloc(divide_up(object->bytes, PAGE_BYTES), sizeof(Page *));
+    if (needs_records(grid, object))
+        region->pages = calloc(divide_up(object->bytes, PAGE_BYTES), sizeof(Page * _Atomic));
     tsearch(region, &grid->region_tree, compare_regions);
     LL_PREPEND(grid->regions, region);
     return region;
@@ -136,7 +137,7 @@ static void *open_seat(void *data) {
         block->seat = seat;
         block->warps = calloc(shape->warp_count, sizeof(WarpState));
         block->region = (Region){.bytes = grid->shared_bytes, .first_page = SIZE_MAX};
-        block->region.pages = calloc(grid->shared_bytes / PAGE_BYTES + 1, sizeof(Page *));
+        block->region.pages = calloc(grid->shared_bytes / PAGE_BYTES + 1, sizeof(Page * _Atomic));
         complete &= block->warps && block->region.pages && make_scratch(&block->shared, grid->shared_bytes) &&
                     make_scratch(&block->local, (size_t)shape->warp_count * WARP_SIZE * shape->local_bytes);
     }

@@ -17,8 +17,8 @@ enum {
     RECORD_SILENT = 1 << 18,         /* it stored what was there */
 };
 
-/* A cell remembers its last weak write, and for each other kind of access two that are far apart: whoever comes next
- * is unordered with one of those, if with any that a barrier or the program's order would settle. */
+/* A cell remembers its last weak write, and two witnesses to each other kind of access, from threads as far apart as
+ * can be. Whichever thread comes next, one of the two is another's. */
 enum { PLANE_WRITE, PLANE_READS, PLANE_STRONG_WRITES = 3, PLANE_STRONG_READS = 5, PLANE_COUNT = 7 };
 enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT };
 

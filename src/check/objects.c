@@ -45,7 +45,7 @@ void object_end(Object *object, const Place *place) {
     if (place) object->ended = *place;
     object->freed = true;
     host_object_count -= host_can_touch(object);
-    DL_DELETE(living, object);
+    DL_DELETE(living, object); // NOLINT(clang-analyzer-core.NullDereference): it is in the list
     DL_APPEND(dead, object);
     dead_count++;
 }
@@ -106,7 +106,7 @@ void objects_forget_oldest(void) {
         Object *object = dead;
         displace(object);
         footprints_forget_object(object);
-        DL_DELETE(dead, object);
+        DL_DELETE(dead, object); // NOLINT(clang-analyzer-core.NullDereference): it is in the list
         free(object->states);
         free(object->freed_after);
         free(object);

@@ -93,9 +93,11 @@ static void note_wait(json_t *finding, const Wait *wait, bool is_first) {
     if (object)
         snprintf(what, sizeof what, " offset %" PRIu64 " of %s", wait->address - object->start,
                  object_describe(object, text, sizeof text));
-    finding_note(finding, is_first ? NULL : &place, "%s %s%s here, in one of %u such warps",
+    char others[40] = "";
+    if (wait->warp_count > 1) snprintf(others, sizeof others, ", as do %u more warps", wait->warp_count - 1);
+    finding_note(finding, is_first ? NULL : &place, "%s %s%s here%s",
                  thread_name(grid, wait->block->number, wait->thread).text,
-                 wait->polls ? "polls" : "waits at the barrier", what, wait->warp_count);
+                 wait->polls ? "polls" : "waits at the barrier", what, others);
 }
 
 static void report(const SeatState *seat, bool stuck) {
@@ -113,7 +115,8 @@ static void report(const SeatState *seat, bool stuck) {
 }
 
 static bool is_hopeless(SeatState *seat) {
-    uint64_t now = seat->yielded_at = machine_nanoseconds();
+    uint64_t now = machine_nanoseconds();
+    seat->yielded_at = now;
     if (!polling_since) polling_since = now;
     if (atomic_exchange(&progress_made, false)) last_progress = now;
     uint64_t since = last_progress;

@@ -15,7 +15,7 @@ API_HEADERS_END
 #define driver (*(api_per_thread_stream ? &device_driver_per_thread : &device_driver))
 
 /* Makes `error` the thread's last error, and returns it. */
-cudaError_t set_last_error(cudaError_t error) __attribute__((cold));
+cudaError_t set_last_error(cudaError_t error);
 
 /* Every result passes through here on its way to the program. */
 static inline cudaError_t finish(unsigned result) {

@@ -176,7 +176,8 @@ static bool open_up(uint64_t offset, uint64_t bytes) {
 /* Each of these two gives the record its region and its address. */
 
 static bool place_alone(Record *record) {
-    uint64_t stagger = heap.stagger++ % STAGGER_PLACES * STAGGER_STEP, end = stagger + record->allocation.bytes;
+    uint64_t stagger = observer ? 0 : heap.stagger++ % STAGGER_PLACES * STAGGER_STEP,
+             end = stagger + record->allocation.bytes;
     Region *region = new_region(REGION_SINGLE, end);
     if (!region) return false;
     if (!open_up(region->offset, region->bytes)) {

@@ -181,7 +181,7 @@ static json_t *read_records(Arena *arena, const char *log) {
                         json_object_get(record, "place") && json_object_get(record, "message");
         if (known)
             json_integer_set(json_object_get(known, "count"),
-                             (json_int_t)(number_of(known, "count") + number_of(record, "count")));
+                             (json_int_t)number_of(known, "count") + (json_int_t)number_of(record, "count"));
         else if (is_whole)
             json_object_set(records, key, record);
         json_decref(record);

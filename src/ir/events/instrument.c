@@ -193,6 +193,15 @@ static void instrument_tile_load(Instrumenter *in, IrBuilder *b, const IrInst *c
                (IrInst *[]){ir_i32(b, UINT32_MAX), zero, zero});
 }
 
+static void instrument_runtime_malloc(Instrumenter *in, IrBuilder *b, IrInst *call) {
+    IrInst *mask = call->args[IR_MASK], *pointer;
+    emit_event(b, mask, (IrRequest){.event = IR_EVENT_DEFINE}, 1, call->args + 1);
+    *b = after_results(in, call);
+    mask = both(b, mask, ir_binary_imm(b, IR_eq, ir_result(b, call, 0, IR_I32), 0));
+    ir_load(b, IR_GENERIC, call->args[1], IR_I64, 1, &pointer)->args[IR_MASK] = mask;
+    emit_event(b, mask, (IrRequest){.event = IR_EVENT_ALLOCATE}, 2, (IrInst *[]){pointer, call->args[2]});
+}
+
 static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
     IrInst *mask = call->args[IR_MASK], *const *args = call->args + 1;
     switch (call->imm) {
@@ -201,6 +210,8 @@ static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
         *b = after_results(in, call);
         emit_event(b, mask, (IrRequest){.event = IR_EVENT_ALLOCATE}, 2, (IrInst *[]){call->next, args[0]});
         break;
+    case IR_BUILTIN_runtime_malloc: instrument_runtime_malloc(in, b, call); break;
+    case IR_BUILTIN_runtime_free:
     case IR_BUILTIN_free: emit_event(b, mask, (IrRequest){.event = IR_EVENT_FREE}, 1, args); break;
     case IR_BUILTIN_copy:
         note_written(in, IR_GENERIC, args[0]);
@@ -219,8 +230,7 @@ static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
     case IR_BUILTIN_runtime_version:
     case IR_BUILTIN_device_attribute:
     case IR_BUILTIN_device_limit:
-    case IR_BUILTIN_create_handle:
-    case IR_BUILTIN_runtime_malloc: emit_event(b, mask, (IrRequest){.event = IR_EVENT_DEFINE}, 1, args); break;
+    case IR_BUILTIN_create_handle: emit_event(b, mask, (IrRequest){.event = IR_EVENT_DEFINE}, 1, args); break;
     default: break;
     }
 }

@@ -484,6 +484,15 @@ CASE(flag_never_set) {
     void run() { kernel<<<2, 32>>>(Zeros<>(1)); }
 }
 
+CASE(flag_is_not_volatile) {
+    __global__ void kernel(int *flag, int *out) {
+        while (!*flag) { // finds deadlock
+        }
+        *out = 1;
+    }
+    void run() { kernel<<<1, 32>>>(Zeros<>(1), Zeros<>(1)); }
+}
+
 CASE(lock_never_released) {
     __global__ void kernel(int *lock) {
         while (atomicCAS(lock, 0, 1)) { // finds deadlock
