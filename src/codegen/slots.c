@@ -35,9 +35,9 @@ void lay_out_slots(Emitter *e) {
     e->slot_offsets = offsets;
 }
 
+/* Masks are loaded as masks: LLVM 19 never finishes combining two that were cast from integers. */
 static Value read_part(Emitter *e, const IrSlot *slot, Value pointer) {
-    Value stored = tagged(e, load(e, stored_type(e, slot), pointer), NULL);
-    return LLVMBuildBitCast(e->builder, stored, part_type(e, slot->type, false, &slot->shape), "");
+    return tagged(e, load(e, part_type(e, slot->type, false, &slot->shape), pointer), NULL);
 }
 
 void emit_save(Emitter *e, const IrInst *inst) {

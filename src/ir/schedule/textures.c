@@ -162,8 +162,10 @@ static bool expand_fetch(Fetch *fetch, IrInst *call, IrInst **results) {
     fetch->inside = ir_bool(b, true);
     IrInst *single = filtered ? is_at_centre(fetch, request, operands) : ir_bool(b, true), *words[CHANNELS];
     IrInst *number = texel_number(fetch, request, operands);
-    load_words(fetch, number, ir_binary(b, IR_and, ir_binary(b, IR_and, call->args[IR_MASK], single), fetch->inside), by_sampler, words);
-    for (unsigned channel = 0; channel < CHANNELS; channel++) results[channel] = channel_value(b, format, words, channel);
+    load_words(fetch, number, ir_binary(b, IR_and, ir_binary(b, IR_and, call->args[IR_MASK], single), fetch->inside),
+               by_sampler, words);
+    for (unsigned channel = 0; channel < CHANNELS; channel++)
+        results[channel] = channel_value(b, format, words, channel);
     if (!filtered) return true;
 
     call->args[IR_MASK] = ir_binary(b, IR_and, call->args[IR_MASK], ir_not(b, single));
