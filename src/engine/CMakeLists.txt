@@ -1,7 +1,9 @@
 lockstep_layer(engine lockstep_ptx xxhash m)
 
 # Texture fetches are compiled for each vector level. They round as hardware does, so nothing may be fused.
-set_source_files_properties(texture/fetch.c PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math;-ftree-vectorize")
+# Sanitizers take minutes to instrument their vectors, and know nothing of device memory.
+set_source_files_properties(texture/fetch.c PROPERTIES COMPILE_OPTIONS
+  "-ffp-contract=off;-fno-trapping-math;-fwrapv;-ftree-vectorize;-fno-sanitize=all")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   foreach(level 3 4)
     add_library(lockstep_fetch_v${level} OBJECT texture/fetch.c)

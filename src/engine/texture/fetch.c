@@ -392,8 +392,8 @@ INLINE bool fetch_quickly(const Query queries[TOGETHER], bool linear, Ints resul
         each_of_two(i) {
             Texels texels = load_texels(queries->storage, ir_texel_bytes(format), numbers[i]);
             read_channels(queries, &texels, results[i]);
-            UNROLLED for (unsigned k = 0; k < format.channels * linear; k++) results[i][k] =
-                canonical((Floats)results[i][k]);
+            if (!linear) continue;
+            UNROLLED for (unsigned k = 0; k < format.channels; k++) results[i][k] = canonical((Floats)results[i][k]);
         }
         return true;
     }
