@@ -22,7 +22,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { KEY_DIGITS = 32, SECONDS_KEPT_UNUSED = 30 * 24 * 60 * 60 };
+enum { KEY_DIGITS = 32, SECONDS_IN_DAY = 24 * 60 * 60, SECONDS_KEPT_UNUSED = 30 * SECONDS_IN_DAY };
 
 static const char *const build_variables[] = {
     "LOCKSTEP_ON", "LOCKSTEP_GPU",   "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
@@ -94,7 +94,10 @@ static const char *folder_in_cache(const Program *program) {
     bool is_usable = cache_folder_path(name, path) && !strpbrk(path, shell_characters);
     int folder = is_usable ? cache_folder_open(name, true) : -1;
     if (folder < 0) return NULL;
-    bool is_writable = futimens(folder, NULL) == 0; /* its time says when it was last used */
+    struct stat status;
+    if (fstat(folder, &status) == 0 && time(NULL) - status.st_mtime > SECONDS_IN_DAY)
+        futimens(folder, NULL); /* in use */
+    bool is_writable = faccessat(folder, ".", W_OK, 0) == 0;
     close(folder);
     return is_writable ? text_format("%s", path) : NULL;
 }

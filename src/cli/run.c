@@ -33,10 +33,12 @@ static void build_and_execute(void *data) {
 }
 
 static const char *start_journal(void) {
-    char *path = text_format("%s/lockstep-journal-XXXXXX", temporary_folder());
+    /* In memory unless the user names a place: on a busy disk, making a file can take a second. */
+    const char *folder = !getenv("TMPDIR") && access("/dev/shm", W_OK) == 0 ? "/dev/shm" : temporary_folder();
+    char *path = text_format("%s/lockstep-journal-XXXXXX", folder);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0 || !journal_create(fd))
-        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", folder, strerror(errno));
     close(fd);
     journal_is_active(); /* this process reports to the run above it, if any */
     setenv("LOCKSTEP_JOURNAL", path, 1);
