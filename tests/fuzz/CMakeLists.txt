@@ -9,7 +9,8 @@ function(fuzz_test name)
 endfunction()
 
 fuzz_test(every_setting 0 10)
-fuzz_test(default_setting 20 60 --settings 1)
+fuzz_test(default_setting 20 40 --settings 1)
+fuzz_test(second_series 1000000 20 --settings 1)
 
 # Seeds that have shown a fault.
 fuzz_test(divergent_loop_after_barrier 470 1 --settings 1)
