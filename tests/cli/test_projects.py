@@ -27,6 +27,8 @@ class Projects(CommandTest):
         result, summary = self.summarized("--require-launch", "ctest", "--test-dir", "build")
         self.assertIn("100% tests passed", result.stdout)
         self.assertEqual(summary["launches"], 1)
+        checked = self.lockstep("check", "--require-launch", "ctest", "--test-dir", "build")
+        self.assertIn("100% tests passed", checked.stdout)
 
     def test_other_links_are_untouched(self):
         self.write("plain.c", "int main(void) { return 0; }")

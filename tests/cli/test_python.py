@@ -18,6 +18,19 @@ class Clients(CommandTest):
                 result = self.lockstep("run", "--require-launch", PYTHON, script, **home)
                 self.assertNotIn("lockstep:", result.stderr)
 
+    def test_check_finds_an_overrun_in_a_numba_kernel(self):
+        script = self.write(
+            "overrun.py",
+            "from numba import cuda\n"
+            "@cuda.jit\n"
+            "def fill(array):\n"
+            "    array[cuda.threadIdx.x] = 1\n"
+            "fill[1, 33](cuda.device_array(32))\n"
+            "cuda.synchronize()\n",
+        )
+        result = self.lockstep("check", PYTHON, script, status=1)
+        self.assertRegex(result.stderr, r"fill.*\[out-of-bounds\]\nnote: thread \(32,0,0\)")
+
     def test_static_runtime_in_a_package_is_named(self):
         script = "from cuda.bindings import runtime; runtime.cudaMalloc(4)"
         result = self.lockstep("run", PYTHON, "-c", script, status=122)
