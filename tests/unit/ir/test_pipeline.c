@@ -22,7 +22,8 @@ static Boundary boundary = {.error = &error};
 static Arena arena = {.boundary = &boundary};
 
 static const IrKernel *prepare(const char *text) {
-    static const IrVariant variant = {{256, 1, 1}, 64, 1024, 0, IR_SMALL_GRID | IR_SMALL_OBJECTS};
+    static const IrVariant variant = {
+        .block = {256, 1, 1}, .vector_bytes = 64, .stack_bytes = 1024, .facts = IR_SMALL_GRID | IR_SMALL_OBJECTS};
     PtxModule *module;
     uint32_t count;
     if (ptx_load(&(PtxImage){text, 0}, 1, 90, &module, &error)) fail_msg("%s", error.message);
