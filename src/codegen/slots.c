@@ -1,12 +1,6 @@
 /* A gang's slots: the parts of each saved value, side by side. Masks are kept as bits where the host has them so. */
 #include "codegen/emitter.h"
 
-static Type stored_type(const Emitter *e, const IrSlot *slot) {
-    Type type = part_type(e, slot->type, false, &slot->shape);
-    if (slot->type != IR_I1 || (has_vector_parts(e, &slot->shape) && !e->host.mask_registers)) return type;
-    return LLVMIntTypeInContext(e->llvm, has_vector_parts(e, &slot->shape) ? e->lanes : 1);
-}
-
 static uint32_t part_bytes(const Emitter *e, const IrSlot *slot) {
     if (!has_vector_parts(e, &slot->shape)) return ir_bytes(slot->type);
     if (slot->type != IR_I1) return e->lanes * ir_bytes(slot->type);
@@ -51,7 +45,7 @@ void emit_save(Emitter *e, const IrInst *inst) {
         if (!is_all_ones(mask))
             part = slot->type == IR_I1 ? choose(e, mask, part, read_part(e, slot, pointer))
                                        : blend_with_memory(e, mask, part, pointer, NULL);
-        tagged(e, store(e, LLVMBuildBitCast(e->builder, part, stored_type(e, slot), ""), pointer), NULL);
+        tagged(e, store(e, part, pointer), NULL);
         offset += part_bytes(e, slot);
     }
 }
