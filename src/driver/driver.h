@@ -6,7 +6,7 @@
 
 #include "api/api.h"
 #include "base/bits.h"
-#include "driver/gpu_model.h"
+#include "model/gpu_model.h"
 
 /* This makes cuda.h declare every revision of a function under its own name. */
 #define __CUDA_API_VERSION_INTERNAL

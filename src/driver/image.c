@@ -1,8 +1,8 @@
 #include "driver/image.h"
 
+#include "base/file.h"
 #include "base/journal.h"
 #include "base/python_package.h"
-#include "driver/file.h"
 #include "engine/machine.h"
 
 #include <dlfcn.h>

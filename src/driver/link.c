@@ -1,6 +1,6 @@
 /* The linker's calls. PTX is linked when it is loaded, so these gather the inputs into a bundle and try it once. */
+#include "base/file.h"
 #include "driver/context.h"
-#include "driver/file.h"
 #include "driver/image.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
-#include "driver/gpu_model.h"
+#include "model/gpu_model.h"
 
 #include "base/bits.h"
-#include "driver/file.h"
+#include "base/file.h"
 
 #include <cuda.h>
 #include <errno.h>
@@ -37,33 +37,103 @@ static Status apply_attributes(json_t *attributes, GpuModel *model, Error *error
     return STATUS_OK;
 }
 
+static const struct {
+    const char *name, *unit;
+    size_t offset;
+} parameters[] = {
+#define TIMING(name, unit, meaning) {#name, unit, offsetof(GpuTiming, name)},
+#include "model/timing.def"
+#undef TIMING
+};
+
+static double *parameter_in(GpuModel *model, size_t index) {
+    return (double *)((char *)&model->timing + parameters[index].offset);
+}
+
+static Status apply_timing(json_t *timing, GpuModel *model, Error *error) {
+    const char *key;
+    json_t *entry;
+    json_object_foreach(timing, key, entry) {
+        size_t index = 0;
+        while (index < COUNT_OF(parameters) && strcmp(parameters[index].name, key)) index++;
+        if (index == COUNT_OF(parameters)) return BAD("`timing.%s` is not a timing parameter", key);
+        if (!json_is_object(entry)) return BAD("`timing.%s` must be an object with a value, a unit and a source", key);
+        double value = json_number_value(json_object_get(entry, "value"));
+        const char *unit = json_string_value(json_object_get(entry, "unit"));
+        if (value < 1e-6 || value > 1e12) return BAD("`timing.%s.value` must be a number from 1e-6 to 1e12", key);
+        if (!unit || strcmp(unit, parameters[index].unit))
+            return BAD("`timing.%s.unit` must be \"%s\"", key, parameters[index].unit);
+        if (!json_string_length(json_object_get(entry, "source")))
+            return BAD("`timing.%s.source` must say where the value comes from", key);
+        *parameter_in(model, index) = value;
+    }
+    return STATUS_OK;
+}
+
+/* jansson's own complaint about a wrong type does not name the field. */
+static Status check_types(json_t *root, Error *error) {
+    static const struct {
+        const char *parent, *name;
+        json_type type;
+    } fields[] = {
+        {NULL, "base", JSON_STRING},
+        {NULL, "name", JSON_STRING},
+        {NULL, "source", JSON_STRING},
+        {NULL, "validated", JSON_TRUE},
+        {NULL, "memory_bytes", JSON_INTEGER},
+        {NULL, "attributes", JSON_OBJECT},
+        {NULL, "timing", JSON_OBJECT},
+        {NULL, "allocation", JSON_OBJECT},
+        {"allocation", "register_unit_per_warp", JSON_INTEGER},
+        {"allocation", "register_file_partitions", JSON_INTEGER},
+        {"allocation", "shared_unit_bytes", JSON_INTEGER},
+        {"allocation", "portable_cluster_blocks", JSON_INTEGER},
+        {"allocation", "max_cluster_blocks", JSON_INTEGER},
+        {"allocation", "shared_carveouts_kib", JSON_ARRAY},
+    };
+    static const char *const wanted[] = {[JSON_OBJECT] = "an object",
+                                         [JSON_ARRAY] = "an array",
+                                         [JSON_STRING] = "a string",
+                                         [JSON_INTEGER] = "an integer",
+                                         [JSON_TRUE] = "true or false"};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        json_t *value =
+            json_object_get(fields[i].parent ? json_object_get(root, fields[i].parent) : root, fields[i].name);
+        if (value && (json_is_false(value) ? JSON_TRUE : json_typeof(value)) != fields[i].type)
+            return BAD("`%s` must be %s", fields[i].name, wanted[fields[i].type]);
+    }
+    return STATUS_OK;
+}
+
 static Status apply_json(json_t *root, GpuModel *model, Error *error) {
     if (json_integer_value(json_object_get(root, "version")) != GPU_MODEL_VERSION)
         return BAD("it must have \"version\": %d", GPU_MODEL_VERSION);
+    if (check_types(root, error)) return error->status;
     const char *base_name = json_string_value(json_object_get(root, "base"));
     const BuiltInModel *base = base_name ? find_built_in(base_name) : NULL;
     if (base_name && !base) return BAD("its base `%s` is not a built-in model", base_name);
     if (base && apply_text(base->json, strlen(base->json), model, error)) return error->status;
 
-    int version;
+    int version, validated = false;
     const char *name = NULL, *source;
     json_int_t memory_bytes = (json_int_t)model->memory_bytes;
-    json_t *attributes = NULL, *carveouts = NULL;
+    json_t *attributes = NULL, *carveouts = NULL, *timing = NULL;
     json_error_t complaint;
     if (json_unpack_ex(root, &complaint, JSON_STRICT,
-                       "{s:i, s?s, s?s, s?s, s?I, s?o, s?{s?i, s?i, s?i, s?i, s?i, s?o}}", "version", &version, "base",
-                       &base_name, "name", &name, "source", &source, "memory_bytes", &memory_bytes, "attributes",
-                       &attributes, "allocation", "register_unit_per_warp", &model->register_unit_per_warp,
-                       "register_file_partitions", &model->register_file_partitions, "shared_unit_bytes",
-                       &model->shared_unit_bytes, "portable_cluster_blocks", &model->portable_cluster_blocks,
-                       "max_cluster_blocks", &model->max_cluster_blocks, "shared_carveouts_kib", &carveouts))
+                       "{s:i, s?s, s?s, s?s, s?I, s?b, s?o, s?o, s?{s?i, s?i, s?i, s?i, s?i, s?o}}", "version",
+                       &version, "base", &base_name, "name", &name, "source", &source, "memory_bytes", &memory_bytes,
+                       "validated", &validated, "timing", &timing, "attributes", &attributes, "allocation",
+                       "register_unit_per_warp", &model->register_unit_per_warp, "register_file_partitions",
+                       &model->register_file_partitions, "shared_unit_bytes", &model->shared_unit_bytes,
+                       "portable_cluster_blocks", &model->portable_cluster_blocks, "max_cluster_blocks",
+                       &model->max_cluster_blocks, "shared_carveouts_kib", &carveouts))
         return BAD("%s", complaint.text);
-    if (attributes && !json_is_object(attributes)) return BAD("`attributes` must be an object");
     for (size_t i = 0; carveouts && i < COUNT_OF(model->shared_carveouts_kib); i++)
         model->shared_carveouts_kib[i] = (uint16_t)json_integer_value(json_array_get(carveouts, i));
     if (name) snprintf(model->name, sizeof model->name, "%s", name);
     model->memory_bytes = (uint64_t)MAX(memory_bytes, 0);
-    return apply_attributes(attributes, model, error);
+    model->validated = validated;
+    return apply_timing(timing, model, error) ? error->status : apply_attributes(attributes, model, error);
 }
 
 static Status apply_text(const char *text, size_t length, GpuModel *model, Error *error) {
@@ -123,10 +193,24 @@ static Status apply_file(const char *path, GpuModel *model, Error *error) {
     return status;
 }
 
+/* A file that only describes a device to `run` need not hold timing. */
+static Status borrow_timing(GpuModel *model, Error *error) {
+    GpuModel lender = {0};
+    const char *text = find_built_in("h100")->json;
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        if (*parameter_in(model, i)) continue;
+        if (!model->borrowed_timings++ && apply_text(text, strlen(text), &lender, error)) return error->status;
+        *parameter_in(model, i) = *parameter_in(&lender, i);
+        if (!*parameter_in(model, i)) return BAD("`timing.%s` is missing", parameters[i].name);
+        model->validated = false;
+    }
+    return STATUS_OK;
+}
+
 Status gpu_model_load(const char *choice, GpuModel *model, Error *error) {
     *model = (GpuModel){0};
     const BuiltInModel *built_in = find_built_in(choice);
     Status status =
         built_in ? apply_text(built_in->json, strlen(built_in->json), model, error) : apply_file(choice, model, error);
-    return status ? status : check_ranges(model, error);
+    return status || check_ranges(model, error) ? error->status : borrow_timing(model, error);
 }

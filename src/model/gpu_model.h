@@ -3,10 +3,17 @@
 
 #include "base/failure.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum { GPU_MODEL_VERSION = 1, GPU_ATTRIBUTE_LIMIT = 256 };
+
+typedef struct {
+#define TIMING(name, unit, meaning) double name;
+#include "model/timing.def"
+#undef TIMING
+} GpuTiming;
 
 typedef struct {
     char name[64];
@@ -15,6 +22,9 @@ typedef struct {
     int shared_carveouts_kib[16];
     int portable_cluster_blocks, max_cluster_blocks;
     int attributes[GPU_ATTRIBUTE_LIMIT]; /* by CUdevice_attribute */
+    GpuTiming timing;
+    bool validated;       /* its predictions were compared with the card; a file never inherits this */
+    int borrowed_timings; /* how many parameters neither the file nor its base gave: they are the H100's */
 } GpuModel;
 
 /* `choice` is the name of a built-in model, or a path. */
