@@ -11,24 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char help[] =
-    "Usage: lockstep check [OPTIONS] [NVCC-FLAGS] FILE.cu [MORE-SOURCES] [NVCC-FLAGS --] [ARGS...]\n"
-    "       lockstep check [OPTIONS] COMMAND [ARGS...]\n\n"
-    "Runs a program on the CPU, as `lockstep run` does, and reports the bugs that a GPU may hide.\n\n"
-    "Options:\n"
-    "  --json FILE         also write the findings to FILE as JSON\n"
-    "  --sarif FILE        also write them as SARIF, for code review\n"
-    "  --suppress FILE     leave out the findings that FILE's lines match, such as `race vendor/*`\n"
-    "  --fail-on KINDS     exit with 1 only for these kinds, separated by commas, or `none`\n"
-    "and --gpu, --timeout, --memory, --summary, --require-launch and --seed, as for `lockstep run`.\n\n"
-    "Kinds:\n"
-#define KIND(id, name, summary) "  " name "\n      " summary "\n"
-#include "base/finding_kinds.def"
-#undef KIND
-    "\nExamples:\n"
-    "  lockstep check reduce.cu\n"
-    "  lockstep check --fail-on race,out-of-bounds --sarif check.sarif ctest\n\n"
-    "The exit status is 1 if there are findings, and otherwise that of `lockstep run`.\n";
+static const Option check_options[] = {
+    {'j', "json", "FILE", "also write the findings to FILE as JSON"},
+    {'a', "sarif", "FILE", "also write them as SARIF, for code review"},
+    {'s', "suppress", "FILE", "leave out the findings that FILE's lines match, such as `race vendor/*`"},
+    {'f', "fail-on", "KINDS", "exit with 1 only for these kinds, separated by commas, or `none`"},
+    {0},
+};
 
 typedef struct {
     const char *json_path, *sarif_path, *log_path;
@@ -59,23 +48,14 @@ static void read_suppressions(Check *check, const char *path) {
 }
 
 static bool take_option(void *data, int argc, char **argv, int *next) {
-    static const struct option options[] = {
-        {"json", required_argument, NULL, 'j'},     {"sarif", required_argument, NULL, 'a'},
-        {"suppress", required_argument, NULL, 's'}, {"fail-on", required_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},           {0}};
     Check *check = data;
-    if (!starts_with(argv[*next], "--") && strcmp(argv[*next], "-h")) return false;
-    optind = *next;
-    switch (getopt_long(argc, argv, "+:h", options, NULL)) {
+    switch (option_take(check_options, argc, argv, next)) {
     case 'j': check->json_path = optarg; break;
     case 'a': check->sarif_path = optarg; break;
     case 's': read_suppressions(check, optarg); break;
     case 'f': check->failing_kinds = parse_kinds(optarg); break;
-    case 'h': exit(fputs(help, stdout) < 0);
-    case ':': quit("%s needs a value; see `lockstep check --help`", argv[*next]);
     default: return false;
     }
-    *next = optind;
     return true;
 }
 
@@ -118,7 +98,7 @@ static void conclude(void *data, RunRecord *record) {
     if (check->sarif) write_file(check->sarif, check->sarif_path, report_as_sarif(&report, LOCKSTEP_VERSION));
 }
 
-int command_check(int argc, char **argv) {
+static int run(int argc, char **argv) {
     Check check = {.failing_kinds = ~0U};
     unsetenv("LOCKSTEP_ON");
     RunOptions options = run_options_parse_with(argc, argv, take_option, &check);
@@ -130,3 +110,19 @@ int command_check(int argc, char **argv) {
     check.log_path = start_log();
     return run_program(options, conclude, &check);
 }
+
+const Command check_command = {
+    .name = "check",
+    .run = run,
+    .purpose = "run it, and report races, bad accesses, uninitialised values and leaks",
+    .usage = RUN_USAGE,
+    .description = "Runs a program on the CPU, as `lockstep run` does, and reports the bugs that a GPU may hide.",
+    .options = {check_options, device_options, run_options},
+    .examples = "lockstep check reduce.cu\n"
+                "lockstep check --fail-on race,out-of-bounds --sarif check.sarif ctest",
+    .notes = "Kinds:\n"
+#define KIND(id, name, summary) "  " name "\n      " summary "\n"
+#include "base/finding_kinds.def"
+#undef KIND
+             "\nThe exit status is 1 if there are findings, and otherwise that of `lockstep run`.",
+};

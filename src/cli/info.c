@@ -3,16 +3,12 @@
 #include "cli/commands.h"
 #include "cli/driver.h"
 #include "cli/environment.h"
+#include "cli/run_options.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char help[] = "Usage: lockstep info [OPTIONS]\n\n"
-                           "Shows the devices that programs will see, and the toolkit that builds them.\n\n"
-                           "Options:\n" DEVICE_OPTIONS_HELP;
 
 static void print_device(const Driver *driver, int ordinal) {
     CUdevice device = 0;
@@ -39,18 +35,10 @@ static void print_toolkit(void) {
     printf("nvcc       %s, %.*s\n", nvcc, (int)strcspn(release, ",\n"), release);
 }
 
-int command_info(int argc, char **argv) {
-    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
-                                            {"gpu", required_argument, NULL, 'g'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    opterr = 0;
-    for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
-        if (option == 'h') return fputs(help, stdout) < 0;
-        if (option == '?') quit("info cannot use `%s`; see `lockstep info --help`", argv[optind - 1]);
-        setenv(option == 'o' ? "LOCKSTEP_ON" : "LOCKSTEP_GPU", optarg, 1);
-    }
-    if (optind < argc) quit("info cannot use `%s`; see `lockstep info --help`", argv[optind]);
+static int run(int argc, char **argv) {
+    for (int next = 1; next < argc;)
+        if (!device_option_take(argc, argv, &next))
+            quit("info cannot use `%s`; see `lockstep info --help`", argv[next]);
 
     Driver driver = driver_open();
     printf("lockstep   %s, built with LLVM %d\n", LOCKSTEP_VERSION, LOCKSTEP_LLVM_VERSION);
@@ -64,3 +52,12 @@ int command_info(int argc, char **argv) {
     printf("cache      %s\n", cache_folder_path("", cache) ? cache : "none; set LOCKSTEP_CACHE");
     return 0;
 }
+
+const Command info_command = {
+    .name = "info",
+    .run = run,
+    .purpose = "show the device and the toolkit that lockstep uses",
+    .usage = "[OPTIONS]",
+    .description = "Shows the devices that programs will see, and the toolkit that builds them.",
+    .options = {device_options},
+};

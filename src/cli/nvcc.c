@@ -5,6 +5,7 @@
 #include "cli/diagnosis.h"
 #include "cli/driver.h"
 #include "cli/environment.h"
+#include "cli/help.h"
 #include "hook/hook.h"
 
 #include <stdio.h>
@@ -12,22 +13,25 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char help[] =
-    "Usage: lockstep cc NVCC-ARGS...\n\n"
-    "Runs nvcc so that its output keeps PTX and line info and links lockstep's runtime.\n"
-    "The program then runs by itself, on an NVIDIA GPU if there is one and on the CPU otherwise.\n"
-    "`nvcc --help` lists the arguments.\n\n"
-    "Example:\n"
-    "  lockstep cc -O2 -o app main.cu kernels.cu && ./app\n";
-
-int command_cc(int argc, char **argv) {
+static int run(int argc, char **argv) {
     if (argc < 2) quit("cc needs a file to compile; see `lockstep cc --help`");
-    if (is_one_of(argv[1], "--help -h")) return fputs(help, stdout) < 0;
+    if (is_one_of(argv[1], "--help -h")) return help_print_command(&cc_command, stdout);
     const char *nvcc = require_nvcc();
     environment_enter();
     argv[0] = (char *)nvcc;
     execute(nvcc, (const char *const *)argv);
 }
+
+const Command cc_command = {
+    .name = "cc",
+    .run = run,
+    .purpose = "compile with nvcc, for lockstep; the output runs by itself",
+    .usage = "NVCC-ARGS...",
+    .description = "Runs nvcc so that its output keeps PTX and line info and links lockstep's runtime.\n"
+                   "The program then runs by itself, on an NVIDIA GPU if there is one and on the CPU otherwise.\n"
+                   "`nvcc --help` lists the arguments.",
+    .examples = "lockstep cc -O2 -o app main.cu kernels.cu && ./app",
+};
 
 /* Moves the flags in an environment variable to the command line, where their targets can be rewritten. */
 static void take_flags(Words *args, const char *variable) {

@@ -130,4 +130,23 @@ int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *reco
     return outcome_exit_status(&record);
 }
 
-int command_run(int argc, char **argv) { return run_program(run_options_parse(argc, argv), NULL, NULL); }
+static int run(int argc, char **argv) { return run_program(run_options_parse(argc, argv), NULL, NULL); }
+
+const Command run_command = {
+    .name = "run",
+    .run = run,
+    .purpose = "run a .cu file, or any command that builds or runs CUDA programs",
+    .usage = RUN_USAGE,
+    .description = "Builds and runs CUDA sources, keeping the build for next time, or runs any command.\n"
+                   "Whatever the command builds or starts uses lockstep too.",
+    .options = {device_options, run_options},
+    .examples = "lockstep run vector_add.cu 1000000\n"
+                "lockstep run main.cu kernels.cu -O2 -Iinclude -- --size 64\n"
+                "lockstep run --timeout 10m --require-launch ctest",
+    .notes = "The exit status is the program's, or nvcc's if the build failed, except:\n"
+             "  121  no kernel was launched, with --require-launch\n"
+             "  122  the program succeeded, but reached something that lockstep does not implement\n"
+             "  123  the memory limit was reached\n"
+             "  124  the time limit was reached\n"
+             "  125  lockstep could not start the run",
+};

@@ -1,7 +1,5 @@
 #include "cli/run_options.h"
 
-#include "cli/commands.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -11,26 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
-    "Usage: lockstep run [OPTIONS] [NVCC-FLAGS] FILE.cu [MORE-SOURCES] [NVCC-FLAGS --] [ARGS...]\n"
-    "       lockstep run [OPTIONS] COMMAND [ARGS...]\n\n"
-    "Builds and runs CUDA sources, keeping the build for next time, or runs any command.\n"
-    "Whatever the command builds or starts uses lockstep too.\n\n"
-    "Options:\n" DEVICE_OPTIONS_HELP "  --timeout TIME      stop everything after TIME, such as 30, 500ms or 2m\n"
-    "  --memory SIZE       stop everything once it holds SIZE of memory, such as 512M or 4G\n"
-    "  --summary FILE      write the outcome to FILE as JSON\n"
-    "  --require-launch    fail if no kernel was launched\n"
-    "  --seed N            make the schedule repeatable; another N gives another schedule\n\n"
-    "Examples:\n"
-    "  lockstep run vector_add.cu 1000000\n"
-    "  lockstep run main.cu kernels.cu -O2 -Iinclude -- --size 64\n"
-    "  lockstep run --timeout 10m --require-launch ctest\n\n"
-    "The exit status is the program's, or nvcc's if the build failed, except:\n"
-    "  121  no kernel was launched, with --require-launch\n"
-    "  122  the program succeeded, but reached something that lockstep does not implement\n"
-    "  123  the memory limit was reached\n"
-    "  124  the time limit was reached\n"
-    "  125  lockstep could not start the run\n";
+const Option device_options[] = {
+    {'o', "on", "auto|cpu|gpu", "where kernels run; auto takes an NVIDIA GPU if there is one (default)"},
+    {'g', "gpu", "MODEL", "the GPU that the CPU presents itself as (default h100)"},
+    {0},
+};
+
+const Option run_options[] = {
+    {'t', "timeout", "TIME", "stop everything after TIME, such as 30, 500ms or 2m"},
+    {'m', "memory", "SIZE", "stop everything once it holds SIZE of memory, such as 512M or 4G"},
+    {'s', "summary", "FILE", "write the outcome to FILE as JSON"},
+    {'r', "require-launch", NULL, "fail if no kernel was launched"},
+    {'e', "seed", "N", "make the schedule repeatable; another N gives another schedule"},
+    {0},
+};
 
 typedef struct {
     const char *names;
@@ -67,28 +59,21 @@ static void set_model(const char *text) {
     setenv("LOCKSTEP_GPU", is_file ? path : text, 1);
 }
 
+int device_option_take(int argc, char **argv, int *next) {
+    int key = option_take(device_options, argc, argv, next);
+    if (key == 'o') setenv("LOCKSTEP_ON", optarg, 1);
+    if (key == 'g') set_model(optarg);
+    return key;
+}
+
 /* Takes the option at argv[*next] if it is one of ours. */
 static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
-    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
-                                            {"gpu", required_argument, NULL, 'g'},
-                                            {"timeout", required_argument, NULL, 't'},
-                                            {"memory", required_argument, NULL, 'm'},
-                                            {"summary", required_argument, NULL, 's'},
-                                            {"seed", required_argument, NULL, 'e'},
-                                            {"require-launch", no_argument, NULL, 'r'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    if (!starts_with(argv[*next], "--") && strcmp(argv[*next], "-h")) return false;
-    optind = *next;
-    switch (getopt_long(argc, argv, "+:h", options, NULL)) {
-    case 'o':
-        setenv("LOCKSTEP_ON", optarg, 1);
-        run->names_device |= !strcmp(optarg, "gpu");
-        break;
-    case 'g':
-        set_model(optarg);
-        run->names_device = true;
-        break;
+    int device_key = device_option_take(argc, argv, next);
+    if (device_key) {
+        run->names_device |= device_key == 'g' || !strcmp(optarg, "gpu");
+        return true;
+    }
+    switch (option_take(run_options, argc, argv, next)) {
     case 'e': set_seed(optarg); break;
     case 's': run->summary_path = optarg; break;
     case 'r': run->require_launch = true; break;
@@ -100,11 +85,8 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
         run->limits.bytes = (uint64_t)parse_quantity(optarg, memory_units, 1);
         if (run->limits.bytes < 1 << 20) quit("--memory takes a size from 1M up, such as 512M or 4G, not `%s`", optarg);
         break;
-    case 'h': exit(fputs(help, stdout) < 0);
-    case ':': quit("%s needs a value; see `lockstep run --help`", argv[*next]);
     default: return false;
     }
-    *next = optind;
     return true;
 }
 

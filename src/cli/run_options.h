@@ -1,8 +1,17 @@
 /* The command line of `lockstep run`. */
 #pragma once
 
+#include "cli/commands.h"
 #include "cli/program.h"
 #include "cli/supervise.h"
+
+/* --on and --gpu, and the other options of every command that runs a program. */
+extern const Option device_options[], run_options[];
+
+#define RUN_USAGE "[OPTIONS] [NVCC-FLAGS] FILE.cu [MORE-SOURCES] [NVCC-FLAGS --] [ARGS...]\n[OPTIONS] COMMAND [ARGS...]"
+
+/* As option_take(device_options, ...), and puts the setting in the environment. */
+int device_option_take(int argc, char **argv, int *next);
 
 typedef struct {
     Program program; /* has no sources when the run is of a command */
