@@ -2,7 +2,7 @@
  * resident block has been polling, nothing has changed memory, and the host is waiting too. */
 #include "check/grid.h"
 
-#include "engine/machine.h"
+#include "base/machine.h"
 
 #include <inttypes.h>
 #include <utlist.h>

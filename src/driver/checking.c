@@ -1,6 +1,6 @@
 #include "driver/checking.h"
 
-#include "engine/machine.h"
+#include "base/machine.h"
 
 API_HEADERS_BEGIN
 #include "driver/extension.h"

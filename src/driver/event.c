@@ -1,9 +1,9 @@
 #include "driver/event.h"
 
+#include "base/machine.h"
 #include "driver/checking.h"
 #include "driver/memory_operations.h"
 #include "driver/stream.h"
-#include "engine/machine.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

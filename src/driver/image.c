@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/journal.h"
+#include "base/machine.h"
 #include "base/python_package.h"
-#include "engine/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>

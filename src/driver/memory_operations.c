@@ -1,10 +1,10 @@
 #include "driver/memory_operations.h"
 
+#include "base/machine.h"
 #include "driver/allocation.h"
 #include "driver/capture.h"
 #include "driver/checking.h"
 #include "driver/stream.h"
-#include "engine/machine.h"
 
 enum { MOST_OPERATIONS = 256, LONGEST_NAP = 200 * MICROSECOND };
 

@@ -1,7 +1,7 @@
 #include "driver/queue.h"
 
+#include "base/machine.h"
 #include "driver/checking.h"
-#include "engine/machine.h"
 
 #include <utlist.h>
 

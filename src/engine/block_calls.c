@@ -1,8 +1,8 @@
 /* What generated code calls, and what builtins may ask of the block that called them. */
+#include "base/machine.h"
 #include "codegen/window.h"
 #include "engine/block.h"
 #include "engine/builtin.h"
-#include "engine/machine.h"
 #include "engine/memory.h"
 
 #include <stdarg.h>

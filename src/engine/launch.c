@@ -3,9 +3,9 @@
  * Blocks of a structured kernel never wait for one another, so each thread takes a stretch of its own, which suits
  * the caches, and then helps with the others'. Those of a general kernel start in index order, since scans wait on
  * earlier blocks; when a thread's blocks all wait, it takes on more, up to what the GPU could hold at once. */
+#include "base/machine.h"
 #include "engine/block.h"
 #include "engine/host.h"
-#include "engine/machine.h"
 #include "engine/workers.h"
 
 #include <sched.h>

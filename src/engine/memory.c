@@ -7,9 +7,9 @@
 #include "engine/memory.h"
 
 #include "base/bits.h"
+#include "base/machine.h"
 #include "codegen/window.h"
 #include "engine/events.h"
-#include "engine/machine.h"
 #include "engine/registered.h"
 #include "engine/unit_map.h"
 

@@ -1,8 +1,8 @@
 #include "engine/transfer.h"
 
 #include "base/bits.h"
+#include "base/machine.h"
 #include "engine/events.h"
-#include "engine/machine.h"
 #include "engine/memory.h"
 #include "engine/workers.h"
 

@@ -8,8 +8,8 @@
 
 #include "base/bits.h"
 #include "base/journal.h"
+#include "base/machine.h"
 #include "base/ranks.h"
-#include "engine/machine.h"
 
 #include <fenv.h>
 #include <pthread.h>
