@@ -1,1 +1,1 @@
-lockstep_layer(base)
+lockstep_layer(base xxhash)

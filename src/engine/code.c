@@ -1,8 +1,8 @@
 #include "engine/code.h"
 
+#include "base/disk_cache.h"
 #include "codegen/window.h"
 #include "engine/build_id.h"
-#include "engine/disk_cache.h"
 #include "engine/events.h"
 #include "engine/host.h"
 #include "engine/memory.h"
@@ -186,7 +186,7 @@ static void load_or_compile(const Kernel *kernel, KernelCode *code, Error *error
     } identity = {.variant = code->variant};
     ptx_fingerprint(kernel->module->ptx, identity.module);
     XXH128_hash_t hash = XXH3_128bits_withSeed(&identity, sizeof identity.module + sizeof identity.variant,
-                                               (uint64_t)(kernel - kernel->module->kernels));
+                                               build_id() + (uint64_t)(kernel - kernel->module->kernels));
     Job job = {.kernel = kernel, .code = code, .key = {hash.low64, hash.high64}, .error = error};
     size_t size;
     CodeImage *cached = settings.debug.dump ? NULL : disk_cache_read(job.key, &size);

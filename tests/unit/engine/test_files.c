@@ -1,8 +1,8 @@
 /* The parts of the engine that read and write files: the disk cache, and the limits of control groups. */
 #include "unit.h"
 
+#include "base/disk_cache.h"
 #include "base/machine.h"
-#include "engine/disk_cache.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -1,9 +1,8 @@
 /* An entry is the file <cache>/code-<shard>/<name>: a checksum, then the bytes. */
-#include "engine/disk_cache.h"
+#include "base/disk_cache.h"
 
 #include "base/bits.h"
 #include "base/cache_folder.h"
-#include "engine/build_id.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -32,7 +31,7 @@ static Name name_of(XXH128_hash_t hash) {
     return name;
 }
 
-static Name name_for(const uint64_t key[2]) { return name_of(XXH3_128bits_withSeed(key, 2 * sizeof *key, build_id())); }
+static Name name_for(const uint64_t key[2]) { return name_of(XXH3_128bits(key, 2 * sizeof *key)); }
 
 /* Seeded by the name, so that an entry is no good under another. */
 static uint64_t checksum(const Name *name, const void *bytes, size_t size) {
