@@ -1,0 +1,72 @@
+"""Records the corpus with Nsight Compute on the GPU at hand, into recorded/CARD-fitting.tsv and CARD-kept-back.tsv."""
+
+import argparse
+import csv
+import statistics
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent.parent / "bench"))
+import nsight  # noqa: E402
+
+COUNTERS = {
+    "registers": "launch__registers_per_thread",
+    "occupancy": "sm__maximum_warps_per_active_cycle_pct",
+    "global_load_requests": "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+    "global_load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "global_store_requests": "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+    "global_store_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+    "shared_load_wavefronts": "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+    "shared_store_wavefronts": "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum",
+    "shared_load_bank_conflicts": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum",
+    "shared_store_bank_conflicts": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum",
+    "active_lanes": "smsp__thread_inst_executed_per_inst_executed.ratio",
+    "dram_bytes": "dram__bytes.sum",
+}
+TIME_RUNS = 3
+
+
+def measure(folder, architecture):
+    folder.mkdir(parents=True, exist_ok=True)
+    program = folder.resolve() / "corpus"
+    nsight.build((HERE / "corpus").glob("*.cu"), program, architecture)
+    for run in range(TIME_RUNS):
+        nsight.measure([program], [nsight.TIME], folder / f"time-{run}")
+    nsight.measure([program], COUNTERS.values(), folder / "counters-0")
+
+
+def fields(counters, times):
+    """The fields of `lockstep profile --json`, from a launch's counters and its timed runs."""
+    row = {"time_us": statistics.median(nsight.number(run[nsight.TIME]) for run in times) / 1000}
+    row |= {field: nsight.number(counters[metric]) for field, metric in COUNTERS.items()}
+    row["occupancy"] /= 100
+    return {field: f"{value:.12g}" for field, value in row.items()}
+
+
+def write_table(path, rows):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter="\t", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("card", help="the name of its model, such as h100")
+    parser.add_argument("folder", type=Path, help="for Nsight Compute's own output")
+    parser.add_argument("--arch", default="sm_90")
+    parser.add_argument("--reuse", action="store_true", help="read the folder of an earlier run, and measure nothing")
+    options = parser.parse_args()
+    if not options.reuse:
+        measure(options.folder, options.arch)
+    times = [nsight.launches(options.folder / f"time-{run}") for run in range(TIME_RUNS)]
+    counters = nsight.launches(options.folder / "counters-0")
+    rows = [{"case": name} | fields(counters[name], [run[name] for run in times]) for name in sorted(counters)]
+    # Every third case in alphabetical order is kept back: no parameter or rule of the model may be chosen by it.
+    write_table(HERE / f"recorded/{options.card}-kept-back.tsv", rows[::3])
+    write_table(HERE / f"recorded/{options.card}-fitting.tsv", [row for i, row in enumerate(rows) if i % 3])
+
+
+if __name__ == "__main__":
+    main()
