@@ -1,11 +1,18 @@
 #include "cli/driver.h"
 
+#include "base/journal.h"
+#include "base/nvidia_driver.h"
 #include "cli/environment.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define NO_GPU_ADVICE "`--on cpu` needs none"
 
 static void *require(void *library, const char *name) {
     void *function = dlsym(library, name);
@@ -13,10 +20,16 @@ static void *require(void *library, const char *name) {
     return function;
 }
 
+void require_gpu(const char *advice) {
+    const char *problem = gpu_problem(NVIDIA_OLDEST_DRIVER);
+    if (problem) quit("cannot run on a GPU: %s; %s", problem, advice);
+}
+
 Driver driver_open(void) {
     bool on_cpu = device_is_cpu();
-    const char *path = on_cpu ? own_path("lib/cpu/libcuda.so.1") : "libcuda.so.1";
-    const char *advice = on_cpu ? "" : "; `--on cpu` needs no GPU";
+    if (!on_cpu) require_gpu(NO_GPU_ADVICE);
+    const char *path = on_cpu ? own_path("lib/cpu/libcuda.so.1") : nvidia_driver_path();
+    const char *advice = on_cpu ? "" : "; " NO_GPU_ADVICE;
     void *library = dlopen(path, RTLD_LAZY);
     if (!library) quit("cannot load the CUDA driver: %s%s", dlerror(), advice);
 
@@ -26,7 +39,8 @@ Driver driver_open(void) {
     if (result != CUDA_SUCCESS) {
         const char *name = NULL;
         error_name(result, &name);
-        quit("the CUDA driver did not start: %s%s", name ? name : "unknown error", advice);
+        quit("%s: %s%s", on_cpu ? "the CUDA driver did not start" : "no NVIDIA GPU could be started",
+             name ? name : "unknown error", advice);
     }
     return (Driver){
         .path = path,
@@ -38,14 +52,40 @@ Driver driver_open(void) {
     };
 }
 
-void driver_check(void) {
-    pid_t child = fork();
+const char *driver_device_name(const Driver *driver, int ordinal) {
+    CUdevice device = 0;
+    char name[256] = "";
+    driver->device(&device, ordinal);
+    driver->name(name, sizeof name, device);
+    return text_format("%s", name);
+}
+
+const char *driver_check(void) {
+    int ends[2], status = 0;
+    pid_t child = pipe(ends) ? -1 : fork();
+    if (child < 0) quit("cannot start a process: %s", strerror(errno));
     if (child == 0) {
-        driver_open();
-        _exit(0);
+        Driver driver = driver_open();
+        _exit(dprintf(ends[1], "%s", driver_device_name(&driver, 0)) < 0);
     }
-    int status = 0;
-    if (child > 0 && waitpid(child, &status, 0) == child && status) exit(EXIT_LOCKSTEP);
+    close(ends[1]);
+    const char *name = read_all(ends[0]);
+    close(ends[0]);
+    if (waitpid(child, &status, 0) == child && status) exit(EXIT_LOCKSTEP);
+    return name;
+}
+
+/* Starting NVIDIA's driver takes 0.1 s, which is spent only for a person who will read the device's name. */
+void driver_choose(bool names_model) {
+    const char *on = getenv("LOCKSTEP_ON");
+    bool is_automatic = !on || !is_one_of(on, "cpu gpu"), on_cpu = device_is_cpu();
+    if (!on_cpu && !is_automatic) require_gpu(NO_GPU_ADVICE);
+    if (on_cpu && names_model) driver_check();
+    if (!is_automatic || !isatty(STDERR_FILENO)) return;
+    if (on_cpu)
+        say("running on the CPU, since %s", gpu_problem(NVIDIA_CUDA_13_DRIVER));
+    else
+        say("running on the GPU (%s); `--on cpu` runs on the CPU", driver_check());
 }
 
 int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute) {

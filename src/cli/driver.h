@@ -16,9 +16,18 @@ typedef struct {
 /* Loads and initialises the driver, or quits. */
 Driver driver_open(void);
 
-/* Quits if the driver does not start with the present settings. Leaves this process as it is. */
-void driver_check(void);
+/* Quits if the driver does not start with the present settings, and else gives the first device's name. Leaves this
+ * process as it is. */
+const char *driver_check(void);
 
+/* Quits with the reason, and then the advice, if there is no NVIDIA GPU to be used. */
+void require_gpu(const char *advice);
+
+/* Before a run: quits if the device or model that was asked for is not there. If none was, a terminal is told which
+ * device it is. */
+void driver_choose(bool names_model);
+
+const char *driver_device_name(const Driver *driver, int ordinal);
 int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute);
 
 /* Such as 90 for compute capability 9.0. */

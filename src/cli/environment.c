@@ -1,6 +1,7 @@
 #include "cli/environment.h"
 
 #include "base/journal.h"
+#include "base/nvidia_driver.h"
 #include "hook/hook.h"
 
 #include <errno.h>
@@ -47,11 +48,17 @@ bool is_in_wheel(const char *path) {
     return realpath(path, real) && strstr(real, "-packages/nvidia/");
 }
 
+/* Within a run on the CPU, this process sees our driver, but the programs that it starts for a GPU will not. */
+const char *gpu_problem(int least_version) {
+    NvidiaDriver nvidia = nvidia_driver_load(least_version);
+    return nvidia.library || nvidia.is_shadowed ? NULL : text_format("%s", nvidia.problem);
+}
+
 bool device_is_cpu(void) {
     const char *on = getenv("LOCKSTEP_ON");
     if (on && is_one_of(on, "cpu gpu")) return !strcmp(on, "cpu");
     if (on && *on && strcmp(on, "auto")) quit("--on and LOCKSTEP_ON take auto, cpu or gpu, not `%s`", on);
-    return !path_exists("/dev/nvidiactl") && !path_exists("/dev/dxg");
+    return gpu_problem(NVIDIA_CUDA_13_DRIVER) != NULL;
 }
 
 /* Takes `entry` out of a colon-separated variable, and keeps empty entries: they stand for the current folder. */

@@ -12,13 +12,11 @@
 
 static void print_device(const Driver *driver, int ordinal) {
     CUdevice device = 0;
-    char name[256] = "";
     size_t bytes = 0;
     driver->device(&device, ordinal);
-    driver->name(name, sizeof name, device);
     driver->total_memory(&bytes, device);
     int architecture = driver_architecture(driver, ordinal);
-    printf("device %-3d %s\n", ordinal, name);
+    printf("device %-3d %s\n", ordinal, driver_device_name(driver, ordinal));
     printf("           compute capability %d.%d, %d multiprocessors, %.1f GiB\n", architecture / 10, architecture % 10,
            driver_attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), (double)bytes / (1 << 30));
 }

@@ -104,8 +104,8 @@ static void explain(const RunRecord *record, Limits limits) {
 
 int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *record), void *data) {
     FILE *summary = options.summary_path ? open_output(options.summary_path, "summary") : NULL;
+    driver_choose(options.names_model);
     environment_enter();
-    if (options.names_device) driver_check();
     if (device_is_cpu()) set_cpu_defaults();
     if (options.program.sources.count) program_open(&options.program);
 

@@ -70,7 +70,7 @@ int device_option_take(int argc, char **argv, int *next) {
 static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     int device_key = device_option_take(argc, argv, next);
     if (device_key) {
-        run->names_device |= device_key == 'g' || !strcmp(optarg, "gpu");
+        run->names_model |= device_key == 'g';
         return true;
     }
     switch (option_take(run_options, argc, argv, next)) {

@@ -19,7 +19,7 @@ typedef struct {
     Limits limits;
     const char *summary_path;
     bool require_launch;
-    bool names_device; /* a model or a real GPU, either of which may not exist */
+    bool names_model; /* which may not exist */
 } RunOptions;
 
 /* Options that are settings go to the environment. Exits after --help or a mistake. */

@@ -2,6 +2,7 @@
  * NVIDIA's runtime cannot, so its request is where a binary that contains it is recognised. */
 #include "api/api.h"
 #include "base/journal.h"
+#include "base/nvidia_runtime.h"
 #include "base/python_package.h"
 
 API_HEADERS_BEGIN
@@ -19,16 +20,6 @@ API_HEADERS_END
 static bool holds_address(const struct dl_phdr_info *object, uintptr_t address) {
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
         if (segment->p_type == PT_LOAD && address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return true;
-    return false;
-}
-
-/* By the name of its shared-memory files, which stripping leaves in. */
-static bool holds_runtime(const struct dl_phdr_info *object) {
-    static const char mark[] = "/cudart.shm.";
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-            memmem((const void *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz, mark, sizeof mark - 1))
             return true;
     return false;
 }
@@ -59,7 +50,7 @@ static int inspect_caller(struct dl_phdr_info *object, size_t size, void *caller
     const char *path = *object->dlpi_name ? object->dlpi_name : program_invocation_name;
     bool is_compiler = is_library(path, "libnvrtc") || is_library(path, "libnvJitLink"); /* too large to search idly */
     if (!is_compiler && atomic_exchange(&last_inspected, object->dlpi_phdr) != object->dlpi_phdr &&
-        holds_runtime(object))
+        holds_nvidia_runtime(object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum))
         explain(path);
     return 1;
 }

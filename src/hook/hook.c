@@ -6,6 +6,7 @@
 #include "hook/hook.h"
 
 #include "hook/compilers.h"
+#include "hook/native.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -59,12 +60,21 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
+/* On a GPU, the loader passes over our driver and cuBLAS, which a program that was linked for the CPU would find first.
+ */
+static char *search_for_gpu(const char *name, const struct link_map *requester, unsigned flag) {
+    if (flag == LA_SER_ORIG && has_prefix(basename(name), "libcuda.so")) notice_native_runtime(requester);
+    bool is_ours = has_prefix(name, library_folder) && has_prefix(name + strlen(library_folder), "/cpu/");
+    return flag != LA_SER_ORIG && is_ours ? NULL : (char *)name;
+}
+
 /* On the CPU, any request for a CUDA library that we have gets ours. The loader holds its lock meanwhile. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
-    (void)cookie;
     static char ours[PATH_MAX];
     const char *file = basename(name);
-    if (!on_cpu || flag != LA_SER_ORIG || !has_prefix(file, "libcu")) return (char *)name;
+    if (!has_prefix(file, "libcu")) return (char *)name;
+    if (!on_cpu) return search_for_gpu(name, (const struct link_map *)*cookie, flag);
+    if (flag != LA_SER_ORIG) return (char *)name;
     snprintf(ours, sizeof ours, "%s/%s%s", library_folder, has_prefix(file, "libcudart.") ? "" : "cpu/", file);
     return access(ours, R_OK) == 0 ? ours : (char *)name;
 }
