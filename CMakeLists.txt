@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(lockstep VERSION 0.1.0 LANGUAGES C)
 
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
-option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(LOCKSTEP_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+option(LOCKSTEP_FUZZ "Build the parsers' fuzzers, which need clang" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 include(cmake/Settings.cmake)

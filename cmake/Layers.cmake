@@ -5,6 +5,9 @@ function(lockstep_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.c")
   add_library(lockstep_${name} STATIC ${sources})
   target_link_libraries(lockstep_${name} PUBLIC ${ARGN})
+  if(LOCKSTEP_FUZZ AND name MATCHES "^(base|ir|ptx|model|report)$") # what the fuzzers reach
+    target_compile_options(lockstep_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  endif()
 endfunction()
 
 # Adds each folder of `parent` that has a CMakeLists.txt.

@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* With a gap after each item, the sanitizer sees overruns within a chunk too. */
+#ifdef LOCKSTEP_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 64 * 1024, ALIGNMENT = 16 };
 
 struct ArenaChunk {
@@ -24,14 +33,15 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail(arena->boundary, STATUS_OUT_OF_MEMORY, "out of host memory (%zu items of %zu bytes)", count, size);
-    bytes = round_up(MAX(bytes, 1), ALIGNMENT);
-    if (bytes > CHUNK_BYTES / 4) return add_chunk(arena, bytes);
-    if (bytes > (size_t)(arena->end - arena->next)) {
+    size_t room = round_up(MAX(bytes, 1), ALIGNMENT) + GAP_BYTES;
+    if (room > CHUNK_BYTES / 4) return add_chunk(arena, bytes);
+    if (room > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, CHUNK_BYTES);
         arena->end = arena->next + CHUNK_BYTES;
     }
-    arena->next += bytes;
-    return arena->next - bytes;
+    ASAN_POISON_MEMORY_REGION(arena->next + bytes, room - bytes);
+    arena->next += room;
+    return arena->next - room;
 }
 
 void *arena_copy(Arena *arena, const void *bytes, size_t size) {

@@ -1,9 +1,10 @@
 lockstep_layer(engine lockstep_ptx xxhash m)
 
 # Texture fetches are compiled for each vector level. They round as hardware does, so nothing may be fused.
-# Sanitizers take minutes to instrument their vectors, and know nothing of device memory.
+# Sanitizers take minutes to instrument their vectors and those of matrices, and know nothing of device memory.
 set_source_files_properties(texture/fetch.c PROPERTIES COMPILE_OPTIONS
   "-ffp-contract=off;-fno-trapping-math;-fwrapv;-ftree-vectorize;-fno-sanitize=all")
+set_source_files_properties(builtin_matrix.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   foreach(level 3 4)
     add_library(lockstep_fetch_v${level} OBJECT texture/fetch.c)

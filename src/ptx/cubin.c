@@ -70,8 +70,9 @@ static void read_info(const Cubin *cubin, uint32_t section) {
 
 void cubin_read_registers(ImageReader *reader, Bytes file) {
     Cubin cubin = open_cubin(reader, file);
-    for (uint32_t i = 0; i < cubin.section_count; i++)
-        if (!strcmp(section_name(&cubin, i), ".nv.info")) read_info(&cubin, i);
+    uint32_t i = 0;
+    while (i < cubin.section_count && strcmp(section_name(&cubin, i), ".nv.info")) i++;
+    if (i < cubin.section_count) read_info(&cubin, i);
 }
 
 /* A linker joins sections that have the same name, as those of identical objects do. */
@@ -88,9 +89,10 @@ bool cubin_read_ptx(ImageReader *reader, Bytes file) {
     static const char prefix[] = ".nv_debug_ptx_txt"; /* a linked cubin has one for each object, with a suffix */
     Cubin cubin = open_cubin(reader, file);
     bool found = false;
-    for (uint32_t i = 0; i < cubin.section_count; i++) {
+    for (uint64_t i = 0, total = 0; i < cubin.section_count; i++) {
         if (strncmp(section_name(&cubin, i), prefix, sizeof prefix - 1)) continue;
         Bytes lines = section_bytes(&cubin, i);
+        image_slice(reader, file, 0, total += lines.size); /* sections that overlap could multiply a small file */
         char *text = image_new_text(reader, lines.size);
         for (size_t k = 0; k < lines.size; k++) text[k] = lines.start[k] ? (char)lines.start[k] : '\n';
         add_each_object(reader, text);

@@ -24,6 +24,9 @@ typedef struct {
 enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2 };
 enum { ENTRY_LZ4 = 0x2000, ENTRY_ZSTD = 0x8000, ENTRY_ARCHITECTURE_SPECIFIC = 0x100000 };
 
+/* What the formats allow: a block of 128 KiB from 4 bytes, and 255 bytes more of a match from each byte. */
+enum { ZSTD_BEST_RATIO = 1 << 15, LZ4_BEST_RATIO = 255 };
+
 typedef struct {
     uint16_t kind, version;
     uint32_t header_bytes;
@@ -130,6 +133,8 @@ static bool is_compressed(const Entry *entry) { return entry->header.flags & (EN
 static Bytes decompress(const ImageReader *reader, Arena *arena, const Entry *entry) {
     Bytes packed = image_slice(reader, entry->payload, 0, entry->header.compressed_bytes);
     size_t size = entry->header.uncompressed_bytes;
+    if (size / (entry->header.flags & ENTRY_ZSTD ? ZSTD_BEST_RATIO : LZ4_BEST_RATIO) > packed.size)
+        fail_damaged(reader, "an entry claims more than it can hold");
     char *bytes = new_buffer(reader, arena, size);
     bool whole = entry->header.flags & ENTRY_ZSTD
                      ? ZSTD_decompress(bytes, size, packed.start, packed.size) == size
@@ -175,7 +180,7 @@ void image_read(ImageReader *reader, PtxImage image) {
     Bytes bytes = image.size ? (Bytes){image.bytes, image.size} : of_unknown_size(image.bytes);
     if (starts_with(bytes, WRAPPER_MAGIC)) {
         /* A wrapper holds pointers, so one that came from a file, and so has a size, means nothing here. */
-        if (image.size && image.size != sizeof(Wrapper)) fail_damaged(reader, "it is a wrapper without its fatbin");
+        if (image.size) fail_damaged(reader, "it is a wrapper without its fatbin");
         Wrapper wrapper;
         memcpy(&wrapper, bytes.start, sizeof wrapper);
         read_fatbin(reader, of_unknown_size(wrapper.fatbin), wrapper.version == 2 ? wrapper.objects : NULL);

@@ -1,10 +1,25 @@
 #include "ptx/support.h"
 
+#include <limits.h>
+#include <xxhash.h>
+
 enum { H100 = 90 };
+
+void keep_as_seed(const void *bytes, size_t size) {
+    const char *folder = getenv("FUZZ_SEEDS");
+    if (!folder || !bytes) return;
+    if (!size && *(const char *)bytes != '.') return; /* only text has an end that can be found */
+    if (!size) size = strlen(bytes);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%lx", folder, (unsigned long)XXH3_64bits(bytes, size));
+    FILE *file = fopen(path, "w");
+    assert_true(file && fwrite(bytes, size, 1, file) && !fclose(file));
+}
 
 static PtxModule *load(const PtxImage *images, size_t count) {
     PtxModule *module;
     Error error;
+    keep_as_seed(images->bytes, images->size);
     if (ptx_load(images, count, H100, &module, &error)) fail_msg("%s", error.message);
     return module;
 }
@@ -12,6 +27,7 @@ static PtxModule *load(const PtxImage *images, size_t count) {
 static void assert_refused(const PtxImage *images, size_t count, Status status, const char *words) {
     PtxModule *module;
     Error error;
+    if (status != STATUS_INVALID_IMAGE) keep_as_seed(images->bytes, images->size);
     if (!ptx_load(images, count, H100, &module, &error)) fail_msg("loaded, though it should say `%s`", words);
     assert_null(module);
     assert_contains(error.message, words);

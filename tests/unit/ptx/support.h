@@ -20,6 +20,9 @@
         if (!strstr(text, part)) fail_msg("`%s` is not in: %s", part, text);                                           \
     } while (0)
 
+/* Saves an image for the fuzzers of tests/parsers, if FUZZ_SEEDS names a folder. The functions below call it. */
+void keep_as_seed(const void *bytes, size_t size);
+
 /* Each of these fails the test unless loading succeeds. */
 PtxModule *load_image(const void *bytes, size_t size);
 PtxModule *load_texts(const char *first, const char *second); /* `second` may be NULL */

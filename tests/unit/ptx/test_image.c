@@ -156,6 +156,7 @@ static void names_the_fix_when_there_is_no_ptx(void **state) {
     assert_image_refused(fatbin.bytes, 0, STATUS_NO_PTX, "-gencode arch=compute_90,code=compute_90");
     put(&cubin, offsetof(Elf64_Ehdr, e_machine), EM_X86_64, 2);
     assert_image_refused(cubin.bytes, cubin.size, STATUS_INVALID_IMAGE, "not a cubin");
+    assert_image_refused(&(Wrapper){0x466243B1, 1, "", NULL}, sizeof(Wrapper), STATUS_INVALID_IMAGE, "a wrapper");
     assert_image_refused(NULL, 0, STATUS_INVALID_IMAGE, "null");
 }
 

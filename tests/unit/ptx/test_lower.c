@@ -221,6 +221,7 @@ static void survives_random_instructions(void **state) {
             arena_free(&lowered.arena);
             lower(module, "k", &lowered);
             accepted += lowered.program != NULL;
+            if (lowered.program && accepted % 8 == 0) keep_as_seed(text, 0);
         }
         ptx_unload(module);
         free(text);
