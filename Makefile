@@ -4,13 +4,16 @@
 #   make test     run the tests
 #   make bench    compare speed with other CPU runtimes
 #   make lint     check format, static analysis and Python types
-#   make sanitize run the unit tests under ASan and UBSan
+#   make sanitize run the unit tests and the parsers' fuzzers under ASan and UBSan
+#   make races    run 32 host threads under ThreadSanitizer
 
 BUILD ?= build
 CMAKE_FLAGS ?=
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+CLANG = $(firstword $(shell for version in 22 21 20 19; do command -v clang-$$version; done; true) clang)
+SANITIZED = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_BUILD_TYPE=None
 
-.PHONY: all configure demo test bench lint format sanitize clean
+.PHONY: all configure demo test bench lint format sanitize races clean
 .NOTPARALLEL:
 
 all: configure
@@ -44,10 +47,16 @@ format:
 	scripts/lint --fix
 
 sanitize:
-	@scripts/setup build
-	cmake -S . -B $(BUILD)-sanitize -G Ninja -DLOCKSTEP_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
-	cmake --build $(BUILD)-sanitize --target unit_tests
-	$(CTEST) --test-dir $(BUILD)-sanitize --label-regex unit
+	@scripts/setup build sanitize
+	$(SANITIZED) -B $(BUILD)-sanitize -DLOCKSTEP_SANITIZE=address,undefined -DLOCKSTEP_FUZZ=ON -DCMAKE_C_FLAGS=-g1
+	cmake --build $(BUILD)-sanitize --target unit_tests parser_fuzzers
+	$(CTEST) --test-dir $(BUILD)-sanitize --label-regex 'unit|parsers'
+
+races:
+	@scripts/setup build sanitize
+	$(SANITIZED) -B $(BUILD)-races -DLOCKSTEP_SANITIZE=thread -DCMAKE_C_FLAGS=-g1
+	cmake --build $(BUILD)-races --target stress_threads
+	$(CTEST) --test-dir $(BUILD)-races --tests-regex stress/threads
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-races

@@ -1,17 +1,18 @@
 #include "api/api.h"
 #include "base/bits.h"
+#include "base/fork_lock.h"
 #include "base/journal.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+FORK_SAFE_MUTEX(lock);
 
 enum { TEXT_BYTES = 160 };
 
 /* A program that ignores the error may make the same call in a loop. */
 static bool is_news(const char text[TEXT_BYTES]) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static char recent[32][TEXT_BYTES];
     static size_t count;
     bool news = true;

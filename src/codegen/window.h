@@ -9,10 +9,10 @@
  * the reservation and cannot reach the host's memory. */
 #pragma once
 
-#include <stdint.h>
+#include "ir/ir.h"
 
-#define WINDOW_HALF (UINT64_C(1) << 41)
-#define WINDOW_GUARD (UINT64_C(1) << 38)
+#define WINDOW_GUARD IR_BLOCK_AREA_BYTES
+#define WINDOW_HALF (8 * WINDOW_GUARD)
 
 /* Offsets in a half. Allocations lie in [WINDOW_HEAP, WINDOW_BLOCKS), blocks' memory up to the last guard. */
 #define WINDOW_HEAP WINDOW_GUARD

@@ -1,11 +1,11 @@
 /* The last error, the errors' texts, and the notice of launch errors that nobody read. */
 #include "base/bits.h"
+#include "base/fork_lock.h"
 #include "base/journal.h"
 #include "base/kernel_name.h"
 #include "cudart/runtime.h"
 #include "driver/extension.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ typedef struct {
 } UnreadError;
 
 static _Thread_local cudaError_t last_error;
-static pthread_mutex_t unread_lock = PTHREAD_MUTEX_INITIALIZER;
+FORK_SAFE_MUTEX(unread_lock);
 static UnreadError unread[16];
 
 static void report_to_checker(cudaError_t error) {

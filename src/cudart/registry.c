@@ -1,8 +1,8 @@
 #include "cudart/registry.h"
 
+#include "base/fork_lock.h"
 #include "cudart/address_map.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -26,7 +26,7 @@ typedef struct Image {
     bool bound;        /* whether the managed variables have their addresses */
 } Image;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+FORK_SAFE_MUTEX(lock);
 static Image *images;
 static AddressMap by_address;
 

@@ -2,11 +2,11 @@
  * change or reset it through the Driver API at any time. */
 #include "device/device.h"
 
-#include <pthread.h>
+#include "base/fork_lock.h"
 
 enum { MAX_DEVICES = 256 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+FORK_SAFE_MUTEX(lock);
 static struct {
     CUcontext context;
     bool retained;

@@ -129,9 +129,10 @@ static void finish_work(int status, void *unused) {
     (void)unused;
     if (getpid() != process) return;
     if (status) check_forgive_leaks();
+    if (driver_is_beneath()) return;
     driver_lock();
     check_host_waits(true);
-    while (!driver_in_callback && queue_has_work(NULL) && !check_work_needs_host()) nap();
+    while (queue_has_work(NULL) && !check_work_needs_host()) nap();
     check_host_waits(false);
     check_host_knows(&everything);
     driver_unlock();

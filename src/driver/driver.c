@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 
 #include "base/journal.h"
+#include "base/machine.h"
 #include "base/ranks.h"
 #include "driver/checking.h"
 #include "driver/library.h"
@@ -15,8 +16,11 @@ API_HEADERS_END
 
 #include <ctype.h>
 
+enum { EXIT_PATIENCE = SECOND, BRIEF_EXIT_PATIENCE = 20 * MILLISECOND };
+
 Setup setup;
 _Thread_local bool driver_in_callback;
+static _Thread_local volatile bool in_call __attribute__((tls_model("initial-exec")));
 
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static _Atomic CUresult availability = CUDA_ERROR_NOT_INITIALIZED;
@@ -33,10 +37,18 @@ void driver_unlock(void) { pthread_mutex_unlock(&lock); }
 
 CUresult driver_enter(void) {
     TRY(availability);
-    REQUIRE_OR(!driver_in_callback, NOT_PERMITTED);
+    REQUIRE_OR(!driver_is_beneath(), NOT_PERMITTED);
+    in_call = true;
     driver_lock();
     return CUDA_SUCCESS;
 }
+
+void driver_return(void) {
+    driver_unlock();
+    in_call = false;
+}
+
+bool driver_is_beneath(void) { return in_call || driver_in_callback; }
 
 unsigned long long driver_new_id(void) {
     static unsigned long long last;
@@ -87,15 +99,22 @@ static void name_unwaited_work(void) {
 }
 
 /* As on a GPU, pending work is abandoned and what it printed is lost. It is stopped here because the program's
- * memory and libraries are about to go. */
+ * memory and libraries are about to go. The waits are bounded: a callback may be blocked for good, and a signal
+ * handler that calls exit may have interrupted the very work or lock that we wait for. */
 static void shut_down(void) {
     if (forked) return;
     availability = CUDA_ERROR_DEINITIALIZED;
-    driver_lock();
-    if (journal_is_active()) name_unwaited_work();
-    context_fail_all(CUDA_ERROR_DEINITIALIZED);
-    queue_shut_down();
-    driver_unlock();
+    uint64_t deadline = machine_nanoseconds() + (driver_is_beneath() ? BRIEF_EXIT_PATIENCE : EXIT_PATIENCE);
+    for (bool stopped = false, running = true; running && machine_nanoseconds() < deadline;) {
+        if (!pthread_mutex_trylock(&lock)) {
+            if (!stopped && journal_is_active() && !driver_is_beneath()) name_unwaited_work();
+            if (!stopped) context_fail_all(CUDA_ERROR_DEINITIALIZED);
+            stopped = true;
+            running = queue_shut_down();
+            driver_unlock();
+        }
+        if (running) nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
+    }
 }
 
 /* A GPU's context does not survive fork either. */

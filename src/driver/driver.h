@@ -44,9 +44,13 @@ void driver_unlock(void);
 
 /* Takes the lock if the driver may be called now. */
 CUresult driver_enter(void);
+void driver_return(void);
+
+/* Whether the program's code is running within a call of ours, as a callback or a signal handler. It may make none. */
+bool driver_is_beneath(void);
 
 static inline void driver_leave(const CUresult *entered) {
-    if (*entered == CUDA_SUCCESS) driver_unlock();
+    if (*entered == CUDA_SUCCESS) driver_return();
 }
 
 /* Opens an entry point, and holds the lock until it returns. */

@@ -97,7 +97,7 @@ CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned count, CUstreamBatchMem
     TRY(memory_operations_check(target->context, paramArray, count));
     if (!target->capture) return memory_operations_submit(target, paramArray, count);
     CUgraphNodeParams node = {.type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
-                              .memOp = {target->context->handle, count, paramArray}};
+                              .memOp = {target->context->handle, count, paramArray, 0}};
     return capture_node(target, &node, NULL);
 }
 

@@ -2,13 +2,11 @@
 
 #include "base/machine.h"
 #include "driver/checking.h"
+#include "engine/host.h"
 
 #include <utlist.h>
 
-enum {
-    DEEPEST_QUEUE = 8192, /* a host that is this far ahead of a stream waits, as it does on hardware */
-    EXIT_PATIENCE = SECOND,
-};
+enum { DEEPEST_QUEUE = 8192 }; /* a host that is this far ahead of a stream waits, as it does on hardware */
 
 enum { WAITER_SPINNING, WAITER_ASLEEP, WAITER_DONE };
 
@@ -93,7 +91,9 @@ static void perform(Stream *stream, const WorkType *type, const void *data) {
     if (checked) check_begin(checked);
     if (type->run && !shut_down && (!context->fault || type->runs_after_fault)) {
         driver_unlock();
+        uint32_t float_mode = host_enter_float_mode(false); /* this may be the program's thread */
         CUresult result = type->run(data, context);
+        host_leave_float_mode(float_mode);
         if (result) context_fail(context, result);
         driver_lock();
     }
@@ -342,18 +342,9 @@ bool queue_has_work(const Context *context) {
 
 /* Exit. */
 
-static bool any_is_running(void) {
+bool queue_shut_down(void) {
+    shut_down = true;
     for (const Stream *stream = busy_streams; stream; stream = stream->next)
         if (stream->state == STREAM_RUNNING) return true;
     return false;
-}
-
-/* Bounded, because a callback may be blocked for good, or be the one that called exit. */
-void queue_shut_down(void) {
-    shut_down = true;
-    for (uint64_t start = machine_nanoseconds(); any_is_running() && machine_nanoseconds() - start < EXIT_PATIENCE;) {
-        driver_unlock();
-        nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
-        driver_lock();
-    }
 }

@@ -103,5 +103,5 @@ CUresult queue_run_script(const void *script, size_t bytes, Context *context);
 /* Whether any of the program's streams has work. NULL stands for every context. */
 bool queue_has_work(const Context *context);
 
-/* For exit: a bounded wait for what is running to stop. */
-void queue_shut_down(void);
+/* For exit: starts no more work, and returns whether any is still running. */
+bool queue_shut_down(void);

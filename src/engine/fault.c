@@ -5,6 +5,7 @@
 #include "engine/block.h"
 #include "engine/host.h"
 #include "engine/memory.h"
+#include "engine/signals.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -13,8 +14,6 @@
 #include <sys/mman.h>
 
 _Thread_local Runner *current_runner;
-
-static struct sigaction previous_actions[NSIG];
 
 void describe_kernel(const Kernel *kernel, uint32_t site, char *text, size_t size) {
     char name[KERNEL_NAME_BYTES];
@@ -82,28 +81,20 @@ void runner_report_fault(Runner *runner) {
     stop_grid(runner, site, status, cause);
 }
 
-static void on_fault(int number, siginfo_t *info, void *context) {
+static bool on_fault(const siginfo_t *info, void *context) {
     Runner *runner = current_runner;
     uint64_t offset = (uintptr_t)info->si_addr - memory_window();
-    if (runner && runner->block && info->si_code > 0) {
+    if (runner && runner->block) {
         runner->fault = (__typeof__(runner->fault)){(uintptr_t)info->si_addr, host_interrupted_at(context), true,
                                                     host_fault_was_write(context)};
         siglongjmp(runner->escape, 1);
     }
-    if (observer && info->si_code > 0 && observer->host_fault((uintptr_t)info->si_addr, context)) return;
-    if (info->si_code > 0 && offset < WINDOW_HALF)
+    if (observer && observer->host_fault((uintptr_t)info->si_addr, context)) return true;
+    if (offset < WINDOW_HALF)
         say("the host %s device memory at %p, which crashes on a GPU too. Copy it with cudaMemcpy, or allocate it with "
             "cudaMallocManaged",
             host_fault_was_write(context) ? "wrote to" : "read", info->si_addr);
-    const struct sigaction *previous = &previous_actions[number];
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN) {
-        sigaction(number, previous, NULL);
-        if (info->si_code <= 0) raise(number);
-    } else if (previous->sa_flags & SA_SIGINFO) {
-        previous->sa_sigaction(number, info, context);
-    } else {
-        previous->sa_handler(number);
-    }
+    return false;
 }
 
 /* Describing allocates, which can block a thread that is outside generated code, so that one gives the raw name first.
@@ -124,11 +115,8 @@ static void on_where(int number, siginfo_t *info, void *context) {
 }
 
 static void install_handlers(void) {
-    /* The handler leaves by a jump, so the signal must not stay blocked. */
-    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
-    sigaction(SIGSEGV, &action, &previous_actions[SIGSEGV]);
-    sigaction(SIGBUS, &action, &previous_actions[SIGBUS]);
-    action = (struct sigaction){.sa_sigaction = on_where, .sa_flags = SA_SIGINFO | SA_RESTART};
+    signals_start(on_fault);
+    struct sigaction action = {.sa_sigaction = on_where, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (journal_is_active()) sigaction(JOURNAL_WHERE_SIGNAL, &action, NULL);
 }
 

@@ -6,6 +6,7 @@
 #include "base/machine.h"
 #include "engine/block.h"
 #include "engine/host.h"
+#include "engine/signals.h"
 #include "engine/workers.h"
 
 #include <sched.h>
@@ -298,6 +299,7 @@ static void run_timed(Job *job) {
 Status launch_run(const Launch *launch, Error *error) {
     KernelCode *code;
     if (code_get(launch, &code, error)) return error->status;
+    signals_reclaim(is_brief(launch, code));
     Job job;
     describe_grid(&job.grid, launch, code, error);
     job.resident = job.shown_percent = 0;

@@ -54,6 +54,7 @@ typedef struct Region {
     struct Record **records; /* by first unit */
     size_t record_count;
     uint64_t dirty_bytes; /* beyond which nothing was ever handed out */
+    uint64_t freed_bytes; /* since the search for room last began at the start */
     struct Region *prev, *next;
 } Region;
 
@@ -245,7 +246,11 @@ static bool is_used_up(const Region *chunk) { return observer && chunk->dirty_by
 static void leave_chunk(Region *chunk, uint64_t address) {
     size_t first = (offset_of(address) - inner_offset(chunk)) / MEMORY_ALIGNMENT;
     chunk->records[first] = NULL;
-    if (!observer) unit_map_give_back(&chunk->units, first);
+    if (!observer) chunk->freed_bytes += unit_map_give_back(&chunk->units, first) * MEMORY_ALIGNMENT;
+    if (chunk->freed_bytes > chunk->dirty_bytes / 2) { /* holes are filled before fresh pages are touched */
+        chunk->units.next = 0;
+        chunk->freed_bytes = 0;
+    }
     if (--chunk->record_count || (chunk == heap.chunks[chunk->on_host] && chunk->shared_fd < 0 && !is_used_up(chunk)))
         return;
     DL_DELETE(heap.chunks[chunk->on_host], chunk);

@@ -99,11 +99,16 @@ unsigned workers_count(void) {
 static void *worker_main(void *unused);
 
 /* The program's signals are for the program's threads. */
-static bool start_thread(void) {
+static sigset_t blocked_signals(void) {
     static const int ours[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, JOURNAL_WHERE_SIGNAL};
     sigset_t blocked;
     sigfillset(&blocked);
     for (size_t i = 0; i < COUNT_OF(ours); i++) sigdelset(&blocked, ours[i]);
+    return blocked;
+}
+
+static bool start_thread(void) {
+    sigset_t blocked = blocked_signals();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
@@ -314,6 +319,8 @@ static uint64_t rest(void) {
 }
 
 static void *worker_main(void *unused) {
+    sigset_t blocked = blocked_signals();
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL); /* a sanitizer in the program undoes the attribute */
     pthread_setname_np(pthread_self(), "lockstep");
     fesetenv(FE_DFL_ENV);
     counted_as_busy = true;

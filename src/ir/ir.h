@@ -97,7 +97,11 @@ enum {
     IR_CLUSTER_RANK_SHIFT = 24 /* a shared address plus (d << 24) is the same place, d blocks further in the cluster */
 };
 
+#ifdef LOCKSTEP_THREAD_SANITIZER /* which leaves a program too little address space */
+#define IR_BLOCK_AREA_BYTES (UINT64_C(1) << 35)
+#else
 #define IR_BLOCK_AREA_BYTES (UINT64_C(1) << 38)
+#endif
 
 static inline IrType ir_address_type(IrSpace space) {
     return space == IR_SHARED || space == IR_LOCAL || space == IR_PARAM ? IR_I32 : IR_I64;

@@ -3,6 +3,7 @@
 #include "ptx/link.h"
 #include "ptx/parser.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -51,7 +52,11 @@ Status ptx_load(const PtxImage *images, size_t image_count, uint32_t architectur
     *module = calloc(1, sizeof **module);
     if (!*module) return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
     Arena scratch = {0};
+    fenv_t hosts_mode; /* literals are rounded to nearest, and never trap */
+    fegetenv(&hosts_mode);
+    fesetenv(FE_DFL_ENV);
     Status status = try_load(*module, &scratch, images, image_count, architecture, error);
+    fesetenv(&hosts_mode);
     arena_free(&scratch);
     if (status != STATUS_OK) {
         ptx_unload(*module);

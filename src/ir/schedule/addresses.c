@@ -13,7 +13,7 @@
 enum { MAX_TERMS = 10, MAX_SCALE = 64, MAX_STEPS = 16, WORD = 4 };
 
 /* What may be added to a translated root; a quarter of the guard is left for a lane's own offset. */
-#define UNCHECKED_BYTES (UINT64_C(3) << 36)
+#define UNCHECKED_BYTES (IR_BLOCK_AREA_BYTES / 4 * 3)
 
 typedef struct {
     IrInst *value;
