@@ -1,10 +1,13 @@
 #include "base/record.h"
 
+#include "base/bits.h"
 #include "base/journal.h"
 #include "base/machine.h"
 #include "base/ranks.h"
+#include "base/stack.h"
 
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -16,9 +19,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL /* so that those who link this need no more */
+#include <xxhash.h>
+
 /* The file is mapped once, far beyond its end, so steps never move. */
 #define MOST_BYTES ((size_t)1 << 36)
-enum { FIRST_BYTES = 64 << 10, GROWTH_BYTES = 2 << 20 };
+enum { FIRST_BYTES = 64 << 10, GROWTH_BYTES = 2 << 20, STACK_DEPTH = 20 };
 
 const StepKindInfo step_kinds[STEP_KIND_COUNT] = {
 #define STEP(id, name, part, place) {name, PART_##part, RUNS_ON_##place},
@@ -32,6 +38,11 @@ struct Record {
     RecordHeader *header;
     size_t bytes;
     char steps_path[PATH_MAX], notes_path[PATH_MAX];
+    struct Site {
+        uint64_t hash;
+        uint32_t id;
+    } sites[2 * RECORD_MOST_SITES];
+    uint32_t site_count;
 };
 
 /* Room is taken before it is written, because a full disk under a mapping is a signal. */
@@ -93,6 +104,29 @@ void record_note(Record *record, const char *json) {
     struct iovec parts[] = {{(char *)json, strlen(json)}, {"\n", 1}};
     if (fd < 0 || writev(fd, parts, 2) <= (ssize_t)parts[0].iov_len) record->header->is_cut_short = true;
     if (fd >= 0) close(fd);
+}
+
+static void note_site(Record *record, uint32_t id, void *const *stack, uint32_t depth) {
+    char *frames = stack_describe(stack, depth), *json;
+    if (frames && asprintf(&json, "{\"site_id\":%u,\"stack\":%s}", id, frames) > 0) {
+        record_note(record, json);
+        free(json);
+    }
+    free(frames);
+}
+
+uint32_t record_site(Record *record) {
+    void *stack[STACK_DEPTH];
+    uint32_t depth = (uint32_t)backtrace(stack, STACK_DEPTH);
+    uint64_t hash = XXH3_64bits(stack, depth * sizeof *stack), slot = hash % COUNT_OF(record->sites);
+    pthread_mutex_lock(&record->lock);
+    while (record->sites[slot].id && record->sites[slot].hash != hash) slot = (slot + 1) % COUNT_OF(record->sites);
+    bool is_new = !record->sites[slot].id && record->site_count < RECORD_MOST_SITES;
+    if (is_new) record->sites[slot] = (struct Site){hash, ++record->site_count};
+    uint32_t id = record->sites[slot].id;
+    pthread_mutex_unlock(&record->lock);
+    if (is_new) note_site(record, id, stack, depth);
+    return id;
 }
 
 /* A symbol needs no escapes. */

@@ -5,6 +5,7 @@
  * NAME.notes holds what steps refer to by id, a JSON object on each line:
  *     {"kernel_id": 3, "symbol": "_Z3addPf", "grid": [1, 1, 1], "block": [32, 1, 1], ...}
  *     {"site_id": 1, "stack": [{"object": "/path", "address": 4660}, ...]}
+ *     {"site_of": "_Z3addPf", "site_id": 1}, for a kernel's first launch
  *
  * A measured record says when each step ran. A modelled one says only what was asked for, and model/timeline.h finds
  * the times, so that the same steps can be played again with a change. Everything here is safe from many threads. */
@@ -59,7 +60,8 @@ enum {
     STEP_NO_CALL = 1 << 7,    /* a graph or a kernel started it, so it costs the host nothing */
     STEP_IN_LEGACY_STREAM = 1 << 8,
     STEP_IN_BLOCKING_STREAM = 1 << 9,
-    STEP_STAGED = 1 << 10, /* a pageable copy that lockstep spread over threads */
+    STEP_STAGED = 1 << 10,       /* a pageable copy that lockstep spread over threads */
+    STEP_ASYNCHRONOUS = 1 << 11, /* it blocks only because its memory is pageable */
 };
 
 typedef struct {
@@ -100,6 +102,11 @@ Step *record_add(Record *record, Step step);
 
 /* Adds a line to the notes. A note must be there before a step that refers to it stops being pending. */
 void record_note(Record *record, const char *json);
+
+/* The id of the note of the caller's stack, from 1 to RECORD_MOST_SITES; 0 if there are too many. Takes microseconds.
+ */
+enum { RECORD_MOST_SITES = 1024 };
+uint32_t record_site(Record *record);
 
 /* The least that a kernel's note holds. Ids count from 0, and launches that are alike share one. */
 void record_note_kernel(Record *record, uint32_t id, const char *symbol, const uint32_t grid[3],

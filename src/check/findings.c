@@ -1,12 +1,11 @@
 #include "check/findings.h"
 
 #include "base/kernel_name.h"
+#include "base/stack.h"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,19 +76,10 @@ static json_t *describe_site(const Kernel *kernel, uint32_t site) {
                      ptx.instruction);
 }
 
-/* Return addresses, as the files that hold them know them. */
 static json_t *describe_stack(const Place *place) {
-    json_t *list = json_array();
-    for (uint32_t i = 0; i < place->depth; i++) {
-        Dl_info info;
-        struct link_map *map;
-        char path[PATH_MAX];
-        if (!dladdr1(place->stack[i], &info, (void **)&map, RTLD_DL_LINKMAP) ||
-            !realpath(*map->l_name ? map->l_name : "/proc/self/exe", path))
-            continue;
-        json_array_append_new(list, json_pack("{so sI}", "object", escaped(path), "address",
-                                              (json_int_t)((uintptr_t)place->stack[i] - map->l_addr)));
-    }
+    char *text = stack_describe(place->stack, place->depth);
+    json_t *list = json_loads(text ? text : "[]", 0, NULL);
+    free(text);
     return json_pack("{so}", "stack", list);
 }
 

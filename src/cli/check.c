@@ -70,14 +70,6 @@ static const char *start_log(void) {
     return path;
 }
 
-static const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count) {
-    Words argv = {0};
-    words_add_all(&argv, (const char *[]){"addr2line", "--addresses", "--functions", "--inlines", "-e", object, NULL});
-    for (uint32_t i = 0; i < count; i++) words_add(&argv, text_format("%#llx", (unsigned long long)addresses[i]));
-    const char *output = "";
-    return path_exists(object) && !capture(argv.items[0], argv.items, STDOUT_FILENO, NULL, &output) ? output : "";
-}
-
 static void write_file(FILE *file, const char *path, json_t *document) {
     bool written = document && !json_dumpf(document, file, JSON_INDENT(2)) && fputc('\n', file) != EOF;
     if (fclose(file) || !written) quit("cannot write the findings to %s: %s", path, strerror(errno));

@@ -63,6 +63,14 @@ FILE *open_output(const char *path, const char *what) {
     return file;
 }
 
+const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count) {
+    Words argv = {0};
+    words_add_all(&argv, (const char *[]){"addr2line", "--addresses", "--functions", "--inlines", "-e", object, NULL});
+    for (uint32_t i = 0; i < count; i++) words_add(&argv, text_format("%#llx", (unsigned long long)addresses[i]));
+    const char *output = "";
+    return path_exists(object) && !capture(argv.items[0], argv.items, STDOUT_FILENO, NULL, &output) ? output : "";
+}
+
 /* Defaults that fit other software to the CPU. The user's own settings win. */
 static void set_cpu_defaults(void) {
     /* MPI ranks stand for GPUs rather than cores: any number may start, and each takes a share of all the cores. */

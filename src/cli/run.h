@@ -9,3 +9,6 @@ int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *reco
 
 /* Opens a file that the command writes. Under an MPI launcher, "summary.json" becomes "summary.rank3.json". */
 FILE *open_output(const char *path, const char *what);
+
+/* An AddressLookUp, for reports that name the host's lines. */
+const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count);

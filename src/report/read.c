@@ -189,6 +189,27 @@ static json_t *read_records(Arena *arena, const char *log) {
     return records;
 }
 
+static void look_up_wanted(const Reader *reader, AddressLookUp *look_up) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(reader->objects, key, value) {
+        json_t *name = json_pack("{ss}", "object", key);
+        look_up_object(reader->arena, text_of(reader->arena, name, "object"), value, look_up);
+        json_decref(name);
+    }
+}
+
+Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *look_up, const char *own_folder) {
+    Reader reader = {arena, report_format(arena, "%s/", own_folder), json_object()};
+    size_t count = json_array_size(places);
+    Frame *frames = arena_array(arena, Frame, count);
+    for (size_t i = 0; i < count; i++) want_stack(&reader, json_array_get(places, i));
+    look_up_wanted(&reader, look_up);
+    for (size_t i = 0; i < count; i++) frames[i] = location_frame(read_location(&reader, json_array_get(places, i)));
+    json_decref(reader.objects);
+    return frames;
+}
+
 Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const char *own_folder) {
     Report report = {.arena = arena};
     Reader reader = {arena, report_format(arena, "%s/", own_folder), json_object()};
@@ -200,11 +221,7 @@ Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const 
         for (size_t i = 0; i < json_array_size(notes); i++)
             want_stack(&reader, json_object_get(json_array_get(notes, i), "place"));
     }
-    json_object_foreach(reader.objects, key, value) {
-        json_t *name = json_pack("{ss}", "object", key);
-        look_up_object(arena, text_of(arena, name, "object"), value, look_up);
-        json_decref(name);
-    }
+    look_up_wanted(&reader, look_up);
     json_object_foreach(records, key, value) fold_in(&report, read_finding(&reader, value));
     json_decref(records);
     json_decref(reader.objects);

@@ -53,6 +53,9 @@ typedef const char *AddressLookUp(const char *object, const uint64_t *addresses,
 /* Findings at the same lines become one. Frames of libraries under `own_folder` are left out. `log` may be NULL. */
 Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const char *own_folder);
 
+/* The frame that stands for each place of an array, as check/findings.h describes them. */
+Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *look_up, const char *own_folder);
+
 /* The frame that stands for the location; its file is NULL if there is none. */
 Frame location_frame(const Location *location);
 

@@ -7,11 +7,18 @@
 #include "report/report.h"
 
 typedef struct {
+    int64_t offset; /* in the notes */
+    uint64_t launches, untimed_launches;
+    double time_us, cpu_us;
+    uint32_t kernel; /* one more than its index among the profile's; 0 if the note is missing */
+} KernelNote;
+
+typedef struct {
     const char *path; /* without the extension */
     RecordHeader header;
-    Vec(struct KernelNote) notes; /* by id */
-    Vec(Frame) sites;             /* by id; the file is NULL if unknown */
-    double end_us;
+    Vec(KernelNote) notes; /* by id */
+    json_t *sites;         /* call stacks, under the id of a copy's site or the symbol of a kernel */
+    double origin_us, end_us;
 } Process;
 
 /* All the launches of one kernel, in every process. */
@@ -23,20 +30,22 @@ typedef struct {
     json_t *details;  /* the note of the launches that took the most time together */
     json_t *schedule; /* or NULL */
     json_t *lines;    /* summed over all launches */
-    json_t *remedies;
-    Frame site; /* of its first launch */
+    json_t *remedies; /* each with the time that it saves in all launches, `saved_us` */
+    json_t *site;     /* the call stack of its first launch, or NULL */
     double details_time_us;
+    uint32_t number; /* in the order of their finding */
 } KernelSummary;
 
 /* Summed over the processes. */
 typedef struct {
     double parts_us[PART_COUNT]; /* these may overlap in time */
     uint64_t bytes[PART_COUNT];
-    double total_us; /* from each process's start to its end */
-    double host_us;  /* the program's own time, between its calls */
-    double gpu_us;   /* what using the device costs, without that */
-    double cpu_us;   /* the same kernels on this CPU */
-    double pass_us;  /* of gpu_us, the kernels with their launches and waits */
+    double total_us;   /* from each process's start to its end */
+    double host_us;    /* the program's own time, between its calls */
+    double gpu_us;     /* what using the device costs, without that */
+    double cpu_us;     /* the same kernels on this CPU */
+    double overlap_us; /* during which a copy or kernel ran beside an earlier one */
+    double pass_us;    /* of gpu_us, the kernels with their launches and waits */
     uint64_t launches, untimed_launches, unfinished_launches;
 } Totals;
 
@@ -60,7 +69,7 @@ typedef struct Profile {
     /* The command fills in the rest before it writes. */
     const char *command;
     bool is_cold;
-    /* For `compare`: the same program as measured. Each adds a column, and replaces its side of the verdict. */
+    /* For `compare`: the same program as measured. Set both or neither. The verdict then rests on their total_us. */
     const struct Profile *on_gpu, *on_cpu;
     const char *device_name;   /* of the GPU that `on_gpu` ran on */
     Vec(const char *) remarks; /* sentences that follow the verdict */
@@ -70,6 +79,8 @@ typedef struct Profile {
 /* Reads every record in `folder`, which must outlast the profile. The other two are as for report_read. */
 Profile profile_read(Arena *arena, const char *folder, const GpuModel *model, AddressLookUp *look_up,
                      const char *own_folder);
+
+void profile_free(Profile *profile);
 
 /* Visits a process's steps in order, each with its start and time. Pending ones are left out. */
 typedef void StepVisitor(void *data, const Step *step);
