@@ -1,18 +1,8 @@
 /* The attributes of functions and of library kernels. */
 #include "driver/function.h"
 
-/* An image with no cubin does not say. This many never limit a block. */
-enum { ASSUMED_REGISTERS = 32 };
-
-int function_registers(const PtxKernel *kernel) {
-    return kernel->registers ? (int)MIN(kernel->registers, 255) : ASSUMED_REGISTERS;
-}
-
 int function_threads_by_registers(const PtxKernel *kernel) {
-    int per_warp =
-        (int)round_up((uint64_t)function_registers(kernel) * WARP_SIZE, (uint64_t)setup.gpu.register_unit_per_warp);
-    int partitions = setup.gpu.register_file_partitions;
-    return GPU(MAX_REGISTERS_PER_BLOCK) / partitions / per_warp * partitions * WARP_SIZE;
+    return occupancy_threads_by_registers(&setup.gpu, occupancy_registers(kernel->registers));
 }
 
 int function_max_threads(const PtxKernel *kernel) {
@@ -41,7 +31,7 @@ static CUresult get_attribute(const PtxKernel *kernel, const FunctionSettings *s
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return ANSWER(value, (int)kernel->static_shared_bytes);
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return ANSWER(value, (int)kernel->const_bytes);
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return ANSWER(value, (int)kernel->local_bytes);
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: return ANSWER(value, function_registers(kernel));
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return ANSWER(value, occupancy_registers(kernel->registers));
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: return ANSWER(value, (int)kernel->ptx_architecture);
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return ANSWER(value, (int)gpu_architecture());
     case CU_FUNC_ATTRIBUTE_CACHE_MODE_CA: return ANSWER(value, 0);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "driver/library.h"
+#include "model/occupancy.h"
 
-int function_registers(const PtxKernel *kernel);
+static inline int function_carveout(const Function *function) {
+    return function->settings.has_carveout ? function->settings.carveout : ANY_CARVEOUT;
+}
 
 /* The largest block that the register file has room for. */
 int function_threads_by_registers(const PtxKernel *kernel);

@@ -56,6 +56,7 @@ static CUresult describe(const Function *function, const CUlaunchConfig *config,
         .dynamic_shared_bytes = config->sharedMemBytes,
         .stack_bytes = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
         .sm_count = (uint32_t)GPU(MULTIPROCESSOR_COUNT),
+        .carveout = function_carveout(function),
         .owner = &context->services,
     };
     REQUIRE(is_within(launch->grid, &GPU(MAX_GRID_DIM_X)) && is_within(launch->block, &GPU(MAX_BLOCK_DIM_X)));

@@ -4,30 +4,13 @@
 
 #include <limits.h>
 
-/* Shared memory and the L1 cache are one array, which can be split at a few places only. */
-static uint64_t shared_bytes_per_sm(const FunctionSettings *settings, uint64_t block_bytes) {
-    uint64_t whole = (uint64_t)MAX(0, GPU(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR));
-    if (!settings->has_carveout) return whole;
-    uint64_t wanted = MAX(whole * (uint64_t)settings->carveout / 100, block_bytes), least = whole;
-    for (size_t i = 0; i < COUNT_OF(setup.gpu.shared_carveouts_kib); i++) {
-        uint64_t choice = (uint64_t)setup.gpu.shared_carveouts_kib[i] * 1024;
-        if (choice >= wanted) least = MIN(least, choice);
-    }
-    return least;
-}
-
 int occupancy_blocks_per_sm(const Function *function, int block_threads, size_t dynamic_shared_bytes) {
     const PtxKernel *kernel = function->kernel->ptx;
     if (block_threads > MIN(GPU(MAX_THREADS_PER_BLOCK), function_threads_by_registers(kernel))) return 0;
     if (dynamic_shared_bytes > (size_t)function_max_dynamic_shared(kernel, &function->settings)) return 0;
-    int warps = (int)divide_up((uint64_t)block_threads, WARP_SIZE);
-    int files = GPU(MAX_REGISTERS_PER_MULTIPROCESSOR) / GPU(MAX_REGISTERS_PER_BLOCK);
-    int64_t threads = MIN(GPU(MAX_THREADS_PER_MULTIPROCESSOR), (int64_t)files * function_threads_by_registers(kernel));
-    int blocks = MIN(GPU(MAX_BLOCKS_PER_MULTIPROCESSOR), (int)(threads / WARP_SIZE / warps));
-    uint64_t shared =
-        round_up(kernel->static_shared_bytes + dynamic_shared_bytes + (uint64_t)GPU(RESERVED_SHARED_MEMORY_PER_BLOCK),
-                 (uint64_t)setup.gpu.shared_unit_bytes);
-    return shared ? MIN(blocks, (int)(shared_bytes_per_sm(&function->settings, shared) / shared)) : blocks;
+    BlockNeeds needs = {occupancy_registers(kernel->registers), block_threads,
+                        kernel->static_shared_bytes + dynamic_shared_bytes, function_carveout(function)};
+    return occupancy_of(&setup.gpu, needs).blocks;
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize,
@@ -77,8 +60,8 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunc
     const PtxKernel *kernel = function->kernel->ptx;
     /* As on hardware, this overlooks what each block has reserved. */
     uint64_t unit = (uint64_t)setup.gpu.shared_unit_bytes;
-    uint64_t each =
-        shared_bytes_per_sm(&function->settings, kernel->static_shared_bytes) / (uint64_t)numBlocks / unit * unit;
+    uint64_t each = occupancy_shared_bytes(&setup.gpu, function_carveout(function), kernel->static_shared_bytes) /
+                    (uint64_t)numBlocks / unit * unit;
     uint64_t allowed = (uint64_t)function_max_dynamic_shared(kernel, &function->settings);
     return ANSWER(dynamicSmemSize, MIN(each - MIN(each, kernel->static_shared_bytes), allowed));
 }

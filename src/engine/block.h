@@ -21,6 +21,7 @@ typedef struct {
     bool may_defer;
     atomic_bool stopped;
     Error *error; /* belongs to whoever sets `stopped` */
+    const Observer *observer;
     void *observed;
     const IrQuietRange *quiet;
 } Grid;

@@ -186,6 +186,7 @@ static bool is_launchable(const Launch *launch, const int *attributes) {
 static cudaError_t draft_launch(Caller c, uint64_t *buffer) {
     enum { KERNEL, GRID, BLOCK = GRID + 3, SHARED_BYTES = BLOCK + 3 };
     Launch launch = *c.call->launch;
+    launch.observer = NULL;
     if (!(launch.kernel = kernel_at(launch.kernel->module, wide(c, KERNEL)))) return cudaErrorInvalidDeviceFunction;
     for (unsigned i = 0; i < 3; i++) {
         launch.grid[i] = word(c, GRID + i);

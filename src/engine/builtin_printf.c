@@ -40,7 +40,7 @@ static bool make_room(Console *console, size_t length) {
     return true;
 }
 
-static void console_write(Console *console, const char *text, size_t length) {
+void console_write(Console *console, const char *text, size_t length) {
     if (!length) return;
     pthread_mutex_lock(&console->lock);
     if (make_room(console, length)) {
@@ -167,7 +167,8 @@ static int print_lane(const BuiltinCall *call, unsigned lane) {
         if (!(longer = malloc(f.length + 1))) return INTERNAL_ERROR;
         f = format_lane(call, lane, longer, f.length + 1);
     }
-    if (f.length < f.capacity) console_write(&((Services *)call->launch->owner)->console, f.text, f.length);
+    Console *console = call->launch->console ? call->launch->console : &((Services *)call->launch->owner)->console;
+    if (f.length < f.capacity) console_write(console, f.text, f.length);
     free(longer);
     return f.arguments_read;
 }

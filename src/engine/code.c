@@ -79,8 +79,9 @@ static IrVariant variant_for(const Launch *launch) {
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
     if (has_tiny_blocks(launch)) variant.facts |= IR_TINY_BLOCKS;
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
-    if (observer) { /* the other passes would move accesses away from their events, or only cost time */
-        variant.facts |= IR_OBSERVED;
+    const Observer *watching = observer_of(launch);
+    if (watching) { /* the other passes would move accesses away from their events, or only cost time */
+        variant.facts |= watching->lower ? IR_PROBED : IR_OBSERVED;
         variant.disabled |= ~(1U << IR_PASS_shape | 1U << IR_PASS_structured | 1U << IR_PASS_addresses);
     }
     return variant;
@@ -103,7 +104,7 @@ static KernelCode *choose_variant(const Launch *launch, IrVariant *variant) {
     *variant = unbound;
     variant->block[1] = variant->block[2] = launch->block[1] * launch->block[2] == 1;
     variant->block[0] = 0;
-    variant->facts &= IR_OBSERVED | IR_SMALL_OBJECTS;
+    variant->facts &= IR_OBSERVED | IR_PROBED | IR_SMALL_OBJECTS;
     return find(launch->kernel, variant, &count);
 }
 
@@ -137,34 +138,44 @@ static Status map_image(const CodeImage *source, CodeImage **mapped, Error *erro
 }
 
 typedef struct {
-    const Kernel *kernel;
+    const Launch *launch;
     KernelCode *code;
     uint64_t key[2];
-    Arena arena;
-    Error *error;
 } Job;
 
-static void *compile(void *data) {
-    Job *job = data;
-    Boundary boundary = {.error = job->error};
-    job->arena.boundary = &boundary;
+static IrProgram *lower(const Launch *launch, Arena *arena) {
+    const Observer *watching = observer_of(launch);
+    if (watching && watching->lower) return watching->lower(launch, arena);
+    return (watching ? ptx_lower_marked : ptx_lower)(launch->kernel->module->ptx, launch->kernel->ptx, arena);
+}
+
+static void compile(void *data, Arena *arena) {
+    const Job *job = data;
+    void *library = dlopen(build_codegen_path(), RTLD_NOW | RTLD_LOCAL);
+    CodeCompiler *compiler = library ? (CodeCompiler *)dlsym(library, CODE_COMPILER_NAME) : NULL;
+    if (!compiler) fail(arena->boundary, STATUS_INTERNAL, "cannot load the code generator: %s", dlerror());
+    const CodeImage *image = compiler(lower(job->launch, arena), &job->code->variant, &settings.debug);
+    disk_cache_write(job->key, image, image->size);
+    map_image(image, &job->code->image, arena->boundary->error);
+}
+
+typedef struct {
+    void (*run)(void *data, Arena *arena);
+    void *data;
+    Arena arena;
+    Boundary boundary;
+} Passes;
+
+static void *run_passes(void *data) {
+    Passes *passes = data;
+    passes->arena.boundary = &passes->boundary;
     host_enter_float_mode(false);
-    if (!setjmp(boundary.jump)) {
-        void *library = dlopen(build_codegen_path(), RTLD_NOW | RTLD_LOCAL);
-        CodeCompiler *compiler = library ? (CodeCompiler *)dlsym(library, CODE_COMPILER_NAME) : NULL;
-        if (!compiler) fail(&boundary, STATUS_INTERNAL, "cannot load the code generator: %s", dlerror());
-        const CodeImage *image =
-            compiler((observer ? ptx_lower_marked : ptx_lower)(job->kernel->module->ptx, job->kernel->ptx, &job->arena),
-                     &job->code->variant, &settings.debug);
-        disk_cache_write(job->key, image, image->size);
-        map_image(image, &job->code->image, job->error);
-    }
-    job->arena.boundary = NULL;
-    arena_free(&job->arena);
+    if (!setjmp(passes->boundary.jump)) passes->run(passes->data, &passes->arena);
+    arena_free(&passes->arena);
     return NULL;
 }
 
-static void compile_on_deep_stack(Job *job) {
+void code_run_passes(void (*run)(void *data, Arena *arena), void *data, Error *error) {
     pthread_attr_t attributes;
     pthread_t thread;
     sigset_t all;
@@ -172,14 +183,16 @@ static void compile_on_deep_stack(Job *job) {
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
     pthread_attr_setsigmask_np(&attributes, &all);
-    if (pthread_create(&thread, &attributes, compile, job))
-        error_set(job->error, STATUS_OUT_OF_MEMORY, "cannot start a thread to compile on");
+    Passes passes = {run, data, .boundary.error = error};
+    if (pthread_create(&thread, &attributes, run_passes, &passes))
+        error_set(error, STATUS_OUT_OF_MEMORY, "cannot start a thread to compile on");
     else
         pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
 }
 
-static void load_or_compile(const Kernel *kernel, KernelCode *code, Error *error) {
+static void load_or_compile(const Launch *launch, KernelCode *code, Error *error) {
+    const Kernel *kernel = launch->kernel;
     struct {
         uint64_t module[2];
         IrVariant variant;
@@ -187,13 +200,13 @@ static void load_or_compile(const Kernel *kernel, KernelCode *code, Error *error
     ptx_fingerprint(kernel->module->ptx, identity.module);
     XXH128_hash_t hash = XXH3_128bits_withSeed(&identity, sizeof identity.module + sizeof identity.variant,
                                                build_id() + (uint64_t)(kernel - kernel->module->kernels));
-    Job job = {.kernel = kernel, .code = code, .key = {hash.low64, hash.high64}, .error = error};
+    Job job = {.launch = launch, .code = code, .key = {hash.low64, hash.high64}};
     size_t size;
     CodeImage *cached = settings.debug.dump ? NULL : disk_cache_read(job.key, &size);
     if (cached)
         map_image(cached, &code->image, error);
     else
-        compile_on_deep_stack(&job);
+        code_run_passes(compile, &job, error);
     free(cached);
 }
 
@@ -204,7 +217,7 @@ Status code_get(const Launch *launch, KernelCode **code, Error *error) {
     KernelCode *made = calloc(1, sizeof *made);
     if (!made) return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
     pthread_mutex_lock(&lock);
-    if (!(*code = choose_variant(launch, &made->variant))) load_or_compile(launch->kernel, made, error);
+    if (!(*code = choose_variant(launch, &made->variant))) load_or_compile(launch, made, error);
     if (made->image) {
         if (made->image->loads_pointers) launch->kernel->loads_pointers = true;
         made->next = launch->kernel->code;
@@ -227,6 +240,8 @@ bool code_site_at(const KernelCode *code, uintptr_t address, uint32_t *site) {
 }
 
 void launch_forget(Kernel *kernel) {
+    KernelNotes *notes = atomic_exchange(&kernel->notes, NULL);
+    if (notes) notes->destroy(notes);
     for (KernelCode *code = atomic_exchange(&kernel->code, NULL), *next; code; code = next) {
         next = code->next;
         munmap(code->image, code->image->size);

@@ -19,6 +19,9 @@ KernelCode *code_find(const Launch *launch);
 /* Finds the code, or loads it from the disk cache, or compiles it. */
 Status code_get(const Launch *launch, KernelCode **code, Error *error);
 
+/* Calls `run` on a stack deep enough for the IR's passes, with an arena whose failures end up in `error`. */
+void code_run_passes(void (*run)(void *data, Arena *arena), void *data, Error *error);
+
 static inline const CodeRegion *code_region(const KernelCode *code, uint32_t number) {
     return &CODE_TABLE(code->image, CodeRegion, regions)[number];
 }

@@ -5,21 +5,21 @@
 
 const Observer *observer;
 
-void builtin_event(const BuiltinCall *call) { observer->event(call); }
+void builtin_event(const BuiltinCall *call) { observer_of(call->launch)->event(call); }
 
 bool observe_grid(Grid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]) {
     const CodeImage *image = grid->code->image;
     ObservedGrid shape = {grid->launch,         image->layout,      (uint32_t)divide_up(grid->index_count, WARP_SIZE),
                           grid->cluster_blocks, image->local_bytes, image->written};
     grid->quiet = memset(quiet, 0, IR_SOURCE_WORDS * sizeof *quiet);
-    return (grid->observed = observer->begin_grid(&shape, quiet));
+    return (grid->observed = grid->observer->begin_grid(&shape, quiet));
 }
 
 bool observe_seat(Seat *seat, const Grid *grid) {
     for (const Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++)
         memcpy((char *)block->context.specials[IR_PARAM_BASE] + IR_QUIET_RANGES_AT, grid->quiet,
                IR_SOURCE_WORDS * sizeof *grid->quiet);
-    return (seat->observed = observer->open_seat(grid->observed));
+    return (seat->observed = grid->observer->open_seat(grid->observed));
 }
 
 void observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]) {
@@ -27,6 +27,6 @@ void observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]) {
     for (uint32_t rank = 0; rank < seat->block_count; rank++) {
         const uint64_t *specials = seat->blocks[rank].context.specials;
         ObservedBlock block = {specials[IR_SHARED_BASE], specials[IR_LOCAL_BASE], specials[IR_BLOCK_AREA]};
-        seat->blocks[rank].observed = observer->begin_block(seat->observed, number, rank, &block);
+        seat->blocks[rank].observed = grid->observer->begin_block(seat->observed, number, rank, &block);
     }
 }

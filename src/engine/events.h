@@ -22,7 +22,10 @@ typedef struct {
 } ObservedBlock;
 
 /* Any thread may call these, and several at once. The `void *` are the observer's own records. */
-typedef struct {
+typedef struct Observer {
+    /* If set, gives the kernel with events of the observer's own, which must depend on nothing but the PTX. */
+    IrProgram *(*lower)(const Launch *launch, Arena *arena);
+
     void (*allocated)(const Allocation *allocation);
     void (*freed)(uint64_t address);
     void (*module_placed)(const Module *module);
@@ -50,3 +53,8 @@ typedef struct {
 
 /* NULL, or set once before any memory is allocated. */
 extern const Observer *observer;
+
+/* One that watches only some launches hears of nothing else. */
+static inline const Observer *observer_of(const Launch *launch) {
+    return launch->observer ? launch->observer : observer;
+}

@@ -90,7 +90,7 @@ static void run_clusters(Runner *runner, uint64_t first, uint64_t end) {
     const Grid *grid = runner->grid;
     Seat *seat = runner->seats ? runner->seats : add_seat(runner, &runner->seats);
     CodeFunction *start = code_function(grid->code, 0);
-    bool by_rows = grid->code->image->region_count == 1 && grid->cluster_blocks == 1 && !observer;
+    bool by_rows = grid->code->image->region_count == 1 && grid->cluster_blocks == 1 && !grid->observer;
     uint32_t position[3];
     place_cluster(grid, first, position);
     for (uint64_t number = first, count; number < end && !must_stop(grid); number += count) {
@@ -227,6 +227,7 @@ static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Er
     static atomic_uint_fast64_t launches;
     *grid = (Grid){.launch = launch,
                    .code = code,
+                   .observer = observer_of(launch),
                    .cluster_blocks = 1,
                    .cluster_count = 1,
                    .cached_bytes = CACHED_BYTES,
@@ -307,7 +308,7 @@ Status launch_run(const Launch *launch, Error *error) {
     uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
     job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
     IrQuietRange quiet[IR_SOURCE_WORDS];
-    if (observer && !observe_grid(&job.grid, quiet))
+    if (job.grid.observer && !observe_grid(&job.grid, quiet))
         return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
     bool repeatable = observer && job.grid.cluster_count * job.grid.index_count <= OBSERVED_ALONE_THREADS;
     if (repeatable || job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {
@@ -317,6 +318,6 @@ Status launch_run(const Launch *launch, Error *error) {
     } else {
         run_timed(&job);
     }
-    if (observer) observer->end_grid(job.grid.observed);
+    if (job.grid.observer) job.grid.observer->end_grid(job.grid.observed);
     return job.grid.stopped ? error->status : STATUS_OK;
 }

@@ -12,11 +12,15 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     uint32_t stack_bytes; /* for each thread of a kernel that recurses */
     uint32_t sm_count;
-    uint64_t grid_workspace;   /* device address for a cooperative launch, else 0 */
-    const void *params;        /* kernel->ptx->param_bytes of them */
-    void *owner;               /* the driver's own, for builtins */
-    const atomic_bool *cancel; /* if set and true, the launch stops soon */
-    struct Children *children; /* see engine/children.h; may be NULL */
+    int carveout;                    /* as in model/occupancy.h; it changes only the time on a GPU */
+    uint64_t grid_workspace;         /* device address for a cooperative launch, else 0 */
+    const void *params;              /* kernel->ptx->param_bytes of them */
+    void *owner;                     /* the driver's own, for builtins */
+    const atomic_bool *cancel;       /* if set and true, the launch stops soon */
+    struct Children *children;       /* see engine/children.h; may be NULL */
+    const struct Observer *observer; /* for this launch alone; may be NULL */
+    void *observer_data;
+    struct Console *console; /* in place of the context's; may be NULL */
 } Launch;
 
 /* Compiles the kernel if need be. Call it when the launch is submitted, so that no compiler runs during exit(). */

@@ -14,11 +14,17 @@ typedef struct {
     atomic_uint references;
 } ModuleSource;
 
+/* The start of what a tool keeps about a kernel, which goes when the kernel does. */
+typedef struct KernelNotes {
+    void (*destroy)(struct KernelNotes *notes);
+} KernelNotes;
+
 typedef struct {
     Module *module;
     const PtxKernel *ptx;
     _Atomic bool loads_pointers;     /* as its code turned out to */
     struct KernelCode *_Atomic code; /* compiled variants, owned by engine/code.c */
+    KernelNotes *_Atomic notes;
 } Kernel;
 
 struct Module {

@@ -245,7 +245,7 @@ static bool pass_cluster_barrier(Seat *seat) {
 
 static _Noreturn void report_deadlock(Runner *runner, Seat *seat) {
     uint32_t site = 0, waiting = 0;
-    if (observer) observer->waiting(seat->observed, true);
+    if (runner->grid->observer) runner->grid->observer->waiting(seat->observed, true);
     each_warp(block, warp, seat) {
         if (!site && warp->group_count) site = code_region(runner->grid->code, warp->groups[0].region)->site;
         waiting += (uint32_t)__builtin_popcount(warp->alive);
@@ -292,7 +292,7 @@ ClusterState scheduler_run(Runner *runner, Seat *seat) {
         insist = !ran;
         polling_rounds += polling;
     }
-    if (observer && observer->waiting(seat->observed, false))
+    if (runner->grid->observer && runner->grid->observer->waiting(seat->observed, false))
         runner_fail(runner, runner->builtin_site, STATUS_DEADLOCK, "deadlock: its threads poll, and nothing changes");
     return CLUSTER_WAITING;
 }

@@ -158,13 +158,13 @@ Seat *seat_take(const Grid *grid) {
             memcpy((void *)specials[IR_PARAM_BASE], grid->launch->params, grid->launch->kernel->ptx->param_bytes);
         texture_pass_images(&grid->code->variant, (char *)specials[IR_PARAM_BASE]);
     }
-    if (!observer || observe_seat(seat, grid)) return seat;
+    if (!grid->observer || observe_seat(seat, grid)) return seat;
     destroy(seat);
     return NULL;
 }
 
 void seat_give_back(Seat *seat, Grid *grid) {
-    if (observer) observer->close_seat(seat->observed);
+    if (grid->observer) grid->observer->close_seat(seat->observed);
     if (seat->deferred) deferred_flush(seat->deferred);
     int64_t left = seat->blocks->context.cached_bytes_left;
     if (left != grid->cached_bytes) {
@@ -190,5 +190,5 @@ void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]) {
             }
         }
     }
-    if (observer) observe_cluster(seat, grid, position);
+    if (grid->observer) observe_cluster(seat, grid, position);
 }

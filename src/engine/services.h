@@ -7,13 +7,15 @@
 #include <stdatomic.h>
 
 /* What kernels have printed and the host has not yet passed on. Zero is ready for use. */
-typedef struct {
+typedef struct Console {
     pthread_mutex_t lock;
     char *text;
     atomic_size_t length;
     size_t capacity;
     size_t limit; /* beyond this the text is passed on at once, where a GPU would lose the oldest */
 } Console;
+
+void console_write(Console *console, const char *text, size_t length);
 
 /* Writes the text to standard output. */
 void console_flush(Console *console);

@@ -43,6 +43,7 @@ enum {
     IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
     IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
     IR_OBSERVED = 1 << 2,      /* it sends the events of ir/events.h */
+    IR_PROBED = 1 << 4,        /* it came with events of an observer's own */
     IR_TINY_BLOCKS = 1 << 3,   /* in long rows, of 1, 2, 4 or 8 threads, and in no clusters */
 };
 
@@ -112,6 +113,9 @@ typedef struct {
     const char *dump; /* print the IR to `log` after the pass of this name, or "all" */
     FILE *log;
 } IrDebug;
+
+/* Leaves the kernel as the program's only function, in SSA form and with natural loops. Doing it again is harmless. */
+IrFunction *ir_flatten_program(IrProgram *program, uint32_t stack_bytes, const IrDebug *debug);
 
 /* Consumes the program. Fails through its arena's boundary. */
 IrKernel *ir_prepare_kernel(IrProgram *program, const IrVariant *variant, const IrDebug *debug);

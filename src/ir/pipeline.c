@@ -25,16 +25,21 @@ static void simplify(const IrDebug *debug, IrFunction *function, const char *sta
     check(debug, function, stage);
 }
 
-static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const IrDebug *debug) {
+IrFunction *ir_flatten_program(IrProgram *program, uint32_t stack_bytes, const IrDebug *debug) {
     vec_each(function, &program->functions) {
         check(debug, *function, "lower");
         ir_build_ssa(*function);
         simplify(debug, *function, "ssa");
     }
     IrFunction *function = program->functions.items[0];
-    ir_inline_calls(program, kernel->variant.stack_bytes);
+    ir_inline_calls(program, stack_bytes);
     ir_make_reducible(function);
     simplify(debug, function, "inline");
+    return function;
+}
+
+static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const IrDebug *debug) {
+    IrFunction *function = ir_flatten_program(program, kernel->variant.stack_bytes, debug);
     ir_make_nans_canonical(function);
     if (kernel->variant.facts & IR_OBSERVED) {
         kernel->written = ir_add_events(function);

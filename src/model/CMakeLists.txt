@@ -15,6 +15,6 @@ string(JOIN "" attributes ${attributes})
 string(TOLOWER "${attributes}" attributes)
 configure_file(gpu_tables.c.in gpu_tables.c @ONLY)
 
-lockstep_layer(model lockstep_base jansson)
+lockstep_layer(model lockstep_engine jansson)
 target_sources(lockstep_model PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/gpu_tables.c")
 target_include_directories(lockstep_model SYSTEM PRIVATE "${LOCKSTEP_CUDA_INCLUDE_DIR}")

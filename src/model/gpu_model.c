@@ -214,3 +214,5 @@ Status gpu_model_load(const char *choice, GpuModel *model, Error *error) {
         built_in ? apply_text(built_in->json, strlen(built_in->json), model, error) : apply_file(choice, model, error);
     return status || check_ranges(model, error) ? error->status : borrow_timing(model, error);
 }
+
+double gpu_cycles_per_ns(const GpuModel *gpu) { return GPU_ATTRIBUTE(gpu, CLOCK_RATE) / 1e6; }

@@ -27,6 +27,11 @@ typedef struct {
     int borrowed_timings; /* how many parameters neither the file nor its base gave: they are the H100's */
 } GpuModel;
 
+/* For files that include cuda.h. */
+#define GPU_ATTRIBUTE(gpu, name) (gpu)->attributes[CU_DEVICE_ATTRIBUTE_##name]
+
+double gpu_cycles_per_ns(const GpuModel *gpu);
+
 /* `choice` is the name of a built-in model, or a path. */
 Status gpu_model_load(const char *choice, GpuModel *model, Error *error);
 

@@ -50,6 +50,7 @@ static void add_word(PtxForm *form, const char *word) {
     WordKind kind = kind_of(word);
     if (kind == WORD_UNKNOWN) form->unknown_word = word;
     form->has_cache_policy |= !strcmp(word, "L2::cache_hint");
+    form->skips_l1 |= !strcmp(word, "cg") || !strcmp(word, "L1::no_allocate");
     if (kind != WORD_HINT) form->modifiers[form->modifier_count++] = strcmp(word, "shared::cta") ? word : "shared";
 }
 

@@ -56,7 +56,7 @@ extern const uint32_t ptx_opcode_count;
 
 enum { PTX_MAX_TYPES = 6, PTX_MAX_MODIFIERS = 16 };
 
-typedef struct {
+typedef struct PtxForm {
     const PtxOpcode *opcode;
     PtxType types[PTX_MAX_TYPES];
     const char *modifiers[PTX_MAX_MODIFIERS]; /* without their dots, and without hints that change no result */
@@ -64,6 +64,7 @@ typedef struct {
     const char *unknown_word; /* a modifier that is not in modifiers.def, or NULL */
     unsigned denormals;
     bool has_cache_policy; /* as an extra last operand */
+    bool skips_l1;
 } PtxForm;
 
 /* What an instruction needs of the processor's mode, if anything. See lower/denormals.c. */

@@ -136,8 +136,10 @@ static const PtxForm *form(Parser *p, const Lexer *at) {
 /* instruction: form (operand (',' operand)*)? ';', where a call's operands may be lists in parentheses */
 static void instruction(Parser *p, const Lexer *at, const PtxOperand *guard) {
     Lexer *lexer = &p->lexer;
-    PtxInstruction result = {form(p, at), .offset = at->start - at->text, .line = at->line, .location = p->location,
-                             .guarded = guard};
+    PtxInstruction result = {form(p, at),      .offset = at->start - at->text,
+                             .line = at->line, .location = p->location,
+                             .guarded = guard, .stays_rolled = p->after_nounroll};
+    p->after_nounroll = false;
     bool is_call = !strcmp(result.form->opcode->name, "call");
     uint32_t first = p->operands.count;
     if (guard) parse_push_operand(p, first, *guard);
@@ -185,6 +187,14 @@ static void label_or_instruction(Parser *p) {
         instruction(p, &at, guarded ? &predicate : NULL);
 }
 
+/* pragma: '.pragma' string ';' */
+static void pragma(Parser *p) {
+    Lexer ahead = p->lexer;
+    lexer_next(&ahead);
+    p->after_nounroll |= !strncmp(ahead.start, "\"nounroll\"", sizeof "\"nounroll");
+    parse_unknown_statement(p);
+}
+
 /* block: '{' (block | directive | label | guard? instruction)* '}' */
 static void block(Parser *p) {
     Lexer *lexer = &p->lexer;
@@ -205,6 +215,8 @@ static void block(Parser *p) {
             parse_declaration(p, LINKAGE_EXTERN);
         else if (lexer_accept_word(lexer, ".file"))
             parse_file(p);
+        else if (lexer_is(lexer, ".pragma"))
+            pragma(p);
         else
             parse_unknown_statement(p);
     }

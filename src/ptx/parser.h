@@ -45,6 +45,7 @@ typedef struct {
     Vec(PtxSlot) slots;
     Vec(LabelUse) label_uses;
     uint32_t location;
+    bool after_nounroll;
 } Parser;
 
 /* What precedes the names in a declaration, such as `.shared .align 16 .v2 .f32`. */

@@ -72,3 +72,9 @@ typedef struct {
 
 /* Its source line, and then those of the calls that it was inlined at. Returns how many. */
 uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frames, uint32_t most);
+
+/* The instruction's name and modifiers (ptx/form.h), or NULL for site 0. */
+const struct PtxForm *ptx_site_form(const PtxModule *module, uint32_t site);
+
+/* Whether a pragma forbids unrolling the loop that the branch at `site` closes. */
+bool ptx_loop_stays_rolled(const PtxModule *module, uint32_t site);

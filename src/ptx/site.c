@@ -76,6 +76,20 @@ static const PtxFunction *function_at(const PtxModule *module, uint32_t site) {
                                           sizeof(PtxFunction *), compare_site);
 }
 
+const PtxForm *ptx_site_form(const PtxModule *module, uint32_t site) {
+    const PtxFunction *function = function_at(module, site);
+    return function ? function->instructions[site - function->first_site].form : NULL;
+}
+
+bool ptx_loop_stays_rolled(const PtxModule *module, uint32_t site) {
+    const PtxFunction *function = function_at(module, site);
+    if (!function) return false;
+    const PtxInstruction *branch = &function->instructions[site - function->first_site];
+    if (!branch->operand_count || branch->operands->kind != OPERAND_LABEL) return false;
+    uint32_t start = function->labels[branch->operands->index].position;
+    return start < function->instruction_count && function->instructions[start].stays_rolled;
+}
+
 uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frames, uint32_t most) {
     const PtxFunction *function = function_at(module, site);
     uint32_t location = function ? function->instructions[site - function->first_site].location : 0;

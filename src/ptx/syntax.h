@@ -55,7 +55,8 @@ typedef struct {
     uint32_t offset, line; /* in the object's text */
     uint32_t location;     /* 1 + its index in the object's; 0 for none */
     uint16_t operand_count;
-    bool guarded; /* by operands[-1] */
+    bool guarded;      /* by operands[-1] */
+    bool stays_rolled; /* it follows .pragma "nounroll" */
 } PtxInstruction;
 
 /* Storage that belongs to one call of a function. */

@@ -7,18 +7,6 @@
 
 enum { REPORT_VERSION = 1 };
 
-json_t *json_text(const char *text) {
-    if (!text) return json_null();
-    json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
-    if (!ascii) return string;
-    for (char *byte = ascii; *byte; byte++)
-        if (*byte & 0x80) *byte = '?';
-    string = json_string(ascii);
-    free(ascii);
-    return string;
-}
-
 static json_t *number_or_null(uint32_t number) { return number ? json_integer(number) : json_null(); }
 
 static json_t *with_frame(json_t *object, Frame frame) {

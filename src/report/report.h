@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/json_text.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -82,6 +83,3 @@ const char *report_short_path(const char *path);
 /* json.c */
 json_t *report_as_json(const Report *report, uint64_t launches);
 json_t *report_as_sarif(const Report *report, const char *version);
-
-/* File names are bytes, and JSON is UTF-8: a text that is not loses what is beyond ASCII. */
-json_t *json_text(const char *text);

@@ -1,0 +1,86 @@
+#include "model/counters.h"
+
+#include <math.h>
+
+static void count_ops(const Ops *ops, const ClassCost *costs, double warps, double lanes, Counters *lines) {
+    vec_each(op, ops) {
+        Counters *line = &lines[op->line];
+        line->instructions += warps;
+        line->thread_instructions += lanes;
+        line->operations[costs[op->class].unit] += warps;
+        line->flops[costs[op->class].unit] += lanes * op->flops;
+        if (op->class == CLASS_barrier) line->barriers += warps;
+    }
+}
+
+/* How much of a loop's work its unrolled body does, if the trips were spread evenly over its entries. */
+static double unrolled_share(const Recording *recording, uint32_t number) {
+    const ListedBlock *block = &recording->listing->blocks.items[number];
+    double trips = (double)recording->blocks[number].warps, entries = (double)recording->blocks[number - 1].warps;
+    if (!block->unrolled.count || !trips) return 0;
+    return entries > 0 && entries <= trips ? floor(trips / entries / UNROLLED_TRIPS) * UNROLLED_TRIPS * entries / trips
+                                           : 1;
+}
+
+static void count_block(const Recording *recording, uint32_t number, const ClassCost *costs, Counters *lines) {
+    const ListedBlock *block = &recording->listing->blocks.items[number];
+    const BlockTally *tally = &recording->blocks[number];
+    double share = number ? unrolled_share(recording, number) : 0, warps = (double)tally->warps,
+           lanes = (double)tally->lanes;
+    count_ops(&block->ops, costs, warps * (1 - share), lanes * (1 - share), lines);
+    count_ops(&block->unrolled, costs, warps * share / UNROLLED_TRIPS, lanes * share / UNROLLED_TRIPS, lines);
+    if (!block->branch_line) return;
+    lines[block->branch_line - 1].branches += warps;
+    lines[block->branch_line - 1].divergent_branches += (double)tally->diverged;
+}
+
+static void count_access(Counters *line, AccessKind kind, IrSpace space, const AccessTally *tally) {
+    double requests = (double)tally->requests, units = (double)tally->units, excess = (double)tally->excess;
+    if (kind == ACCESS_TEXTURE) {
+        line->texture_requests += requests;
+    } else if (kind == ACCESS_ATOMIC) {
+        line->atomic_requests += requests;
+        line->atomic_conflicts += excess;
+    } else if (space == IR_LOCAL) {
+        line->local_requests += requests;
+        line->local_sectors += units;
+    } else if (space == IR_CONST || space == IR_PARAM) {
+        line->constant_requests += requests;
+        line->constant_replays += excess;
+    } else if (space == IR_SHARED) {
+        *(kind == ACCESS_LOAD ? &line->shared_load_requests : &line->shared_store_requests) += requests;
+        *(kind == ACCESS_LOAD ? &line->shared_load_wavefronts : &line->shared_store_wavefronts) += units;
+        *(kind == ACCESS_LOAD ? &line->shared_load_conflicts : &line->shared_store_conflicts) += excess;
+    } else {
+        *(kind == ACCESS_LOAD ? &line->global_load_requests : &line->global_store_requests) += requests;
+        *(kind == ACCESS_LOAD ? &line->global_load_sectors : &line->global_store_sectors) += units;
+        *(kind == ACCESS_LOAD ? &line->global_load_bytes : &line->global_store_bytes) += (double)tally->bytes;
+    }
+}
+
+void counters_by_line(const Recording *recording, const GpuTiming *timing, Counters *lines) {
+    const Listing *listing = recording->listing;
+    ClassCost costs[CLASS_COUNT];
+    class_costs(timing, costs);
+    for (uint32_t i = 0; i < listing->blocks.count; i++) count_block(recording, i, costs, lines);
+    vec_each(access, &listing->accesses) {
+        const Probe *probe = &listing->probes.items[access->probe];
+        const IrSpace spaces[REACH_COUNT] = {probe->space, IR_SHARED, IR_LOCAL};
+        Counters *line = &lines[access->line];
+        for (Reach reach = 0; reach < (probe->space == IR_GENERIC ? REACH_COUNT : 1); reach++) {
+            count_access(line, probe->kind, spaces[reach], &recording->accesses[access->tally + reach]);
+            line->dram_read_bytes += (double)recording->dram[access->tally + reach].fetched_sectors * SECTOR_BYTES;
+            line->host_bytes += (double)recording->dram[access->tally + reach].host_bytes;
+        }
+    }
+}
+
+void counters_add(Counters *sum, const Counters *more) {
+    for (size_t i = 0; i < sizeof *sum / sizeof(double); i++) ((double *)sum)[i] += ((const double *)more)[i];
+}
+
+Counters counters_of(const Recording *recording, const Counters *lines) {
+    Counters sum = {.dram_write_bytes = recording->written_back_bytes};
+    for (uint32_t i = 0; i < recording->listing->lines.count; i++) counters_add(&sum, &lines[i]);
+    return sum;
+}

@@ -1,0 +1,114 @@
+/* A kernel as the GPU would run it. PTX is not that: ptxas folds address arithmetic, merges shared loads, predicates
+ * short branches, unrolls loops and moves loads ahead of their uses. A listing is our account of the result. It says
+ * what each machine instruction costs and waits for, and nothing of what it computes. */
+#pragma once
+
+#include "model/gpu_model.h"
+#include "ptx/ptx.h"
+
+enum { SCHEDULERS = 4, SECTOR_BYTES = 32, LINE_BYTES = 128, UNROLLED_TRIPS = 4, MOST_SOURCES = 4 };
+
+typedef enum {
+#define UNIT(name) UNIT_##name,
+#include "model/units.def"
+#undef UNIT
+    UNIT_COUNT
+} Unit;
+
+typedef enum {
+#define CLASS(name, letter, unit, interval, latency) CLASS_##name,
+#include "model/classes.def"
+#undef CLASS
+    CLASS_COUNT
+} OpClass;
+
+typedef struct {
+    Unit unit;
+    float interval, latency;
+} ClassCost;
+
+void class_costs(const GpuTiming *t, ClassCost costs[CLASS_COUNT]);
+
+/* Each machine instruction has a result number of its own. 0 is a result that is always ready. */
+typedef struct {
+    OpClass class : 8;
+    uint8_t trip;   /* in an unrolled loop */
+    uint16_t flops; /* for each thread */
+    uint32_t result, sources[MOST_SOURCES];
+    uint32_t access, line;
+} Op;
+
+typedef Vec(Op) Ops;
+
+typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_TEXTURE } AccessKind;
+
+enum {
+    ACCESS_PAST_L1 = 1 << 0,
+    ACCESS_STRONG = 1 << 1,     /* another kernel or the host may be watching, or may answer */
+    ACCESS_ONE_LANE = 1 << 2,   /* an atomic on one address, which the warp combines first */
+    ACCESS_COUNTS = 1 << 3,     /* a shared atomic that adds 1, whose lanes may share an address for free */
+    ACCESS_RETRIES = 1 << 4,    /* a shared atomic done by compare-and-swap */
+    ACCESS_TILE = 1 << 5,       /* each lane names a row of a matrix tile */
+    ACCESS_BACKGROUND = 1 << 6, /* cp.async: no register waits for it */
+    ACCESS_READ_ONLY = 1 << 7,
+};
+
+/* Accesses at constant distances from one address, which the kernel reports once for all of them. */
+typedef struct {
+    AccessKind kind;
+    IrSpace space;
+    uint32_t bytes, flags;
+    uint32_t lanes; /* that take part, if active */
+    uint32_t block, first_access, access_count;
+} Probe;
+
+/* A generic access has a tally for each of these, and any other only the first. */
+typedef enum { REACHES_OWN_SPACE, REACHES_SHARED, REACHES_LOCAL, REACH_COUNT } Reach;
+
+typedef struct {
+    int64_t offset; /* from the probe's address */
+    uint32_t probe, line, tally;
+    uint32_t slot; /* its place among its block's accesses */
+} Access;
+
+/* Straight-line code, with the short branches in it predicated. */
+typedef struct {
+    Ops ops;
+    Ops unrolled; /* UNROLLED_TRIPS trips of it, if it is a loop that ptxas would unroll */
+    uint32_t access_count;
+    uint32_t falls_to;    /* going to any other block is a taken branch */
+    uint32_t branch_line; /* 1 + the line of the branch that ends it, or 0 */
+} ListedBlock;
+
+typedef struct {
+    const char *file; /* NULL without line information */
+    uint32_t number;
+} SourceLine;
+
+typedef struct {
+    Vec(ListedBlock) blocks;
+    Vec(Probe) probes;
+    Vec(Access) accesses;
+    Vec(SourceLine) lines;
+    uint32_t result_count, tally_count;
+    uint32_t frame_bytes;
+    bool has_other_effects; /* than stores that the probes see, and printing */
+    bool cooperates;        /* through shared memory or barriers */
+} Listing;
+
+/* The first argument of each event that a listed kernel sends: what happened, and above it the block or probe. An
+ * access is followed by its address; a texture fetch by its handle, its request and three coordinates. */
+enum { EVENT_BLOCK, EVENT_DIVERGED, EVENT_ACCESS, EVENT_KIND_BITS = 2 };
+
+typedef struct {
+    const PtxModule *module;
+    const PtxKernel *kernel;
+    const GpuTiming *timing;
+    uint32_t registers, stack_bytes;
+} ListingSource;
+
+/* Both fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */
+Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch);
+
+/* The kernel for the CPU, with the events of its listing. */
+IrProgram *listing_instrument(const ListingSource *source, Arena *arena);

@@ -1,0 +1,46 @@
+/* Adds the events that listing.h describes. The kernel computes what it did before. */
+#include "ir/texture.h"
+#include "model/listing/draft.h"
+
+static void send(IrBuilder *b, IrInst *mask, uint32_t kind, uint32_t number, uint32_t count, IrInst *const *values) {
+    IrInst *arguments[8] = {ir_i32(b, number << EVENT_KIND_BITS | kind)};
+    for (uint32_t i = 0; i < count; i++) arguments[i + 1] = values[i];
+    ir_masked(b, IR_builtin, IR_VOID, IR_BUILTIN_event, count + 1, arguments)->args[IR_MASK] = mask;
+}
+
+static IrInst *any_lane(IrBuilder *b, IrInst *condition) {
+    IrInst *lanes = ir_masked(b, IR_ballot, IR_I32, 0, 2, (IrInst *[]){ir_i32(b, UINT32_MAX), condition});
+    lanes->flags |= IR_NO_WAIT;
+    return ir_binary_imm(b, IR_ne, lanes, 0);
+}
+
+static void probe_block(const Draft *draft, uint32_t number) {
+    const Region *region = draft->regions.items[number];
+    IrBlock *head = region->members.items[0];
+    if (only_exits(head)) return;
+    IrInst *branch = region->members.items[region->members.count - 1]->last;
+    IrBuilder b = ir_after_phis(draft->function, head);
+    send(&b, ir_bool(&b, true), EVENT_BLOCK, number, 0, NULL);
+    if (!region->successors[1] || !choice_of(draft, branch)->varies) return;
+    b = ir_before(draft->function, branch);
+    IrInst *some = any_lane(&b, branch->args[0]), *others = any_lane(&b, ir_not(&b, branch->args[0]));
+    send(&b, ir_binary(&b, IR_and, some, others), EVENT_DIVERGED, number, 0, NULL);
+}
+
+static void probe_access(const Draft *draft, uint32_t number) {
+    const ProbePlace *place = &draft->places.items[number];
+    IrBuilder b = ir_before(draft->function, place->before);
+    if (draft->listing->probes.items[number].kind != ACCESS_TEXTURE) {
+        send(&b, place->mask, EVENT_ACCESS, number, 1, &place->address);
+        return;
+    }
+    IrInst *const *fetch = place->before->args + 1, *values[5] = {fetch[0], fetch[1]};
+    for (uint32_t d = 0; d < 3; d++)
+        values[2 + d] = d < (fetch[1]->imm & IR_FETCH_DIMENSIONS) ? fetch[2 + d] : ir_i32(&b, 0);
+    send(&b, place->mask, EVENT_ACCESS, number, COUNT_OF(values), values);
+}
+
+void draft_add_probes(const Draft *draft) {
+    for (uint32_t i = 0; i < draft->places.count; i++) probe_access(draft, i);
+    for (uint32_t i = 0; i < draft->regions.count; i++) probe_block(draft, i);
+}

@@ -1,0 +1,128 @@
+/* Predicates short branches, as ptxas does: every warp issues both sides, and no lane counts as idle. What remains are
+ * the listed blocks, and the branches between them. */
+#include "model/listing/draft.h"
+
+#include <string.h>
+
+/* In machine instructions. */
+enum { LONGEST_PREDICATED = 7 };
+
+static Region *new_region(const Draft *draft, IrBlock *block) {
+    Region *region = arena_new(draft->arena, Region);
+    vec_push(draft->arena, &region->members, block);
+    memcpy(region->successors, block->successors, block->successor_count * sizeof(IrBlock *));
+    region->is_plain = block->successor_count;
+    ir_each_inst(inst, block) {
+        for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
+            region->size += *letter != ',' && *letter != 'k';
+            region->is_plain &= !strchr("bBFxv", *letter);
+        }
+    }
+    return region;
+}
+
+static void absorb(const Draft *draft, Region **regions, Region *region, const IrBlock *head) {
+    Region *other = regions[head->id];
+    vec_each(member, &other->members) {
+        vec_push(draft->arena, &region->members, *member);
+        regions[(*member)->id] = region;
+    }
+    region->size += other->size;
+    region->is_plain &= other->is_plain;
+    memcpy(region->successors, other->successors, sizeof region->successors);
+}
+
+static bool is_reached_only_from(Region *const *regions, const IrBlock *block, const Region *region) {
+    bool only = block->id > region->members.items[0]->id && !only_exits(block);
+    vec_each(from, &block->predecessors) only &= regions[(*from)->id] == region;
+    return only;
+}
+
+/* Where a short side of the region's branch leads, or NULL. */
+static IrBlock *short_side(Region *const *regions, const Region *region, unsigned side) {
+    const IrBlock *head = region->successors[side];
+    if (!is_reached_only_from(regions, head, region)) return NULL;
+    const Region *path = regions[head->id];
+    bool is_short = path->is_plain && path->size <= LONGEST_PREDICATED && !path->successors[1];
+    return is_short && !only_exits(path->successors[0]) ? path->successors[0] : NULL;
+}
+
+static bool grow(const Draft *draft, Region **regions, Region *region) {
+    IrBlock *sides[2] = {region->successors[0], region->successors[1]};
+    if (!sides[0]) return false;
+    if (!sides[1]) {
+        if (!is_reached_only_from(regions, sides[0], region)) return false;
+        absorb(draft, regions, region, sides[0]);
+        return true;
+    }
+    IrBlock *joins[2] = {short_side(regions, region, 0), short_side(regions, region, 1)};
+    bool diamond = joins[0] && joins[0] == joins[1], changed = false;
+    for (unsigned side = 0; side < 2; side++) {
+        if (!diamond && joins[side] != sides[!side]) continue;
+        absorb(draft, regions, region, sides[side]);
+        changed = true;
+    }
+    return changed;
+}
+
+static uint32_t first_site(const Region *region) {
+    ir_each_inst(inst, region->members.items[0])
+        if (inst->op != IR_phi && !ir_has(inst, OP_LEAF)) return inst->site;
+    return 0;
+}
+
+/* ptxas mostly keeps the order of the text. */
+static uint32_t find_fall_through(const Draft *draft, const Region *region) {
+    uint32_t own = region->members.items[region->members.count - 1]->last->site, best = UINT32_MAX,
+             nearest = UINT32_MAX;
+    for (unsigned side = 0; side < 2 && region->successors[side]; side++) {
+        uint32_t number = draft->owners[region->successors[side]->id], site = first_site(draft->regions.items[number]);
+        if (only_exits(region->successors[side]) || site < own || site >= nearest) continue;
+        best = number;
+        nearest = site;
+    }
+    return best;
+}
+
+static void end_region(Draft *draft, const Region *region, ListedBlock *listed) {
+    const IrInst *last = region->members.items[region->members.count - 1]->last;
+    Choice *choice = choice_of(draft, last);
+    listed->falls_to = find_fall_through(draft, region);
+    if (!region->successors[0]) return;
+    if (!region->successors[1]) {
+        if (listed->falls_to == UINT32_MAX) choice->recipe = "b";
+        return;
+    }
+    listed->branch_line = 1 + draft_line(draft, last->site);
+    bool leaves = only_exits(region->successors[0]) || only_exits(region->successors[1]);
+    bool repeats = MIN(region->successors[0]->id, region->successors[1]->id) <= region->members.items[0]->id;
+    /* Lanes that may part are told where to meet again. */
+    choice->recipe = choice->varies && !leaves && !repeats ? ",u,ub" : "b";
+}
+
+void draft_predicate(Draft *draft) {
+    IrFunction *function = draft->function;
+    Listing *listing = draft->listing;
+    Region **regions = arena_array(draft->arena, Region *, function->blocks.count);
+    for (uint32_t id = function->blocks.count; id--;) {
+        regions[id] = new_region(draft, function->blocks.items[id]);
+        while (grow(draft, regions, regions[id])) {
+        }
+    }
+    draft->owners = arena_array(draft->arena, uint32_t, function->blocks.count);
+    ir_each_block(block, function) {
+        Region *region = regions[block->id];
+        if (region->members.items[0] != block) continue;
+        vec_each(member, &region->members) draft->owners[(*member)->id] = draft->regions.count;
+        vec_push(draft->arena, &draft->regions, region);
+        vec_push(draft->kept, &listing->blocks, (ListedBlock){0});
+    }
+    for (uint32_t i = 0; i < draft->regions.count; i++)
+        end_region(draft, draft->regions.items[i], &listing->blocks.items[i]);
+    for (uint32_t i = 0; i < listing->probes.count; i++) {
+        Probe *probe = &listing->probes.items[i];
+        probe->block = draft->owners[draft->places.items[i].before->block->id];
+        for (uint32_t k = 0; k < probe->access_count; k++)
+            listing->accesses.items[probe->first_access + k].slot = listing->blocks.items[probe->block].access_count++;
+    }
+}

@@ -1,0 +1,127 @@
+/* Runs a grid twice and lets the program see it once: a rehearsal with probes, whose writes and output are taken back,
+ * and then the plain code, timed. */
+#include "base/machine.h"
+#include "engine/host.h"
+#include "engine/services.h"
+#include "model/study.h"
+
+static struct {
+    const GpuModel *gpu;
+    bool cold, has_l2;
+    L2 l2;
+    UndoLog undo;
+    pthread_mutex_t lock;
+    uint32_t running;
+    uint64_t starts;
+    atomic_uint_fast64_t copies;
+} profiler = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+typedef struct {
+    Study *study;
+    Rehearsal rehearsal;
+    Recording *recording;
+    Console output;
+    uint64_t start, copies; /* the profiler's counts when it began */
+} Attempt;
+
+void profiler_start(const GpuModel *model, bool cold) {
+    profiler.gpu = model;
+    profiler.cold = cold;
+    profiler.has_l2 = l2_create(&profiler.l2, model);
+    undo_create(&profiler.undo, machine_memory_bytes() / 4);
+}
+
+void profiler_note_copy(uint64_t address, uint64_t bytes, bool writes) {
+    profiler.copies++;
+    if (profiler.cold || !profiler.has_l2) return;
+    pthread_mutex_lock(&profiler.lock);
+    l2_pass_through(&profiler.l2, address, bytes, writes);
+    pthread_mutex_unlock(&profiler.lock);
+}
+
+static IrProgram *lower(const Launch *launch, Arena *arena) {
+    ListingSource source = study_source(launch, profiler.gpu);
+    return listing_instrument(&source, arena);
+}
+
+static void *begin_grid(const ObservedGrid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]) {
+    (void)quiet;
+    Attempt *attempt = grid->launch->observer_data;
+    pthread_mutex_lock(&profiler.lock);
+    if (profiler.cold) l2_empty(&profiler.l2);
+    attempt->recording = recording_begin(grid, study_listing(attempt->study), profiler.gpu, &attempt->rehearsal);
+    pthread_mutex_unlock(&profiler.lock);
+    return attempt->recording;
+}
+
+static void end_grid(void *recording) {
+    pthread_mutex_lock(&profiler.lock);
+    recording_end(recording);
+    pthread_mutex_unlock(&profiler.lock);
+}
+
+static const Observer recorder = {.lower = lower,
+                                  .begin_grid = begin_grid,
+                                  .end_grid = end_grid,
+                                  .open_seat = recording_open_seat,
+                                  .close_seat = recording_close_seat,
+                                  .begin_block = recording_begin_block,
+                                  .event = recording_event,
+                                  .waiting = recording_waiting};
+
+static void enter(Attempt *attempt) {
+    pthread_mutex_lock(&profiler.lock);
+    bool is_alone = !profiler.running++;
+    attempt->rehearsal.l2 = &profiler.l2;
+    attempt->rehearsal.undo = is_alone && !study_listing(attempt->study)->has_other_effects ? &profiler.undo : NULL;
+    attempt->start = ++profiler.starts;
+    attempt->copies = profiler.copies;
+    pthread_mutex_unlock(&profiler.lock);
+}
+
+/* Not if another kernel, a copy or the host may have seen it at work, or given it what it waited for. */
+static bool can_repeat(const Attempt *attempt) {
+    const Rehearsal *rehearsal = &attempt->rehearsal;
+    return rehearsal->undo && !rehearsal->undo->is_incomplete && !rehearsal->signals &&
+           attempt->start == profiler.starts && !(rehearsal->polls && attempt->copies != profiler.copies);
+}
+
+/* Returns whether the rehearsal was taken back. */
+static bool leave(Attempt *attempt, const Launch *launch, Status *status, KernelProfile *profile, Error *error) {
+    pthread_mutex_lock(&profiler.lock);
+    bool repeats = !*status && can_repeat(attempt);
+    if (!*status) {
+        uint32_t float_mode = host_enter_float_mode(false);
+        *status = study_launch(attempt->study, attempt->recording, profiler.gpu, profiler.cold, profile, error);
+        host_leave_float_mode(float_mode);
+    }
+    repeats &= !*status && !(launch->cancel && *launch->cancel);
+    if (attempt->rehearsal.undo) undo_finish(attempt->rehearsal.undo, repeats);
+    profiler.running--;
+    pthread_mutex_unlock(&profiler.lock);
+    if (!repeats) console_write(&((Services *)launch->owner)->console, attempt->output.text, attempt->output.length);
+    console_destroy(&attempt->output);
+    if (attempt->recording) recording_free(attempt->recording);
+    return repeats;
+}
+
+Status profiler_run(const Launch *launch, KernelProfile *profile, double *cpu_us, Error *error) {
+    if (!profiler.has_l2) return error_set(error, STATUS_OUT_OF_MEMORY, "no memory for the model of L2");
+    Attempt attempt = {.study = study_of(launch, profiler.gpu, error), .output.limit = SIZE_MAX / 4};
+    if (!attempt.study) return error->status;
+    Launch probed = *launch;
+    probed.observer = &recorder;
+    probed.observer_data = &attempt;
+    if (!study_listing(attempt.study)->has_other_effects) probed.console = &attempt.output;
+    if (launch_prepare(&probed, error) || launch_prepare(launch, error)) return error->status;
+
+    enter(&attempt);
+    Status status = launch_run(&probed, error);
+    *cpu_us = -1;
+    if (!leave(&attempt, launch, &status, profile, error)) return status;
+    uint64_t start = machine_nanoseconds();
+    status = launch_run(launch, error);
+    *cpu_us = (double)(machine_nanoseconds() - start) / MICROSECOND;
+    if (status) json_decref(profile->details);
+    return status;
+}

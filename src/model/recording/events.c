@@ -1,0 +1,206 @@
+/* Counts what a warp reports. */
+#include "codegen/window.h"
+#include "model/recording/recorder.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const RecordedBlock *block;
+    const Probe *probe;
+    const Access *accesses;
+    ProbeState *state;
+    uint32_t *slots; /* NULL unless the warp is being traced */
+    uint32_t warp, active;
+    Reach reach;
+} Request;
+
+/* All of a probe's accesses take the same passes, so only the first is tallied until the recording ends. */
+static void record_passes(const Request *request, uint32_t lanes, uint32_t passes, uint32_t least) {
+    AccessTally *tally = &request->block->recorder->accesses[request->accesses->tally + request->reach];
+    tally->requests++;
+    tally->lanes += lanes;
+    tally->units += passes;
+    tally->excess += passes - least;
+    for (uint32_t i = 0; request->slots && i < request->probe->access_count; i++)
+        request->slots[i] = (TracedAccess){.count = passes, .is_shared = true}.bits;
+}
+
+static void record_shared(const Request *request, const Lanes *addresses) {
+    Pattern *pattern = &request->state->pattern;
+    pattern_of_shared(pattern, request->probe, addresses, request->active, request->accesses->offset);
+    record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes);
+}
+
+static void count_atomics(Recorder *recorder, uint64_t line, uint32_t passes) {
+    if (!recorder->atomics && !(recorder->atomics = calloc(1 << ATOMIC_BUCKET_BITS, sizeof *recorder->atomics))) return;
+    recorder->atomics[line * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] += passes;
+}
+
+/* `on_host` is memory that the GPU reaches over PCIe, and does not keep. */
+static inline void record_lines(const Request *request, uint32_t index, const Line *lines, uint32_t count,
+                                bool on_host) {
+    const RecordedBlock *block = request->block;
+    Recorder *recorder = block->recorder;
+    uint32_t number = request->accesses[index].tally + request->reach, sectors = 0, bytes = 0;
+    bool reads = request->probe->kind != ACCESS_STORE,
+         writes = request->probe->kind == ACCESS_STORE || request->probe->kind == ACCESS_ATOMIC;
+    TracedLine *traced = request->slots ? trace_lines(block->trace, count, &request->slots[index]) : NULL;
+    Pattern *pattern = &request->state->pattern;
+    uint32_t passes = !traced           ? 0
+                      : pattern->active ? pattern_bank_passes(pattern, request->probe->bytes)
+                                        : (uint32_t)divide_up(request->probe->bytes, 4);
+    DramTally *dram = &recorder->dram[number];
+    for (const Line *line = lines; line < lines + count; line++) {
+        sectors += count_sectors(line->sectors);
+        bytes += line->bytes;
+        L2Outcome outcome = on_host ? (L2Outcome){0} : l2_touch(&recorder->l2, *line, reads, writes, block->wave);
+        if (outcome.fetched | outcome.dirtied) {
+            dram->fetched_sectors += outcome.fetched;
+            dram->fetches += outcome.fetched != 0;
+            dram->dirtied_sectors += outcome.dirtied;
+            dram->dirtied_lines += outcome.dirtied != 0;
+        }
+        if (traced)
+            *traced++ =
+                (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host, passes, line->number};
+    }
+    if (on_host) dram->host_bytes += sectors * SECTOR_BYTES;
+    AccessTally *tally = &recorder->accesses[number];
+    tally->requests++;
+    tally->lanes += pattern->lane_count;
+    tally->units += sectors;
+    tally->lines += count;
+    tally->bytes += bytes;
+}
+
+/* Frames lie where no device memory does, and a block takes over those of the one whose place it gets. */
+static void record_local(const Request *request, const Lanes *addresses) {
+    const Recording *recording = request->block->recorder->recording;
+    uint64_t warp = request->block->number % recording->wave_blocks * recording->warp_count + request->warp;
+    uint64_t first = (UINT64_C(1) << 48) + warp * divide_up(recording->local_bytes, sizeof(uint32_t));
+    request->state->pattern.active = 0;
+    request->state->pattern.lane_count = (uint32_t)__builtin_popcount(request->active);
+    for (uint32_t i = 0; i < request->probe->access_count; i++) {
+        Line lines[MOST_LINES];
+        uint32_t count = lines_of_local(request->probe, addresses, request->active, request->accesses[i].offset, lines);
+        for (uint32_t k = 0; k < count; k++) lines[k].number += first;
+        record_lines(request, i, lines, count, false);
+    }
+}
+
+static bool is_on_host(const Request *request, uint64_t address) {
+    const Recorder *recorder = request->block->recorder;
+    Allocation *last = &request->state->allocation;
+    if (address - recorder->window < WINDOW_HALF) return false;
+    if (address - last->address >= last->bytes && !memory_find(address, last)) return false;
+    if (request->probe->flags & ACCESS_STRONG) recorder->recording->rehearsal->signals = true;
+    return last->kind == MEMORY_PINNED || last->kind == MEMORY_REGISTERED;
+}
+
+static void record_global(const Request *request, const Probe *probe, const Lanes *addresses) {
+    Recorder *recorder = request->block->recorder;
+    Pattern *pattern = &request->state->pattern;
+    pattern_of_global(pattern, probe, addresses, request->active);
+    uint64_t base = addresses->u64[__builtin_ctz(request->active)];
+    UndoLog *undo =
+        probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC ? recorder->recording->rehearsal->undo : NULL;
+    bool on_host = is_on_host(request, base + (uint64_t)request->accesses->offset);
+    for (uint32_t i = 0; i < probe->access_count; i++) {
+        uint64_t first = base + (uint64_t)request->accesses[i].offset;
+        Line lines[MOST_LINES];
+        uint32_t count = lines_of_pattern(pattern, first, lines);
+        record_lines(request, i, lines, count, on_host);
+        for (const Run *run = pattern->runs; undo && run < pattern->runs + pattern->run_count; run++)
+            undo_note(undo, &request->state->cursor, first + (uint64_t)run->start, run->bytes);
+        if (probe->kind != ACCESS_ATOMIC) continue;
+        recorder->accesses[request->accesses[i].tally].excess += pattern->passes - 1;
+        for (uint32_t k = 0; k < count; k++) count_atomics(recorder, lines[k].number, count == 1 ? pattern->passes : 1);
+    }
+}
+
+static Reach reach_of(const RecordedBlock *block, uint64_t address) {
+    uint64_t within = address - block->places.block_area;
+    return within >= IR_BLOCK_AREA_BYTES      ? REACHES_OWN_SPACE
+           : within < IR_BLOCK_AREA_BYTES / 2 ? REACHES_SHARED
+                                              : REACHES_LOCAL;
+}
+
+static void record_generic(Request *request, const Lanes *addresses) {
+    const RecordedBlock *block = request->block;
+    uint32_t lanes[REACH_COUNT] = {0}, frame = block->recorder->recording->local_bytes;
+    Lanes narrow;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        uint64_t address = addresses->u64[lane];
+        Reach reach = reach_of(block, address + (uint64_t)request->accesses->offset);
+        lanes[reach] |= request->active & 1U << lane;
+        uint64_t own_frame = block->places.local + (uint64_t)(request->warp * WARP_SIZE + lane) * frame;
+        narrow.u32[lane] = (uint32_t)(address - (reach == REACHES_LOCAL ? own_frame : block->places.shared));
+    }
+    for (Reach reach = 0; reach < REACH_COUNT; reach++) {
+        if (!(request->active = lanes[reach])) continue;
+        request->reach = reach;
+        if (reach == REACHES_OWN_SPACE) {
+            record_global(request, request->probe, addresses);
+            continue;
+        }
+        /* The pattern that is kept is that of the wide addresses. */
+        request->state->pattern.active = 0;
+        (reach == REACHES_SHARED ? record_shared : record_local)(request, &narrow);
+        request->state->pattern.active = 0;
+    }
+}
+
+static void record_texture(const Request *request, const BuiltinCall *call) {
+    Lanes addresses = {0};
+    Probe probe = *request->probe;
+    if ((probe.bytes = texel_addresses(call, &addresses))) record_global(request, &probe, &addresses);
+}
+
+static void record_access(const RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
+    const Recorder *recorder = block->recorder;
+    const Probe *probe = &recorder->listing->probes.items[number];
+    uint32_t warp = call->first_thread / WARP_SIZE;
+    Request request = {block,
+                       probe,
+                       &recorder->listing->accesses.items[probe->first_access],
+                       &recorder->probes[number],
+                       block->trace ? trace_slots(block, warp, probe) : NULL,
+                       warp,
+                       call->active & probe->lanes,
+                       REACHES_OWN_SPACE};
+    const Lanes *addresses = &call->arguments[1];
+    if (!request.active) return;
+    if (probe->space == IR_SHARED)
+        record_shared(&request, addresses);
+    else if (probe->kind == ACCESS_TEXTURE)
+        record_texture(&request, call);
+    else if (probe->space == IR_GLOBAL)
+        record_global(&request, probe, addresses);
+    else if (probe->space == IR_LOCAL)
+        record_local(&request, addresses);
+    else if (probe->space == IR_GENERIC)
+        record_generic(&request, addresses);
+    else
+        record_passes(&request, (uint32_t)__builtin_popcount(request.active),
+                      distinct_addresses(addresses, probe->space == IR_CONST, request.active), 1);
+}
+
+void recording_event(const BuiltinCall *call) {
+    const RecordedBlock *block = call->observed;
+    uint32_t kind = call->arguments[0].u32[0] & low_bits(EVENT_KIND_BITS),
+             number = call->arguments[0].u32[0] >> EVENT_KIND_BITS;
+    if (kind == EVENT_ACCESS) {
+        record_access(block, number, call);
+        return;
+    }
+    BlockTally *tally = &block->recorder->blocks[number];
+    if (kind == EVENT_DIVERGED) {
+        tally->diverged++;
+        return;
+    }
+    uint32_t warp = call->first_thread / WARP_SIZE;
+    tally->warps++;
+    tally->lanes += call->active == UINT32_MAX ? WARP_SIZE : (uint32_t)__builtin_popcount(call->active);
+    block->warp_ops[warp] += block->recorder->listing->blocks.items[number].ops.count;
+    if (block->trace) trace_block(block, warp, number);
+}

@@ -1,0 +1,82 @@
+/* The L2 cache, which sees every access of every block, and lives from launch to launch.
+ *
+ * It has no sets. A clock counts the lines that come in, and a line is there until the clock has gone on by the
+ * cache's size since it was last used, which is what evicting the least recently used line comes to. */
+#pragma once
+
+#include "model/recording/pattern.h"
+
+#include <stdatomic.h>
+
+enum { L2_ENTRY_BITS = 22, L2_TICK_LINES = 32, L2_STAMP_BITS = 28, L2_WAVE_BITS = 12 };
+
+typedef union {
+    struct {
+        uint64_t valid : 4, dirty : 4, stamp : L2_STAMP_BITS, wave : L2_WAVE_BITS, tag : 16;
+    };
+    uint64_t bits;
+} L2Entry;
+
+typedef struct {
+    _Atomic uint64_t *entries;
+    uint32_t capacity;    /* in ticks */
+    uint32_t fetched[16]; /* the sectors that come in for those that are asked for */
+    uint32_t next_wave;
+    double dirty_bytes, used_bytes;
+    _Alignas(64) atomic_uint clock;
+} L2;
+
+/* What one thread has yet to add to the clock. */
+typedef struct {
+    L2 *cache;
+    uint32_t lines;
+    uint64_t all_lines;
+} L2Visitor;
+
+typedef struct {
+    uint32_t fetched, dirtied; /* sectors */
+    bool is_fresh;             /* blocks that run with this one are bringing it in, so all wait for DRAM */
+} L2Outcome;
+
+bool l2_create(L2 *cache, const GpuModel *gpu);
+void l2_empty(L2 *cache);
+
+/* A copy's data passes through it, and the last of it stays. */
+void l2_pass_through(L2 *cache, uint64_t address, uint64_t bytes, bool writes);
+
+/* The bytes that go back to DRAM while so many come in and so many are changed. */
+double l2_write_back(L2 *cache, double arrived_bytes, double dirtied_bytes);
+
+/* Threads may race on an entry, which costs at most a miss. `wave` numbers the blocks that run together. */
+static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool writes, uint32_t wave) {
+    L2 *cache = visitor->cache;
+    uint64_t mixed = (line.number >> L2_ENTRY_BITS) * UINT64_C(0x9e3779b97f4a7c15);
+    _Atomic uint64_t *place = &cache->entries[(line.number + (mixed >> 40)) & low_bits(L2_ENTRY_BITS)];
+    L2Entry old = {.bits = atomic_load_explicit(place, memory_order_relaxed)}, entry = old;
+    uint32_t now = atomic_load_explicit(&cache->clock, memory_order_relaxed), tag = (uint16_t)(mixed >> 24);
+    uint32_t age = (now - old.stamp) & low_bits(L2_STAMP_BITS);
+    /* Sets fill unevenly, so some lines last half as long again, and some half as long. */
+    uint32_t lifetime =
+        cache->capacity / 2 + (uint32_t)((uint64_t)((uint32_t)line.number * 0x9e3779b1U) * cache->capacity >> 32);
+    bool is_there = old.valid && old.tag == tag && age <= lifetime;
+    if (!is_there) entry = (L2Entry){.tag = tag, .wave = (wave - 1) & low_bits(L2_WAVE_BITS)};
+    if (!is_there || age > cache->capacity / 4) {
+        entry.stamp = now & low_bits(L2_STAMP_BITS);
+        visitor->all_lines += !is_there;
+        if (++visitor->lines % L2_TICK_LINES == 0) atomic_fetch_add_explicit(&cache->clock, 1, memory_order_relaxed);
+    }
+    L2Outcome outcome = {0};
+    if (reads && line.sectors & ~entry.valid) {
+        outcome.fetched = count_sectors(cache->fetched[line.sectors & ~entry.valid] & ~entry.valid);
+        entry.valid |= cache->fetched[line.sectors & ~entry.valid];
+        entry.wave = wave & low_bits(L2_WAVE_BITS);
+    }
+    if (writes) {
+        outcome.dirtied = count_sectors(line.sectors & ~entry.dirty);
+        entry.valid |= line.sectors;
+        entry.dirty |= line.sectors;
+    }
+    outcome.is_fresh = entry.wave == (wave & low_bits(L2_WAVE_BITS));
+    if (entry.bits != old.bits) atomic_store_explicit(place, entry.bits, memory_order_relaxed);
+    return outcome;
+}

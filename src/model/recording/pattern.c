@@ -1,0 +1,144 @@
+#include "model/recording/pattern.h"
+
+#include "engine/host.h"
+
+enum { BANKS = 32, WORD_BYTES = 4 };
+
+#define each_lane(lane, mask)                                                                                          \
+    for (uint32_t left_ = (mask), lane; left_ && (lane = (uint32_t)__builtin_ctz(left_), true); left_ &= left_ - 1)
+
+#define DEFINE_REPEATS(field, Type)                                                                                    \
+    HOST_CLONES static bool repeats_##field(const Pattern *pattern, const Lanes *addresses, Type first) {              \
+        Type difference = 0;                                                                                           \
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                                              \
+            difference |=                                                                                              \
+                ((addresses->field[lane] - first) ^ pattern->distances.field[lane]) & pattern->kept.field[lane];       \
+        return !difference;                                                                                            \
+    }                                                                                                                  \
+    HOST_CLONES static void remember_##field(Pattern *restrict pattern, const Lanes *restrict addresses, Type first) { \
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                                              \
+            pattern->distances.field[lane] = addresses->field[lane] - first;                                           \
+    }                                                                                                                  \
+    /* False if it was this pattern already. */                                                                        \
+    static bool adopt_##field(Pattern *pattern, const Lanes *addresses, uint32_t active) {                             \
+        Type first = addresses->field[__builtin_ctz(active)];                                                          \
+        if (active != pattern->active) {                                                                               \
+            for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->kept.field[lane] = -(Type)(active >> lane & 1); \
+            pattern->active = active;                                                                                  \
+            pattern->lane_count = (uint32_t)__builtin_popcount(active);                                                \
+        } else if (repeats_##field(pattern, addresses, first)) {                                                       \
+            return false;                                                                                              \
+        }                                                                                                              \
+        remember_##field(pattern, addresses, first);                                                                   \
+        return true;                                                                                                   \
+    }
+
+DEFINE_REPEATS(u32, uint32_t)
+DEFINE_REPEATS(u64, uint64_t)
+
+/* The most that any bank is asked for. Lanes that want the same element share it, if `shares`. */
+static uint32_t count_passes(const uint32_t *addresses, uint32_t lanes, int64_t offset, uint32_t bytes, bool shares) {
+    uint32_t elements[BANKS][WARP_SIZE], most = 0, shift = trailing_zeros(MAX(bytes, WORD_BYTES));
+    uint8_t counts[BANKS] = {0};
+    each_lane(lane, lanes) {
+        uint32_t element = (addresses[lane] + (uint32_t)offset) >> shift, bank = element % (LINE_BYTES >> shift),
+                 at = 0;
+        while (at < counts[bank] && !(shares && elements[bank][at] == element)) at++;
+        elements[bank][at] = element;
+        counts[bank] += at == counts[bank];
+        most = MAX(most, counts[bank]);
+    }
+    return most;
+}
+
+static bool lanes_pair_up(const uint32_t *addresses, uint32_t active, unsigned distance) {
+    each_lane(lane, active)
+        if (active >> (lane ^ distance) & 1 && addresses[lane] != addresses[lane ^ distance]) return false;
+    return true;
+}
+
+/* One pass moves 128 bytes, so wide accesses go by half or quarter warps; loads by twice that if lanes ask in pairs. */
+void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset) {
+    uint32_t misalignment = addresses->u32[__builtin_ctz(active)] % WORD_BYTES;
+    if (!adopt_u32(pattern, addresses, active) && misalignment == pattern->misalignment) return;
+    uint32_t together = LINE_BYTES / MAX(probe->bytes, WORD_BYTES);
+    bool plain_load = probe->kind == ACCESS_LOAD && !(probe->flags & ACCESS_TILE);
+    if (together < WARP_SIZE && plain_load &&
+        (lanes_pair_up(addresses->u32, active, 1) || lanes_pair_up(addresses->u32, active, 2)))
+        together *= 2;
+    bool shares = probe->kind != ACCESS_ATOMIC || probe->flags & (ACCESS_COUNTS | ACCESS_ONE_LANE);
+    pattern->misalignment = misalignment;
+    pattern->passes = pattern->least_passes = 0;
+    for (uint32_t first = 0; first < WARP_SIZE; first += together) {
+        uint32_t lanes = active & (uint32_t)low_bits(together) << first;
+        pattern->passes += count_passes(addresses->u32, lanes, offset, probe->bytes, shares);
+        pattern->least_passes += lanes != 0;
+    }
+}
+
+static uint32_t count_most_alike(const uint64_t *addresses, uint32_t active) {
+    enum { BUCKETS = 128 };
+    uint8_t owners[BUCKETS] = {0}, counts[BUCKETS];
+    uint32_t most = 1;
+    each_lane(lane, active) {
+        uint64_t at = addresses[lane] * UINT64_C(0x9e3779b97f4a7c15) >> 57;
+        while (owners[at] && addresses[owners[at] - 1] != addresses[lane]) at = (at + 1) % BUCKETS;
+        counts[at] = owners[at] ? counts[at] + 1 : 1;
+        owners[at] = (uint8_t)(lane + 1);
+        most = MAX(most, counts[at]);
+    }
+    return most;
+}
+
+void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active) {
+    if (!adopt_u64(pattern, addresses, active)) return;
+    Run *last = pattern->runs;
+    *last = (Run){0, probe->bytes};
+    pattern->ascends = true;
+    pattern->bank_passes = 0;
+    each_lane(lane, active & (active - 1)) {
+        int64_t start = (int64_t)pattern->distances.u64[lane];
+        uint64_t within = (uint64_t)start - (uint64_t)last->start;
+        if (within <= last->bytes) {
+            last->bytes = MAX(last->bytes, (uint32_t)within + probe->bytes);
+        } else if ((uint64_t)start > pattern->runs->bytes - probe->bytes) {
+            pattern->ascends &= start > last->start;
+            *++last = (Run){start, probe->bytes};
+        }
+    }
+    pattern->run_count = (uint32_t)(last - pattern->runs) + 1;
+    bool serialises = probe->kind == ACCESS_ATOMIC && !(probe->flags & ACCESS_ONE_LANE);
+    pattern->passes = serialises ? count_most_alike(addresses->u64, active) : 1;
+}
+
+uint32_t pattern_bank_passes(Pattern *pattern, uint32_t bytes) {
+    if (pattern->bank_passes) return pattern->bank_passes;
+    uint32_t distances[WARP_SIZE], together = LINE_BYTES / MAX(bytes, WORD_BYTES);
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) distances[lane] = (uint32_t)pattern->distances.u64[lane];
+    for (uint32_t first = 0; first < WARP_SIZE; first += together)
+        pattern->bank_passes +=
+            count_passes(distances, pattern->active & (uint32_t)low_bits(together) << first, 0, bytes, true);
+    return pattern->bank_passes;
+}
+
+uint32_t lines_of_local(const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset, Line *lines) {
+    uint32_t count = 0;
+    uint64_t seen[4] = {0};
+    for (uint32_t word = 0; word < divide_up(MIN(probe->bytes, 4 * WORD_BYTES), WORD_BYTES); word++) {
+        each_lane(lane, active) {
+            Line line = {(addresses->u32[lane] + (uint32_t)offset) / WORD_BYTES + word,
+                         1U << lane * WORD_BYTES / SECTOR_BYTES, WORD_BYTES};
+            add_line(lines, &count, seen, line);
+        }
+    }
+    return count;
+}
+
+uint32_t distinct_addresses(const Lanes *addresses, bool wide, uint32_t active) {
+    Line lines[WARP_SIZE];
+    uint32_t count = 0;
+    uint64_t seen[4] = {0};
+    each_lane(lane, active)
+        add_line(lines, &count, seen, (Line){wide ? addresses->u64[lane] : addresses->u32[lane], 0, 0});
+    return count;
+}

@@ -1,0 +1,74 @@
+/* How a warp's addresses lie, apart from where they start. Most accesses repeat their last pattern, so what follows
+ * from one is worked out once. */
+#pragma once
+
+#include "engine/builtin.h"
+#include "model/listing/listing.h"
+
+typedef struct {
+    int64_t start; /* from the first active lane's address */
+    uint32_t bytes;
+} Run;
+
+typedef struct {
+    Lanes distances, kept; /* of each lane from the first; all ones for an active lane */
+    uint32_t active, lane_count;
+    uint32_t passes, least_passes; /* through the banks, or the constant cache; for an atomic, over one address */
+    uint32_t bank_passes;          /* of a global access, through L1; 0 until asked for */
+    uint32_t run_count, misalignment;
+    bool ascends;
+    Run runs[WARP_SIZE];
+} Pattern;
+
+/* A line of memory, by number, with a bit for each sector that is touched. */
+typedef struct {
+    uint64_t number;
+    uint32_t sectors, bytes;
+} Line;
+
+/* Each makes `pattern` that of these addresses. */
+void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset);
+void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active);
+
+uint32_t pattern_bank_passes(Pattern *pattern, uint32_t bytes);
+
+/* Local memory interleaves the lanes' words. These addresses count from the start of each lane's frame. */
+uint32_t lines_of_local(const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset, Line *lines);
+
+uint32_t distinct_addresses(const Lanes *addresses, bool wide, uint32_t active);
+
+/* Adds to the line if it is listed. `seen` starts zeroed, or is NULL if lines come in ascending order. */
+static inline void add_line(Line *lines, uint32_t *count, uint64_t seen[4], Line line) {
+    uint32_t at = *count && lines[*count - 1].number == line.number ? *count - 1 : *count;
+    if (seen && at == *count) {
+        uint64_t hash = line.number * UINT64_C(0x9e3779b97f4a7c15) >> 56, bit = UINT64_C(1) << hash % 64;
+        if (seen[hash / 64] & bit)
+            for (at = 0; at < *count && lines[at].number != line.number;) at++;
+        seen[hash / 64] |= bit;
+    }
+    if (at == *count) {
+        lines[(*count)++] = line;
+    } else {
+        lines[at].sectors |= line.sectors;
+        lines[at].bytes += line.bytes;
+    }
+}
+
+enum { MOST_LINES = 4 * WARP_SIZE }; /* a lane's 16 bytes of local memory lie in four */
+
+static inline uint32_t lines_of_pattern(const Pattern *pattern, uint64_t first, Line lines[MOST_LINES]) {
+    uint32_t count = 0;
+    uint64_t seen[4] = {0};
+    for (const Run *run = pattern->runs; run < pattern->runs + pattern->run_count; run++) {
+        uint64_t at = first + (uint64_t)run->start;
+        for (uint32_t left = run->bytes, bytes; left; at += bytes, left -= bytes) {
+            uint32_t within = at % LINE_BYTES;
+            bytes = MIN(left, LINE_BYTES - within);
+            uint32_t sectors = (2U << (within + bytes - 1) / SECTOR_BYTES) - (1U << within / SECTOR_BYTES);
+            add_line(lines, &count, pattern->ascends ? NULL : seen, (Line){at / LINE_BYTES, sectors, bytes});
+        }
+    }
+    return count;
+}
+
+static inline uint32_t count_sectors(uint32_t sectors) { return UINT64_C(0x4332322132212110) >> 4 * sectors & 7; }

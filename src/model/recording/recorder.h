@@ -1,0 +1,44 @@
+/* One host thread's part of a recording. */
+#pragma once
+
+#include "model/recording/recording.h"
+
+enum { ATOMIC_BUCKET_BITS = 12 };
+
+typedef struct {
+    Pattern pattern;
+    UndoCursor cursor;
+    Allocation allocation; /* the last one that the host can see too */
+} ProbeState;
+
+typedef struct Recorder {
+    struct Recorder *next;
+    pthread_t thread;
+    Recording *recording;
+    const Listing *listing;
+    uint64_t window;
+    L2Visitor l2;
+    BlockTally *blocks;
+    AccessTally *accesses;
+    DramTally *dram;
+    ProbeState *probes;
+    uint64_t *atomics; /* by a hash of the line; NULL until there is one */
+    uint64_t longest_warp, all_ops;
+} Recorder;
+
+typedef struct {
+    Recorder *recorder;
+    ObservedBlock places;
+    BlockTrace *trace; /* NULL unless it is in the sample */
+    uint64_t number;
+    uint32_t wave;
+    uint64_t *warp_ops;
+} RecordedBlock;
+
+/* trace.c. A trace that has reached its limit, or the end of memory, ends there. */
+void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number);
+uint32_t *trace_slots(const RecordedBlock *block, uint32_t warp, const Probe *probe); /* or NULL */
+TracedLine *trace_lines(BlockTrace *trace, uint32_t count, uint32_t *slot);           /* or NULL */
+
+/* textures.c: the addresses that a fetch would read on a GPU. Returns the bytes at each, or 0. */
+uint32_t texel_addresses(const BuiltinCall *call, Lanes *addresses);

@@ -1,0 +1,209 @@
+/* The life of a recording: choosing the sample, giving each thread its tallies, and summing them. */
+#include "model/recording/recorder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SAMPLED_WAVES = 3,
+    LEAST_SAMPLE = 24,      /* blocks, where there are as many */
+    TRACED_OPS = 200 << 10, /* in the whole sample; and for each SM that has work, so many more: */
+    TRACED_OPS_BY_SM = 8 << 10,
+};
+
+typedef struct {
+    Recorder *recorder;
+    RecordedBlock blocks[];
+} RecordedSeat;
+
+/* Whole waves are left out, so that the last is as full as it really is. */
+static uint32_t sample_size(uint64_t blocks, uint32_t resident) {
+    uint64_t least = round_up(MAX(SAMPLED_WAVES * resident, LEAST_SAMPLE), resident);
+    return (uint32_t)(blocks <= least + resident ? blocks : least + (blocks - 1) % resident + 1);
+}
+
+/* One block from each stretch of the grid, at a place that does not fall in step with its rows. */
+static BlockTrace *sample_of(const Recording *recording, uint64_t block) {
+    uint64_t count = recording->sample_count, blocks = recording->block_count;
+    uint64_t stretch = divide_up(blocks, count), which = block / stretch, first = which * stretch;
+    if (blocks < UINT32_MAX) {
+        which = block * count / blocks;
+        first = divide_up(which * blocks, count);
+        stretch = divide_up((which + 1) * blocks, count) - first;
+    }
+    uint64_t place = (uint64_t)((unsigned __int128)((which + 1) * UINT64_C(0x9e3779b97f4a7c15)) * stretch >> 64);
+    return block == first + place ? &recording->samples[which] : NULL;
+}
+
+static size_t tally_bytes(const Listing *listing) {
+    return listing->blocks.count * sizeof(BlockTally) +
+           listing->tally_count * (sizeof(AccessTally) + sizeof(DramTally));
+}
+
+Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, const GpuModel *gpu,
+                           Rehearsal *rehearsal) {
+    const Launch *launch = grid->launch;
+    Recording start = {.listing = listing,
+                       .launch = launch,
+                       .rehearsal = rehearsal,
+                       .warp_count = grid->warp_count,
+                       .cluster_blocks = grid->cluster_blocks,
+                       .local_bytes = grid->local_bytes};
+    start.needs =
+        (BlockNeeds){occupancy_registers(launch->kernel->ptx->registers),
+                     (int)(launch->block[0] * launch->block[1] * launch->block[2]),
+                     launch->kernel->ptx->static_shared_bytes + launch->dynamic_shared_bytes, launch->carveout};
+    start.residency = occupancy_of(gpu, start.needs);
+    start.residency.blocks = MAX(start.residency.blocks, 1);
+    start.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    start.blocks_per_sm = divide_up(start.block_count, launch->sm_count);
+    start.wave_blocks = (uint64_t)start.residency.blocks * launch->sm_count;
+    start.sample_count = sample_size(start.blocks_per_sm, (uint32_t)start.residency.blocks);
+    uint64_t warps = (uint64_t)start.sample_count * start.warp_count;
+    start.most_traced_ops = (TRACED_OPS + TRACED_OPS_BY_SM * MIN(start.block_count, launch->sm_count)) / warps;
+    start.first_wave = rehearsal->l2->next_wave;
+    rehearsal->l2->next_wave += (uint32_t)divide_up(start.block_count, start.wave_blocks) + 1;
+
+    size_t sample_bytes = start.sample_count * sizeof(BlockTrace), warp_bytes = warps * sizeof(WarpTrace);
+    Recording *recording = calloc(1, sizeof start + tally_bytes(listing) + sample_bytes + warp_bytes);
+    if (!recording) return NULL;
+    *recording = start;
+    pthread_mutex_init(&recording->lock, NULL);
+    recording->blocks = (BlockTally *)(recording + 1);
+    recording->accesses = (AccessTally *)(recording->blocks + listing->blocks.count);
+    recording->dram = (DramTally *)(recording->accesses + listing->tally_count);
+    recording->samples = (BlockTrace *)(recording->dram + listing->tally_count);
+    WarpTrace *traces = (WarpTrace *)(recording->samples + start.sample_count);
+    for (uint32_t i = 0; i < start.sample_count; i++) recording->samples[i].warps = traces + i * start.warp_count;
+    return recording;
+}
+
+static Recorder *new_recorder(Recording *recording) {
+    const Listing *listing = recording->listing;
+    size_t head = round_up(sizeof(Recorder) + tally_bytes(listing), _Alignof(ProbeState));
+    Recorder *recorder = aligned_alloc(_Alignof(ProbeState), head + listing->probes.count * sizeof(ProbeState));
+    if (!recorder) return NULL;
+    memset(recorder, 0, head);
+    *recorder = (Recorder){recording->recorders,
+                           pthread_self(),
+                           recording,
+                           listing,
+                           memory_window(),
+                           .l2.cache = recording->rehearsal->l2,
+                           .blocks = (BlockTally *)(recorder + 1),
+                           .probes = (ProbeState *)((char *)recorder + head)};
+    recorder->accesses = (AccessTally *)(recorder->blocks + listing->blocks.count);
+    recorder->dram = (DramTally *)(recorder->accesses + listing->tally_count);
+    for (ProbeState *state = recorder->probes; state < recorder->probes + listing->probes.count; state++) {
+        state->pattern.active = 0;
+        state->cursor = (UndoCursor){0};
+        state->allocation = (Allocation){0};
+    }
+    return recording->recorders = recorder;
+}
+
+void *recording_open_seat(void *grid) {
+    Recording *recording = grid;
+    pthread_mutex_lock(&recording->lock);
+    Recorder *recorder = recording->recorders;
+    while (recorder && !pthread_equal(recorder->thread, pthread_self())) recorder = recorder->next;
+    if (!recorder) recorder = new_recorder(recording);
+    pthread_mutex_unlock(&recording->lock);
+    uint32_t count = recording->cluster_blocks;
+    size_t block_bytes = sizeof(RecordedBlock) + recording->warp_count * sizeof(uint64_t);
+    RecordedSeat *seat = recorder ? calloc(1, sizeof *seat + count * block_bytes) : NULL;
+    if (!seat) return NULL;
+    seat->recorder = recorder;
+    for (uint32_t i = 0; i < count; i++)
+        seat->blocks[i] =
+            (RecordedBlock){recorder, .warp_ops = (uint64_t *)(seat->blocks + count) + i * recording->warp_count};
+    return seat;
+}
+
+static void end_block(const RecordedBlock *block) {
+    Recorder *recorder = block->recorder;
+    for (uint32_t warp = 0; warp < recorder->recording->warp_count; warp++) {
+        recorder->longest_warp = MAX(recorder->longest_warp, block->warp_ops[warp]);
+        recorder->all_ops += block->warp_ops[warp];
+        block->warp_ops[warp] = 0;
+    }
+}
+
+void recording_close_seat(void *opened) {
+    RecordedSeat *seat = opened;
+    for (uint32_t i = 0; i < seat->recorder->recording->cluster_blocks; i++) end_block(&seat->blocks[i]);
+    free(seat);
+}
+
+void *recording_begin_block(void *seat, uint64_t cluster, uint32_t rank, const ObservedBlock *places) {
+    RecordedBlock *block = &((RecordedSeat *)seat)->blocks[rank];
+    const Recording *recording = block->recorder->recording;
+    end_block(block);
+    block->places = *places;
+    block->number = cluster * recording->cluster_blocks + rank;
+    block->wave = recording->first_wave + (uint32_t)(block->number / recording->wave_blocks);
+    block->trace = sample_of(recording, block->number);
+    return block;
+}
+
+bool recording_waiting(void *seat, bool stuck) {
+    if (!stuck) ((RecordedSeat *)seat)->recorder->recording->rehearsal->polls = true;
+    return false;
+}
+
+static void add_counts(uint64_t *sums, const uint64_t *counts, size_t count) {
+    for (size_t i = 0; i < count; i++) sums[i] += counts[i];
+}
+
+static void spread_passes(const Recording *recording) {
+    const Listing *listing = recording->listing;
+    vec_each(probe, &listing->probes) {
+        if (probe->space == IR_GLOBAL || probe->space == IR_LOCAL) continue;
+        const Access *accesses = &listing->accesses.items[probe->first_access];
+        AccessTally *tallies = recording->accesses + (probe->space == IR_GENERIC ? REACHES_SHARED : 0);
+        for (uint32_t i = 1; i < probe->access_count; i++) tallies[accesses[i].tally] = tallies[accesses->tally];
+    }
+}
+
+/* Lines that share a bucket add to it, by about what the average bucket holds. */
+static uint64_t find_hottest(const uint64_t *buckets) {
+    uint64_t most = 0, sum = 0;
+    for (uint32_t i = 0; buckets && i < 1 << ATOMIC_BUCKET_BITS; i++) {
+        most = MAX(most, buckets[i]);
+        sum += buckets[i];
+    }
+    return most - (sum >> ATOMIC_BUCKET_BITS);
+}
+
+void recording_end(Recording *recording) {
+    uint64_t *atomics = NULL, dirtied_sectors = 0;
+    for (Recorder *recorder; (recorder = recording->recorders); free(recorder)) {
+        recording->recorders = recorder->next;
+        add_counts((uint64_t *)recording->blocks, (uint64_t *)recorder->blocks,
+                   tally_bytes(recording->listing) / sizeof(uint64_t));
+        recording->arrived_lines += recorder->l2.all_lines;
+        recording->all_ops += recorder->all_ops;
+        recording->longest_warp = MAX(recording->longest_warp, recorder->longest_warp);
+        if (atomics && recorder->atomics) add_counts(atomics, recorder->atomics, 1 << ATOMIC_BUCKET_BITS);
+        if (atomics)
+            free(recorder->atomics);
+        else
+            atomics = recorder->atomics;
+    }
+    recording->hottest_atomics = find_hottest(atomics);
+    free(atomics);
+    spread_passes(recording);
+    for (uint32_t i = 0; i < recording->listing->tally_count; i++)
+        dirtied_sectors += recording->dram[i].dirtied_sectors;
+    recording->written_back_bytes =
+        l2_write_back(recording->rehearsal->l2, (double)recording->arrived_lines * LINE_BYTES,
+                      (double)dirtied_sectors * SECTOR_BYTES);
+}
+
+void recording_free(Recording *recording) {
+    for (uint32_t i = 0; i < recording->sample_count; i++) {
+        free(recording->samples[i].lines);
+        for (uint32_t warp = 0; warp < recording->warp_count; warp++) free(recording->samples[i].warps[warp].words);
+    }
+    free(recording);
+}

@@ -1,0 +1,98 @@
+/* What one grid did: tallies over all its blocks, and step by step for a sample that stands for one SM's share. */
+#pragma once
+
+#include "engine/events.h"
+#include "model/occupancy.h"
+#include "model/recording/l2.h"
+#include "model/recording/undo.h"
+
+#include <pthread.h>
+
+typedef struct {
+    uint64_t warps, lanes, diverged;
+} BlockTally;
+
+typedef struct {
+    uint64_t requests, lanes;
+    uint64_t units;  /* sectors; in shared and constant memory, passes */
+    uint64_t excess; /* passes beyond the least; for an atomic, those that waited for another lane's */
+    uint64_t lines, bytes;
+} AccessTally;
+
+/* Kept apart, since it depends on what ran before. */
+typedef struct {
+    uint64_t fetched_sectors, fetches, dirtied_sectors, dirtied_lines, host_bytes;
+} DramTally;
+
+/* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it. */
+typedef union {
+    struct {
+        uint32_t count : 8; /* of passes, or of lines */
+        uint32_t is_shared : 1;
+        uint32_t first_line : 23;
+    };
+    uint32_t bits;
+} TracedAccess;
+
+typedef struct {
+    uint64_t sectors : 4, is_whole : 1, is_fresh : 1, is_on_host : 1;
+    uint64_t bank_passes : 6; /* of the whole request */
+    uint64_t number : 51;
+} TracedLine;
+
+typedef struct {
+    uint32_t *words;
+    uint32_t count, capacity, block_at;
+    uint64_t traced_ops, ops;
+} WarpTrace;
+
+typedef struct {
+    WarpTrace *warps;
+    TracedLine *lines;
+    uint32_t line_count, line_capacity;
+} BlockTrace;
+
+/* What the grids of one launch share. */
+typedef struct {
+    L2 *l2;
+    UndoLog *undo;              /* NULL if the launch will not run again */
+    atomic_bool polls, signals; /* the second: through memory that the host can see */
+} Rehearsal;
+
+typedef struct {
+    const Listing *listing;
+    const Launch *launch;
+    Rehearsal *rehearsal;
+    BlockNeeds needs;
+    Residency residency;
+    uint64_t block_count, blocks_per_sm; /* the second: that the busiest SM gets, in all */
+    uint32_t warp_count, cluster_blocks, local_bytes;
+    uint32_t first_wave;
+    uint64_t wave_blocks;
+
+    BlockTally *blocks;
+    AccessTally *accesses;
+    DramTally *dram;
+    uint64_t arrived_lines, longest_warp, all_ops; /* the last two in machine instructions */
+    uint64_t hottest_atomics;                      /* on any one line */
+    double written_back_bytes;
+
+    BlockTrace *samples;
+    uint32_t sample_count;
+    uint64_t most_traced_ops; /* of one warp */
+
+    pthread_mutex_t lock;
+    struct Recorder *recorders;
+} Recording;
+
+/* NULL if there is no memory. */
+Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, const GpuModel *gpu, Rehearsal *rehearsal);
+void recording_end(Recording *recording); /* sums what the threads gathered */
+void recording_free(Recording *recording);
+
+/* For an Observer. */
+void *recording_open_seat(void *recording);
+void recording_close_seat(void *seat);
+void *recording_begin_block(void *seat, uint64_t cluster, uint32_t rank, const ObservedBlock *block);
+void recording_event(const BuiltinCall *call);
+bool recording_waiting(void *seat, bool stuck);

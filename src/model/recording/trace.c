@@ -1,0 +1,48 @@
+/* The steps of the sampled blocks' warps. */
+#include "model/recording/recorder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_TRACED_LINES = 1 << 21 };
+
+static bool make_room(void *items, uint32_t *capacity, uint32_t wanted, size_t item_size) {
+    if (wanted <= *capacity) return true;
+    void *grown = reallocarray(*(void **)items, 2 * wanted, item_size);
+    if (!grown) return false;
+    *(void **)items = grown;
+    *capacity = 2 * wanted;
+    return true;
+}
+
+void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number) {
+    const Recording *recording = block->recorder->recording;
+    const ListedBlock *listed = &recording->listing->blocks.items[number];
+    WarpTrace *trace = &block->trace->warps[warp];
+    uint32_t end = trace->count + 1 + listed->access_count;
+    bool goes_on = trace->ops == trace->traced_ops && trace->ops < recording->most_traced_ops &&
+                   block->trace->line_count < MOST_TRACED_LINES / recording->sample_count;
+    trace->ops += listed->ops.count;
+    if (!goes_on || !make_room(&trace->words, &trace->capacity, end, sizeof *trace->words)) return;
+    trace->traced_ops = trace->ops;
+    trace->block_at = trace->count;
+    trace->words[trace->count] = number;
+    memset(trace->words + trace->count + 1, 0, listed->access_count * sizeof *trace->words);
+    trace->count = end;
+}
+
+uint32_t *trace_slots(const RecordedBlock *block, uint32_t warp, const Probe *probe) {
+    const WarpTrace *trace = &block->trace->warps[warp];
+    if (!trace->count || trace->ops != trace->traced_ops || trace->words[trace->block_at] != probe->block) return NULL;
+    return trace->words + trace->block_at + 1 + block->recorder->listing->accesses.items[probe->first_access].slot;
+}
+
+TracedLine *trace_lines(BlockTrace *trace, uint32_t count, uint32_t *slot) {
+    uint32_t first = trace->line_count;
+    if (first >= 2 * MOST_TRACED_LINES ||
+        !make_room(&trace->lines, &trace->line_capacity, first + count, sizeof *trace->lines))
+        return NULL;
+    trace->line_count += count;
+    *slot = (TracedAccess){.count = count, .first_line = first}.bits;
+    return trace->lines + first;
+}

@@ -1,0 +1,229 @@
+/* The way of a memory request: the SM's load/store unit and L1, the crossbar, L2 and DRAM. Each part has a queue, and a
+ * request is done one latency after the last of them has started on it. */
+#include "model/simulation/sm.h"
+
+#include <math.h>
+
+enum {
+    QUEUED_CYCLES = 32,  /* of work that the load/store unit takes on before a warp must wait */
+    POSTED_CYCLES = 600, /* the same, for stores on their way out */
+    L1_ENTRIES_PER_LINE = 8,
+};
+
+static bool is_fixed(const Workload *work, const Access *access, const Probe *probe) {
+    if (access->line != work->scenario.line) return false;
+    switch (work->scenario.fix) {
+    case FIX_COALESCE: return probe->space <= IR_GLOBAL && probe->kind <= ACCESS_STORE;
+    case FIX_PAD: return probe->space == IR_SHARED && probe->kind <= ACCESS_STORE;
+    case FIX_CONSTANT: return probe->space == IR_CONST;
+    case FIX_ATOMICS: return probe->kind == ACCESS_ATOMIC;
+    default: return false;
+    }
+}
+
+/* Turning round between reads and writes costs most when there are as many of each. */
+static double mixing_penalty(const GpuTiming *t, double read, double written) {
+    double even = 2 / t->dram_copy_bandwidth / (1 / t->dram_read_bandwidth + 1 / t->dram_write_bandwidth);
+    return read + written > 0 ? 1 + (even - 1) * sqrt(2 * fmin(read, written) / (read + written)) : 1;
+}
+
+static void share_dram_time(MemoryPath *path) {
+    const Recording *recording = path->work->recording;
+    const Listing *listing = recording->listing;
+    const GpuTiming *t = path->timing;
+    double fetched = 0, dirtied = 0;
+    for (uint32_t i = 0; i < listing->tally_count; i++) {
+        fetched += (double)recording->dram[i].fetched_sectors * SECTOR_BYTES;
+        dirtied += (double)recording->dram[i].dirtied_sectors * SECTOR_BYTES;
+    }
+    double written = recording->written_back_bytes, penalty = mixing_penalty(t, fetched, written);
+    /* What earlier launches left to write is charged to whatever pushes it out. */
+    double own_share = dirtied > 0 ? fmin(written / dirtied, 1) : 0;
+    double old_share = (written - own_share * dirtied) / fmax(fetched + dirtied, 1);
+    for (uint32_t i = 0; i < listing->accesses.count; i++) {
+        const DramTally *dram = &recording->dram[listing->accesses.items[i].tally];
+        const AccessTally *tally = &recording->accesses[listing->accesses.items[i].tally];
+        double read = (double)dram->fetched_sectors * SECTOR_BYTES,
+               changed = (double)dram->dirtied_sectors * SECTOR_BYTES;
+        double fetches = (double)dram->fetches, lines = (double)dram->dirtied_lines;
+        if (path->costs[i].is_fixed && path->work->scenario.fix == FIX_COALESCE) {
+            fetches = (read = fmin(read, (double)tally->bytes)) / LINE_BYTES;
+            lines = (changed = fmin(changed, (double)tally->bytes)) / LINE_BYTES;
+        }
+        double nanoseconds = fmax(read / t->dram_read_bandwidth, fetches / t->dram_random_read_rate) +
+                             own_share * fmax(changed / t->dram_write_bandwidth, lines / t->dram_random_read_rate) +
+                             old_share * (read + changed) / t->dram_write_bandwidth;
+        path->costs[i].dram = nanoseconds * penalty * path->cycles_per_byte / fmax((double)tally->requests, 1);
+    }
+}
+
+MemoryPath memory_path_create(const Workload *work, Arena *arena) {
+    const Recording *recording = work->recording;
+    const Listing *listing = recording->listing;
+    MemoryPath path = {work, &work->gpu->timing, arena_array(arena, AccessCost, listing->accesses.count), .random = 1};
+    path.cycles_per_byte = gpu_cycles_per_ns(work->gpu) * work->sharers;
+    path.l1_lines = (uint64_t)fmin(
+        fmax((path.timing->l1_bytes - (double)recording->residency.shared_bytes) / LINE_BYTES, 1), 1 << 16);
+    uint64_t traced = 1;
+    for (uint32_t i = 0; i < work->block_count; i++) traced += work->blocks[i].line_count;
+    path.l1_mask = (uint32_t)low_bits(log2_ceil(MIN(path.l1_lines, traced) * L1_ENTRIES_PER_LINE));
+    path.l1 = arena_array(arena, L1Entry, path.l1_mask + 1);
+    for (uint32_t i = 0; i < listing->accesses.count; i++) {
+        const Access *access = &listing->accesses.items[i];
+        const Probe *probe = &listing->probes.items[access->probe];
+        const AccessTally *tally = &recording->accesses[access->tally];
+        double requests = fmax((double)tally->requests, 1);
+        AccessCost *cost = &path.costs[i];
+        cost->is_fixed = is_fixed(work, access, probe);
+        cost->kept_share = probe->space == IR_SHARED || probe->space == IR_CONST
+                               ? 1 - (double)tally->excess / fmax((double)tally->units, 1)
+                               : (double)tally->bytes / LINE_BYTES / fmax((double)tally->lines, 1);
+        cost->passes = cost->is_fixed ? 1 : 1 + (double)tally->excess / requests;
+    }
+    share_dram_time(&path);
+    return path;
+}
+
+static double draw(MemoryPath *path) {
+    path->random = path->random * UINT64_C(6364136223846793005) + 1;
+    return (double)(path->random >> 11) * 0x1p-53;
+}
+
+static Delay queue_up(MemoryPath *path, Unit unit, double now, double cycles, double latency) {
+    double start = serve(&path->servers[unit], now, cycles);
+    return (Delay){MAX(now, start - QUEUED_CYCLES), start + cycles - 1 + latency};
+}
+
+static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost *cost, double passes, double now) {
+    const GpuTiming *t = path->timing;
+    if (cost->is_fixed) passes = fmax(passes * cost->kept_share, 1);
+    if (probe->space == IR_CONST || probe->space == IR_PARAM)
+        return queue_up(path, UNIT_constant, now, passes * t->constant_address_interval, t->constant_latency);
+    if (probe->flags & ACCESS_RETRIES) {
+        Delay delay = queue_up(path, UNIT_l1, now, passes * (1 + t->shared_atomic_interval), 0);
+        delay.done += passes * (2 * t->shared_latency + t->branch_latency);
+        return delay;
+    }
+    double each = probe->kind == ACCESS_ATOMIC ? t->shared_atomic_interval : 1 / t->shared_wavefront_rate;
+    return queue_up(path, UNIT_l1, now, passes * each, t->shared_latency);
+}
+
+/* As in L2, a line stays until a cacheful of others have been used. */
+static L1Entry *look_up(MemoryPath *path, uint64_t line) {
+    L1Entry *entry = &path->l1[line * UINT64_C(0x9e3779b97f4a7c15) >> 40 & path->l1_mask];
+    uint64_t age = path->l1_clock - entry->used;
+    if (entry->line != line || age > path->l1_lines)
+        *entry = (L1Entry){.line = line, .used = path->l1_clock++};
+    else if (age > path->l1_lines / 4)
+        entry->used = path->l1_clock++;
+    return entry;
+}
+
+/* A line costs at least what one sector does. */
+static double line_cost(uint32_t sectors, double line_rate, double sector_rate) {
+    return SECTOR_BYTES * fmax(sectors / line_rate, 1 / sector_rate);
+}
+
+static double pay_dram(MemoryPath *path, AccessCost *cost, double now) {
+    double owed = cost->dram_owed;
+    cost->dram_owed = 0;
+    return serve(&path->servers[UNIT_dram], now, owed) + owed;
+}
+
+static double cross_pcie(MemoryPath *path, uint32_t sectors, double now) {
+    const GpuTiming *t = path->timing;
+    return serve(&path->servers[UNIT_pcie], now,
+                 sectors * SECTOR_BYTES / t->pinned_to_device_bandwidth * path->cycles_per_byte);
+}
+
+/* Returns when the sectors are in L1. */
+static double fetch(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t sectors, double now) {
+    const GpuTiming *t = path->timing;
+    double start = serve(&path->servers[UNIT_crossbar], now,
+                         line_cost(sectors, t->crossbar_read_rate, t->crossbar_sector_read_rate));
+    double cycles = line_cost(sectors, t->l2_read_bandwidth, t->l2_sector_read_bandwidth) * path->cycles_per_byte;
+    start = fmax(start, serve(&path->servers[UNIT_l2], now, cycles));
+    path->l2_sectors += sectors;
+    if (line.is_on_host) return fmax(start, cross_pcie(path, sectors, now)) + 3 * t->dram_latency;
+    double paid = pay_dram(path, cost, now);
+    if (!line.is_fresh) return start + t->l2_latency;
+    /* Half the lines live in the other partition. */
+    return fmax(start, paid) + t->dram_latency + (draw(path) - 0.5) * 2 * (t->l2_far_latency - t->l2_latency);
+}
+
+static double bank_cycles(const MemoryPath *path, const AccessCost *cost, const TracedLine *lines, uint32_t count) {
+    return (cost->is_fixed ? count : lines->bank_passes) / path->timing->l1_wavefront_rate;
+}
+
+static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const TracedLine *lines, uint32_t count,
+                  double now) {
+    const GpuTiming *t = path->timing;
+    bool is_texture = probe->kind == ACCESS_TEXTURE;
+    double start = fmax(now, path->servers[UNIT_l1].free_at), arrives = 0, cycles = 0;
+    for (const TracedLine *line = lines; line < lines + count; line++) {
+        L1Entry uncached = {0}, *entry = probe->flags & ACCESS_PAST_L1 ? &uncached : look_up(path, line->number);
+        uint32_t missing = (cost->is_fixed && count < 4 ? 15U : line->sectors) & ~entry->sectors;
+        if (missing) entry->arrives_at = (float)fetch(path, cost, *line, count_sectors(missing), start + cycles);
+        entry->sectors |= missing;
+        arrives = fmax(arrives, entry->arrives_at);
+        cycles += 1 / (missing ? t->l1_miss_line_rate : t->l1_hit_line_rate);
+    }
+    Delay delay = queue_up(path, UNIT_l1, now, fmax(cycles, bank_cycles(path, cost, lines, count)), t->l1_latency);
+    if (is_texture) {
+        delay = queue_up(path, UNIT_texture, now, WARP_SIZE / t->texture_rate, t->texture_latency);
+        arrives += t->texture_latency - t->l1_latency;
+    }
+    delay.done = fmax(delay.done, arrives);
+    return delay;
+}
+
+static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const TracedLine *lines, uint32_t count,
+                   double now) {
+    const GpuTiming *t = path->timing;
+    bool is_atomic = probe->kind == ACCESS_ATOMIC, is_fresh = false;
+    double out = 0, l2 = 0, sectors = 0;
+    for (const TracedLine *line = lines; line < lines + count; line++) {
+        uint32_t own = cost->is_fixed && !is_atomic ? 4 : count_sectors(line->sectors);
+        /* Unless all of the line is written, a mask goes with it, and costs what a sector does. */
+        double bytes = SECTOR_BYTES * (own + (is_atomic || !(line->is_whole || cost->is_fixed)));
+        out += bytes / t->crossbar_write_rate;
+        l2 += bytes / t->l2_write_bandwidth * path->cycles_per_byte;
+        sectors += own;
+        is_fresh |= line->is_fresh;
+        if (line->is_on_host) cross_pcie(path, own, now);
+        if (!is_atomic) look_up(path, line->number)->sectors |= line->sectors;
+    }
+    path->l2_sectors += sectors;
+    double passes = is_atomic && count == 1 ? cost->passes : 1;
+    Server *l1 = &path->servers[UNIT_l1];
+    Delay delay = queue_up(path, UNIT_l1, now,
+                           fmax(count * passes / t->l1_miss_line_rate, bank_cycles(path, cost, lines, count)), 0);
+    double start = fmax(serve(&path->servers[UNIT_crossbar_out], delay.done, out * passes),
+                        serve(&path->servers[UNIT_l2], delay.done, l2));
+    if (is_atomic)
+        start = fmax(start, serve(&path->servers[UNIT_atomics], delay.done,
+                                  sectors * passes / t->atomic_sector_rate * path->work->sharers));
+    start = fmax(start, pay_dram(path, cost, delay.done));
+    l1->free_at = fmax(l1->free_at, start - POSTED_CYCLES);
+    delay.done = start + (is_fresh ? t->dram_latency : t->l2_latency);
+    return delay;
+}
+
+Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced, const TracedLine *lines, double now) {
+    const Listing *listing = path->work->recording->listing;
+    const Probe *probe = &listing->probes.items[listing->accesses.items[access].probe];
+    AccessCost *cost = &path->costs[access];
+    if (!traced.count || (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL)) return (Delay){now, now};
+    if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);
+    uint32_t count = traced.count;
+    if (cost->is_fixed && probe->kind != ACCESS_ATOMIC) count = (uint32_t)fmin(ceil(count * cost->kept_share), count);
+    cost->dram_owed += cost->dram;
+    bool writes = probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC;
+    return (writes ? store : load)(path, probe, cost, lines + traced.first_line, count, now);
+}
+
+double memory_path_drained_at(const MemoryPath *path) {
+    double last = 0;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) last = fmax(last, path->servers[unit].free_at);
+    return last;
+}

@@ -1,0 +1,72 @@
+/* One SM that runs the sampled blocks, with its share of the parts that all SMs use. Times are in cycles. */
+#pragma once
+
+#include "model/simulation/simulation.h"
+
+/* A part that does one thing at a time, in the order asked. */
+typedef struct {
+    double free_at, busy;
+} Server;
+
+/* Returns when it starts on the job. */
+static inline double serve(Server *server, double now, double cycles) {
+    double start = MAX(now, server->free_at);
+    server->free_at = start + cycles;
+    server->busy += cycles;
+    return start;
+}
+
+typedef struct {
+    const Recording *recording;
+    const GpuModel *gpu;
+    Scenario scenario;
+    bool cold;
+    const BlockTrace *blocks;
+    uint32_t block_count, resident_blocks, warps_taken; /* the last: of each block */
+    double sharers;                                     /* how many SMs like this one there are */
+    double launch_interval;                             /* between its blocks */
+} Workload;
+
+/* What each of an access's requests costs, whatever its addresses. */
+typedef struct {
+    double dram, dram_owed; /* cycles; the second is left from requests that hit in L1 */
+    double kept_share;      /* of its lines, after the scenario's fix */
+    double passes;          /* of an atomic */
+    bool is_fixed;
+} AccessCost;
+
+typedef struct {
+    uint64_t line, used;
+    float arrives_at;
+    uint32_t sectors;
+} L1Entry;
+
+typedef struct {
+    const Workload *work;
+    const GpuTiming *timing;
+    AccessCost *costs; /* by access */
+    Server servers[UNIT_COUNT];
+    L1Entry *l1;
+    uint64_t l1_clock, l1_lines, random;
+    uint32_t l1_mask;
+    double l2_sectors;
+    double cycles_per_byte; /* at 1 GB/s, for this SM's share */
+} MemoryPath;
+
+typedef struct {
+    double accepted, done; /* when the warp may go on, and when the result is there */
+} Delay;
+
+MemoryPath memory_path_create(const Workload *work, Arena *arena);
+Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced, const TracedLine *lines, double now);
+double memory_path_drained_at(const MemoryPath *path);
+
+typedef struct {
+    double cycles;
+    double *starts;                     /* of each block */
+    double stretch;                     /* how much longer the blocks would take if their traces were whole */
+    double longest_ops, longest_cycles; /* of the warp that did most */
+} SmRun;
+
+/* Adds busy cycles, states and stalls to `prediction`. */
+SmRun sm_run(const Workload *work, Arena *arena, Prediction *prediction);

@@ -1,0 +1,16 @@
+/* What is kept about a kernel between its launches, so that one like an earlier one costs little. */
+#pragma once
+
+#include "model/profiler.h"
+#include "model/recording/recording.h"
+
+typedef struct Study Study;
+
+/* Lists the kernel at its first launch. NULL on failure. */
+Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error);
+const Listing *study_listing(const Study *study);
+ListingSource study_source(const Launch *launch, const GpuModel *gpu);
+
+/* Not for two threads at once. */
+Status study_launch(Study *study, const Recording *recording, const GpuModel *gpu, bool cold, KernelProfile *profile,
+                    Error *error);
