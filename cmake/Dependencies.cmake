@@ -37,3 +37,10 @@ lockstep_ask_llvm(llvm_libraries --link-shared --libfiles)
 add_library(lockstep_llvm INTERFACE)
 target_include_directories(lockstep_llvm SYSTEM INTERFACE ${llvm_include_dir})
 target_link_libraries(lockstep_llvm INTERFACE ${llvm_libraries})
+
+# OpenCL C is compiled by the clang and libclc of the same LLVM, since their bitcode meets in one module.
+lockstep_ask_llvm(LOCKSTEP_LLVM_FOLDER --bindir)
+find_program(LOCKSTEP_CLANG clang-${LOCKSTEP_LLVM_VERSION} HINTS "${LOCKSTEP_LLVM_FOLDER}" DOC "LLVM's own clang" REQUIRED)
+find_path(LOCKSTEP_LIBCLC_FOLDER nvptx64--nvidiacl.bc PATHS /usr/lib/clc /usr/lib64/clc /usr/share/clc
+  DOC "libclc's bitcode" REQUIRED)
+find_path(LOCKSTEP_OPENCL_INCLUDE_DIR CL/cl_icd.h DOC "Khronos' OpenCL headers" REQUIRED)

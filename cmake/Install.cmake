@@ -2,7 +2,7 @@
 # into a private folder, and only a link to the command is public.
 
 set(home lib/lockstep)
-install(TARGETS lockstep DESTINATION ${home}/bin)
+install(TARGETS lockstep lockstep-opencl-compiler DESTINATION ${home}/bin)
 install(DIRECTORY "${LOCKSTEP_LIB_DIR}" "${PROJECT_BINARY_DIR}/share" DESTINATION ${home})
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/install")
 file(CREATE_LINK ../${home}/bin/lockstep "${PROJECT_BINARY_DIR}/install/lockstep" SYMBOLIC)

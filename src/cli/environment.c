@@ -2,6 +2,7 @@
 
 #include "base/journal.h"
 #include "base/nvidia_driver.h"
+#include "cli/opencl.h"
 #include "hook/hook.h"
 
 #include <errno.h>
@@ -103,6 +104,7 @@ void environment_enter(void) {
     setenv("PATH", "/usr/bin:/bin", 0);
     if (nvcc) list_append("PATH", path_folder(nvcc));
     list_append("PATH", own_path("bin"));
+    opencl_enter();
 }
 
 void execute(const char *program, const char *const *argv) {

@@ -1,0 +1,5 @@
+/* Puts lockstep's OpenCL platform in front of the machine's others. */
+#pragma once
+
+/* Sets the variables that ocl-icd and Khronos' loader read. */
+void opencl_enter(void);

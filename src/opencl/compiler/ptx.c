@@ -1,0 +1,71 @@
+/* LLVM's optimiser and NVPTX back end, and the changes that make their PTX suit a launch through the Driver API. */
+#include "base/bits.h"
+#include "opencl/compiler/compiler.h"
+
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static LLVMTargetMachineRef target_machine(void) {
+    static LLVMTargetMachineRef machine;
+    if (machine) return machine;
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), LOCKSTEP_OPENCL_TRIPLE, LOCKSTEP_OPENCL_GPU,
+                                      "+ptx78", LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+    return machine;
+}
+
+void run_passes(LLVMModuleRef module, const char *passes) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    /* Vectors run across work-items, so they would only hide what each one does. */
+    LLVMPassBuilderOptionsSetLoopVectorization(options, false);
+    LLVMPassBuilderOptionsSetLoopInterleaving(options, false);
+    LLVMPassBuilderOptionsSetSLPVectorization(options, false);
+    LLVMErrorRef error = LLVMRunPasses(module, passes, target_machine(), options);
+    if (error) refuse(0, "%s", LLVMGetErrorMessage(error));
+}
+
+/* A GPU's constant bank holds only a module's own variables, so `__constant` data is read-only global memory. */
+static const struct {
+    const char *from, *to;
+} rewrites[] = {
+    {"ld.const.", "ld.global.nc."},
+    {".const.", ".global."},
+    {".const ", ".global "},
+};
+
+static void write_line(FILE *out, const char *line) {
+    bool names_file = starts_with(line + strspn(line, " \t"), ".file");
+    while (*line) {
+        size_t i = names_file ? COUNT_OF(rewrites) : 0;
+        while (i < COUNT_OF(rewrites) && (*line != *rewrites[i].from || !starts_with(line, rewrites[i].from))) i++;
+        if (i < COUNT_OF(rewrites))
+            fputs(rewrites[i].to, out);
+        else
+            fputc(*line, out);
+        line += i < COUNT_OF(rewrites) ? strlen(rewrites[i].from) : 1;
+    }
+    fputc('\n', out);
+}
+
+void emit_ptx(LLVMModuleRef module) {
+    run_passes(module, "default<O2>");
+    LLVMMemoryBufferRef emitted = NULL;
+    char *message = NULL, *text = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(target_machine(), module, LLVMAssemblyFile, &message, &emitted))
+        refuse(0, "%s", message);
+    Words lines = {0};
+    words_split(&lines, arena_string(&command_arena, LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)), "\n");
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    vec_each(line, &lines)
+        if (out) write_line(out, *line);
+    if (!out || fclose(out)) refuse(CL_OUT_OF_HOST_MEMORY, "out of memory");
+    bundle_add(&reply, ITEM_PTX, text, size);
+    free(text);
+}
