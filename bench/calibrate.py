@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures the GPU at hand with the microbenchmarks of bench/machine, and writes the timing of a model file."""
 
 import argparse
@@ -115,7 +116,9 @@ def pipe_rules(r: Readings) -> Rules:
 
 def largest_set_in_l2(r: Readings) -> float:
     limit = 1.1 * r("chase", "kib=1024")
-    return max(int(setting.removeprefix("kib=")) for setting, cycles in r.series("chase").items() if cycles < limit) * KIB
+    return (
+        max(int(setting.removeprefix("kib=")) for setting, cycles in r.series("chase").items() if cycles < limit) * KIB
+    )
 
 
 def memory_rules(r: Readings) -> Rules:
@@ -206,7 +209,7 @@ def write_timing(table: Path, path: Path) -> None:
     readings = Readings(table)
     rules = pipe_rules(readings) | memory_rules(readings) | start_rules(readings) | host_rules(readings)
     units = dict(re.findall(r'^TIMING\((\w+), "([^"]*)"', (ROOT / "src/model/timing.def").read_text(), re.MULTILINE))
-    model = json.loads(path.read_text()) if path.exists() else {"version": 1, "base": "h100", "name": path.stem}
+    model = json.loads(path.read_text())
     timing = model.get("timing", {})
     for name, rule in rules.items():
         readings.asked.clear()
@@ -222,11 +225,13 @@ def write_timing(table: Path, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="the model file to make or update")
+    parser.add_argument("model", type=Path, help="the model file to update")
     parser.add_argument("readings", type=Path, help="the table of readings to write")
     parser.add_argument("--arch", default="sm_90", help="the card's architecture, sm_80 or later")
     parser.add_argument("--reuse", action="store_true", help="read the table, and measure nothing")
     options = parser.parse_args()
+    if not options.model.is_file():
+        parser.error(f"write {options.model} first, with the attributes of the card: see docs/gpus.md")
     if not options.reuse:
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder), options.arch)

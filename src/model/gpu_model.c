@@ -70,6 +70,19 @@ static Status apply_timing(json_t *timing, GpuModel *model, Error *error) {
     return STATUS_OK;
 }
 
+static Status apply_carveouts(json_t *carveouts, GpuModel *model, Error *error) {
+    size_t i, most = COUNT_OF(model->shared_carveouts_kib);
+    json_t *size;
+    memset(model->shared_carveouts_kib, 0, sizeof model->shared_carveouts_kib);
+    json_array_foreach(carveouts, i, size) {
+        json_int_t kib = json_is_integer(size) ? json_integer_value(size) : -1;
+        if (i == most || kib < 0 || kib > UINT16_MAX)
+            return BAD("`shared_carveouts_kib` must hold at most %zu integers from 0 to %d", most, UINT16_MAX);
+        model->shared_carveouts_kib[i] = (int)kib;
+    }
+    return STATUS_OK;
+}
+
 /* jansson's own complaint about a wrong type does not name the field. */
 static Status check_types(json_t *root, Error *error) {
     static const struct {
@@ -128,8 +141,7 @@ static Status apply_json(json_t *root, GpuModel *model, Error *error) {
                        "portable_cluster_blocks", &model->portable_cluster_blocks, "max_cluster_blocks",
                        &model->max_cluster_blocks, "shared_carveouts_kib", &carveouts))
         return BAD("%s", complaint.text);
-    for (size_t i = 0; carveouts && i < COUNT_OF(model->shared_carveouts_kib); i++)
-        model->shared_carveouts_kib[i] = (uint16_t)json_integer_value(json_array_get(carveouts, i));
+    if (carveouts && apply_carveouts(carveouts, model, error)) return error->status;
     if (name) snprintf(model->name, sizeof model->name, "%s", name);
     model->memory_bytes = (uint64_t)MAX(memory_bytes, 0);
     model->validated = validated;
@@ -145,10 +157,16 @@ static Status apply_text(const char *text, size_t length, GpuModel *model, Error
     return status;
 }
 
+static const char *attribute_name(int number) {
+    const AttributeName *known = attribute_names;
+    while (known->number != number) known++;
+    return known->name;
+}
+
 /* The driver divides by these, and the engine is built for their upper bounds. */
 static Status check_ranges(const GpuModel *model, Error *error) {
 #define FIELD(name) #name, model->name
-#define ATTRIBUTE(name) #name, model->attributes[CU_DEVICE_ATTRIBUTE_##name]
+#define ATTRIBUTE(name) attribute_name(CU_DEVICE_ATTRIBUTE_##name), model->attributes[CU_DEVICE_ATTRIBUTE_##name]
     const struct {
         const char *name;
         int value, least, most;
@@ -164,6 +182,8 @@ static Status check_ranges(const GpuModel *model, Error *error) {
         {ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK), 0, 1 << 16},
         {ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR), 1, 99},
         {ATTRIBUTE(COMPUTE_CAPABILITY_MINOR), 0, 9},
+        {ATTRIBUTE(CLOCK_RATE), 0, INT_MAX},
+        {ATTRIBUTE(L2_CACHE_SIZE), 0, INT_MAX},
         {FIELD(register_unit_per_warp), 1, 1 << 16},
         {FIELD(register_file_partitions), 1, 32},
         {FIELD(shared_unit_bytes), 1, 1 << 16},
@@ -193,16 +213,22 @@ static Status apply_file(const char *path, GpuModel *model, Error *error) {
     return status;
 }
 
-/* A file that only describes a device to `run` need not hold timing. */
+/* A file that only describes a device to `run` need not hold what the timing model reads. */
 static Status borrow_timing(GpuModel *model, Error *error) {
+    static const int needed[] = {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE};
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) model->borrowed_timings += !*parameter_in(model, i);
+    for (size_t i = 0; i < COUNT_OF(needed); i++) model->borrowed_timings += !model->attributes[needed[i]];
+    if (!model->borrowed_timings) return STATUS_OK;
+
     GpuModel lender = {0};
     const char *text = find_built_in("h100")->json;
+    if (apply_text(text, strlen(text), &lender, error)) return error->status;
+    model->validated = false;
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (!model->attributes[needed[i]]) model->attributes[needed[i]] = lender.attributes[needed[i]];
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
-        if (*parameter_in(model, i)) continue;
-        if (!model->borrowed_timings++ && apply_text(text, strlen(text), &lender, error)) return error->status;
-        *parameter_in(model, i) = *parameter_in(&lender, i);
+        if (!*parameter_in(model, i)) *parameter_in(model, i) = *parameter_in(&lender, i);
         if (!*parameter_in(model, i)) return BAD("`timing.%s` is missing", parameters[i].name);
-        model->validated = false;
     }
     return STATUS_OK;
 }

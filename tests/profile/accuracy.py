@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compares `lockstep profile --cold` over the corpus with what Nsight Compute recorded, and checks the targets."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Records the corpus with Nsight Compute on the GPU at hand, into recorded/CARD-fitting.tsv and CARD-kept-back.tsv."""
 
 import argparse

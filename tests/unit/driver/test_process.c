@@ -52,7 +52,7 @@ static void settings_shape_the_devices(void **state) {
     expect("CUDA_VISIBLE_DEVICES=", NULL, "hides every device");
     expect("LOCKSTEP_DEVICES=many", NULL, "error 100");
     expect("LOCKSTEP_MEMORY=3 apples", NULL, "is not a size");
-    expect("LOCKSTEP_GPU=h900", NULL, "the built-in models are h100 h200");
+    expect("LOCKSTEP_GPU=h900", NULL, "the built-in models are a100 h100 h200 rtx4090 t4");
 }
 
 static void expect_of_file(const char *bytes, size_t size, const char *wanted) {
