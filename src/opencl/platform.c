@@ -120,6 +120,9 @@ static cl_int answer_name(Query query, cl_device_id device) {
     return answer_text(query, name);
 }
 
+#define INFO(name, Type, ...)                                                                                          \
+    case CL_DEVICE_##name: return ANSWER(Type, __VA_ARGS__);
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value, size_t *size) {
     enum {
         IEEE_754 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF |
@@ -129,9 +132,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
     REQUIRE(object_is(device, KIND_DEVICE), INVALID_DEVICE);
     Query query = {room, value, size};
     switch (name) {
-#define INFO(name, Type, ...)                                                                                          \
-    case CL_DEVICE_##name: return ANSWER(Type, __VA_ARGS__);                                                           \
-        #include "opencl/device_info.def"
+#include "opencl/device_info.def"
     case CL_DEVICE_NAME: return answer_name(query, device);
     case CL_DEVICE_VENDOR: return answer_text(query, "lockstep");
     case CL_DRIVER_VERSION: return answer_text(query, LOCKSTEP_VERSION);
