@@ -172,6 +172,15 @@ static LockstepAccess access_of(const Call *call, const Operand *operand) {
     return (LockstepAccess){address - reach_back(call, operand), between + item_bytes(operand), operand->written};
 }
 
+/* Only routines that make a matrix out of a long sum do enough arithmetic for it to matter. */
+static LockstepCost cost_of(const Call *call) {
+    const Operand *factor = &call->operands[A], *result = &call->operands[C];
+    bool is_square = factor->rows == factor->columns;
+    double terms = call->k ? (double)call->k : is_square && result->rows > 1 ? (double)factor->columns : 0;
+    double operations = 2 * terms * (double)result->rows * (double)result->columns * (double)call->batch;
+    return (LockstepCost){operations, (unsigned)type_bytes(factor->place ? factor->type : call->precision)};
+}
+
 cublasStatus_t wait_for_stream(cublasHandle_t handle) {
     return device_driver.cuStreamSynchronize(handle->stream) ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
@@ -192,7 +201,8 @@ cublasStatus_t submit_batch(cublasHandle_t handle, Call *call, int64_t count) {
         if (is_declared(operand)) accesses[access_count++] = access_of(call, operand);
         waits |= operand->place == PLACE_HOST;
     }
-    if (device_enter() || launch_host_work(handle->stream, run, call, sizeof *call, accesses, access_count))
+    if (device_enter() ||
+        launch_host_work(handle->stream, run, call, sizeof *call, accesses, access_count, cost_of(call)))
         return CUBLAS_STATUS_EXECUTION_FAILED;
     return waits ? wait_for_stream(handle) : CUBLAS_STATUS_SUCCESS;
 }

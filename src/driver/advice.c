@@ -2,6 +2,7 @@
  * the program says is checked, and kept for when it asks. */
 #include "driver/allocation.h"
 #include "driver/capture.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 enum { PAGE_BYTES = 4096 };
@@ -94,6 +95,7 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation l
     Pages pages;
     TRY(find_pages(stream->context, devPtr, count, &pages));
     for (PageAdvice *page = pages.first; page < pages.end; page++) page->prefetched = place;
+    if (profiling && !stream->capture) profiling_prefetch(stream, devPtr, count, place != ON_HOST);
     return stream->capture ? CUDA_SUCCESS : queue_order(stream);
 }
 

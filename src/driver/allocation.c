@@ -8,6 +8,7 @@
 #include "driver/graph_resource.h"
 #include "driver/ipc.h"
 #include "driver/pool.h"
+#include "driver/profiling.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -47,7 +48,7 @@ CUresult span_find(const Context *user, uint64_t address, size_t bytes, unsigned
             !(found.tag.flags & CU_MEMHOSTREGISTER_READ_ONLY));
     Context *owner = found.tag.owner;
     if (owner && user && owner != user) owner->lends = true;
-    return ANSWER(span, (Span){.host = memory_translate(address), .kind = found.kind});
+    return ANSWER(span, (Span){.host = memory_translate(address), .kind = found.kind, .device = found.tag.device});
 }
 
 static MemoryTag plain_tag(Context *context, unsigned flags) {
@@ -68,6 +69,7 @@ uint64_t allocation_take(MemoryKind kind, size_t bytes, MemoryTag tag) {
     uint64_t made = memory_allocate_tagged(kind, bytes, tag);
     if (!made && pool_release_idle()) made = memory_allocate_tagged(kind, bytes, tag);
     if (!made && memory_capacity() < setup.gpu.memory_bytes) explain_shortage(bytes);
+    if (made && profiling) profiling_allocated(kind, made, bytes);
     return made;
 }
 
@@ -111,6 +113,7 @@ static CUresult free_plain(const Allocation *allocation) {
     REQUIRE(allocation->tag.use == USE_PLAIN);
     TRY(capture_check_unsafe());
     TRY(context_wait_for_users(allocation->tag.owner));
+    if (profiling) profiling_freeing(allocation);
     if (allocation->kind == MEMORY_REGISTERED)
         REQUIRE_OR(memory_unregister(allocation->address), HOST_MEMORY_NOT_REGISTERED);
     else
@@ -156,6 +159,7 @@ CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned Flags) {
     REQUIRE_OR(memory_register(address, bytesize, plain_tag(context, Flags | CU_MEMHOSTREGISTER_DEVICEMAP)),
                HOST_MEMORY_ALREADY_REGISTERED);
     if (checking) check_register(address, bytesize, context);
+    if (profiling) profiling_allocated(MEMORY_REGISTERED, address, bytesize);
     return CUDA_SUCCESS;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     char *host;
     bool pageable; /* the program's own memory, of which we know nothing */
     MemoryKind kind;
+    int device;
 } Span;
 
 enum { SPAN_WRITTEN = 1, SPAN_MAY_BE_PAGEABLE = 2 };

@@ -3,6 +3,7 @@
 #include "driver/capture.h"
 #include "driver/checking.h"
 #include "driver/pool.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 #include "engine/memory.h"
 
@@ -52,6 +53,7 @@ void context_fail_all(CUresult fault) {
 
 CUresult context_after_wait(Context *context) {
     driver_note_wait();
+    if (profiling && !queue_has_work(NULL)) profiling_host_has_memory();
     console_flush(&context->services.console);
     pool_trim_all();
     CUresult fault = context->fault;

@@ -3,12 +3,16 @@
 #include "driver/allocation.h"
 #include "driver/array.h"
 #include "driver/capture.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 #include <sys/mman.h>
 
 /* An asynchronous copy of more pageable memory than this waits for its stream rather than be copied aside. */
 enum { MOST_STAGED_BYTES = 4 << 20 };
+
+/* NVIDIA's driver sends a copy of so little pageable memory along with the command. */
+enum { MOST_INLINE_BYTES = 64 << 10 };
 
 /* One end of a copy, as the program describes it. */
 typedef struct {
@@ -29,6 +33,8 @@ typedef struct {
 typedef struct {
     Transfer transfer;
     Span to, from;
+    bool blocks; /* on a GPU, the call returns only once the copy is done */
+    bool is_asynchronous;
 } Plan;
 
 static bool is_empty(Extent extent) { return !extent.width || !extent.height || !extent.depth; }
@@ -103,41 +109,61 @@ CUresult fill_check(const Context *context, const CUDA_MEMSET_NODE_PARAMS_v2 *fi
 static CUresult run_transfer(const void *data, Context *context) {
     (void)context;
     transfer_run(data);
+    if (profiling) profiling_copied(data);
     return CUDA_SUCCESS;
+}
+
+static bool describe_step(const void *data, Step *step) {
+    const Plan *plan = data;
+    bool to_host = span_is_on_host(plan->to), from_host = span_is_on_host(plan->from);
+    step->kind = !plan->transfer.from.start             ? STEP_FILL
+                 : from_host                            ? (to_host ? STEP_HOST_WORK : STEP_COPY_IN)
+                 : to_host                              ? STEP_COPY_OUT
+                 : plan->to.device != plan->from.device ? STEP_COPY_PEER
+                                                        : STEP_COPY_DEVICE;
+    step->bytes = extent_bytes(plan->transfer.extent);
+    step->is_pending = step->kind == STEP_HOST_WORK;
+    step->flags = (step->flags & ~STEP_BLOCKS) | (plan->blocks ? STEP_BLOCKS : 0);
+    if (!plan->to.pageable && !plan->from.pageable) return false;
+    step->flags |= STEP_PAGEABLE | (plan->is_asynchronous ? STEP_ASYNCHRONOUS : 0);
+    profiling_describe_buffer(step, plan->to.pageable ? plan->to.host : plan->from.host, plan->to.pageable);
+    return false;
 }
 
 static void free_staged(const void *data) { free(((const Transfer *)data)->from.start); }
 
-static const WorkType transfer_type = {.run = run_transfer}, staged_type = {.run = run_transfer, .finish = free_staged};
+static const WorkType transfer_type = {.run = run_transfer, .describe = describe_step};
+static const WorkType staged_type = {.run = run_transfer, .finish = free_staged, .describe = describe_step};
 
-static CUresult submit(Stream *stream, const Transfer *transfer, Pace pace) {
-    if (is_empty(transfer->extent)) return CUDA_SUCCESS;
-    if (pace == PACE_QUEUED && transfer_is_brief(transfer)) pace = PACE_BRIEF;
-    return queue_submit(stream, &transfer_type, transfer, sizeof *transfer, pace);
+static CUresult submit(Stream *stream, const Plan *plan, Pace pace) {
+    if (is_empty(plan->transfer.extent)) return CUDA_SUCCESS;
+    if (pace == PACE_QUEUED && transfer_is_brief(&plan->transfer)) pace = PACE_BRIEF;
+    return queue_submit(stream, &transfer_type, plan, sizeof *plan, pace);
 }
 
 CUresult copy_submit(Stream *stream, const CUDA_MEMCPY3D *copy) {
     Plan plan;
     TRY(plan_copy(stream->context, copy, &plan));
-    return submit(stream, &plan.transfer, PACE_QUEUED);
+    return submit(stream, &plan, PACE_QUEUED);
 }
 
 CUresult fill_submit(Stream *stream, const CUDA_MEMSET_NODE_PARAMS_v2 *fill) {
     Plan plan;
     TRY(plan_fill(stream->context, fill, &plan));
-    return submit(stream, &plan.transfer, PACE_QUEUED);
+    return submit(stream, &plan, PACE_QUEUED);
 }
 
 /* The program may reuse pageable memory as soon as the call returns. */
-static CUresult submit_from_pageable(Stream *stream, Transfer transfer) {
-    if (queue_is_clear(stream)) return submit(stream, &transfer, PACE_BRIEF);
-    Extent extent = transfer.extent;
+static CUresult submit_from_pageable(Stream *stream, Plan plan) {
+    Extent extent = plan.transfer.extent;
+    plan.blocks = extent_bytes(extent) > MOST_INLINE_BYTES;
+    if (queue_is_clear(stream)) return submit(stream, &plan, PACE_BRIEF);
     char *aside = extent_bytes(extent) <= MOST_STAGED_BYTES ? malloc(extent_bytes(extent)) : NULL;
-    if (!aside) return submit(stream, &transfer, PACE_AWAITED);
+    if (!aside) return submit(stream, &plan, PACE_AWAITED);
     Pitched dense = {aside, extent.width, extent.width * extent.height};
-    transfer_run(&(Transfer){.to = dense, .from = transfer.from, .extent = extent});
-    transfer.from = dense;
-    CUresult result = queue_submit(stream, &staged_type, &transfer, sizeof transfer, PACE_QUEUED);
+    transfer_run(&(Transfer){.to = dense, .from = plan.transfer.from, .extent = extent});
+    plan.transfer.from = dense;
+    CUresult result = queue_submit(stream, &staged_type, &plan, sizeof plan, PACE_QUEUED);
     if (result) free(aside);
     return result;
 }
@@ -170,10 +196,10 @@ CUresult copy_call(const CUDA_MEMCPY3D *copy, CUstream handle, CallKind kind) {
     bool within_device =
         !plan.to.pageable && !plan.from.pageable && plan.to.kind == MEMORY_DEVICE && plan.from.kind == MEMORY_DEVICE;
     bool within_host = span_is_on_host(plan.to) && span_is_on_host(plan.from);
-    if (plan.to.pageable || within_host || (kind == CALL_SYNCHRONOUS && !within_device))
-        return submit(stream, &plan.transfer, PACE_AWAITED);
-    return plan.from.pageable ? submit_from_pageable(stream, plan.transfer)
-                              : submit(stream, &plan.transfer, PACE_QUEUED);
+    plan.is_asynchronous = kind == CALL_ASYNCHRONOUS;
+    plan.blocks = plan.to.pageable || within_host || (kind == CALL_SYNCHRONOUS && !within_device);
+    if (plan.blocks) return submit(stream, &plan, PACE_AWAITED);
+    return plan.from.pageable ? submit_from_pageable(stream, plan) : submit(stream, &plan, PACE_QUEUED);
 }
 
 CUresult fill_call(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, CUstream handle, CallKind kind) {
@@ -186,6 +212,6 @@ CUresult fill_call(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, CUstream handle, Call
         node.memset.ctx = stream->context->handle;
         return capture_call(stream, kind, &node);
     }
-    bool awaited = kind == CALL_SYNCHRONOUS && plan.to.kind != MEMORY_DEVICE;
-    return submit(stream, &plan.transfer, awaited ? PACE_AWAITED : PACE_QUEUED);
+    plan.blocks = kind == CALL_SYNCHRONOUS && plan.to.kind != MEMORY_DEVICE;
+    return submit(stream, &plan, plan.blocks ? PACE_AWAITED : PACE_QUEUED);
 }

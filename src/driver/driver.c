@@ -6,6 +6,7 @@
 #include "base/ranks.h"
 #include "driver/checking.h"
 #include "driver/library.h"
+#include "driver/profiling.h"
 #include "driver/queue.h"
 #include "engine/block.h"
 #include "engine/memory.h"
@@ -40,10 +41,12 @@ CUresult driver_enter(void) {
     REQUIRE_OR(!driver_is_beneath(), NOT_PERMITTED);
     in_call = true;
     driver_lock();
+    if (profiling) profiling_enter();
     return CUDA_SUCCESS;
 }
 
 void driver_return(void) {
+    if (profiling) profiling_leave();
     driver_unlock();
     in_call = false;
 }
@@ -104,6 +107,7 @@ static void name_unwaited_work(void) {
 static void shut_down(void) {
     if (forked) return;
     availability = CUDA_ERROR_DEINITIALIZED;
+    if (profiling && !driver_is_beneath()) profiling_finish();
     uint64_t deadline = machine_nanoseconds() + (driver_is_beneath() ? BRIEF_EXIT_PATIENCE : EXIT_PATIENCE);
     for (bool stopped = false, running = true; running && machine_nanoseconds() < deadline;) {
         if (!pthread_mutex_trylock(&lock)) {
@@ -199,6 +203,7 @@ static CUresult start(void) {
     launch_start();
     pthread_atfork(NULL, NULL, enter_child);
     checking_start(shut_down);
+    profiling_start();
     if (!checking) atexit(shut_down);
     availability = CUDA_SUCCESS;
     return CUDA_SUCCESS;

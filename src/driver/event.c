@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "driver/checking.h"
 #include "driver/memory_operations.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 #include <sys/mman.h>
@@ -13,6 +14,7 @@ static void unmap_shared(void *shared) { munmap(shared, sizeof(SharedEvent)); }
 static void destroy_event(void *object) {
     Event *event = object;
     mark_set(&event->mark, NULL);
+    if (profiling) profiling_free_clock(event->clock);
     capture_point_clear(&event->captured);
     if (event->shared) queue_defer(unmap_shared, event->shared);
     if (event->shared_fd >= 0) close(event->shared_fd);
@@ -87,6 +89,9 @@ CUresult event_record(Stream *stream, CUevent handle) {
     Recording recording = {handle, ++event->recordings, event->shared, event->shared ? ++event->shared->recorded : 0};
     TRY(queue_submit(stream, &type, &recording, sizeof recording, PACE_BRIEF));
     mark_set(&event->mark, stream);
+    if (profiling && !profiling_ignores && !event->clock) event->clock = profiling_new_clock();
+    if (event->clock) profiling_find_host_writes();
+    if (event->clock) profiling_add_in(stream, (Step){.kind = STEP_EVENT, .subject = event->clock});
     return CUDA_SUCCESS;
 }
 
@@ -130,6 +135,7 @@ CUresult event_follow(Stream *stream, CUevent handle) {
     if (event->captured.capture_id) return capture_point_follow(stream, &event->captured);
     if (stream->capture)
         return event->recordings ? capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_ISOLATION) : CUDA_SUCCESS;
+    if (event->clock) profiling_add_in(stream, (Step){.kind = STEP_FOLLOW, .subject = event->clock});
     if (!is_pending_elsewhere(event)) return queue_follow(stream, event->mark);
     return memory_operation_await(stream, &event->shared->completed, event->shared->recorded, PACE_QUEUED);
 }
@@ -153,6 +159,7 @@ CUresult cuEventQuery(CUevent hEvent) {
     FIND(Event, event, event_type, hEvent);
     TRY(check_outside_capture(event));
     if (checking && !is_pending(event)) checking_seen(event->mark);
+    if (event->clock && !is_pending(event)) profiling_waited_until(event->clock);
     return is_pending(event) ? stream_not_ready(event->context) : context_after_wait(event->context);
 }
 
@@ -162,7 +169,9 @@ CUresult cuEventSynchronize(CUevent hEvent) {
     TRY(check_outside_capture(event));
     Context *context = event->context;
     if (!is_pending_elsewhere(event)) {
+        uint32_t clock = event->clock;
         queue_wait(event->mark);
+        if (clock) profiling_waited_until(clock);
         return context_after_wait(context);
     }
     Stream *waiting = queue_new_stream(context, STREAM_NON_BLOCKING);
@@ -183,5 +192,7 @@ CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEn
     REQUIRE_OR(!((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
     REQUIRE_OR(!is_pending(start) && !is_pending(end), NOT_READY);
     if (checking) checking_seen(end->mark);
+    if (start->clock && end->clock)
+        return ANSWER(pMilliseconds, (float)(profiling_elapsed_us(start->clock, end->clock) / 1e3));
     return ANSWER(pMilliseconds, (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / MILLISECOND));
 }

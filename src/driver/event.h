@@ -15,6 +15,7 @@ typedef struct {
     uint64_t recordings;
     Mark mark; /* of the last recording */
     uint64_t nanoseconds;
+    uint32_t clock;        /* under `lockstep profile`, once it has been recorded */
     CapturePoint captured; /* if it was last recorded in a capture */
     SharedEvent *shared;   /* for CU_EVENT_INTERPROCESS */
     int shared_fd;

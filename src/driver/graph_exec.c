@@ -6,6 +6,7 @@
 #include "driver/graph_resource.h"
 #include "driver/host_work.h"
 #include "driver/memory_operations.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 typedef struct {
@@ -169,8 +170,15 @@ static CUresult submit_node(const Executable *executable, const Node *node, Stre
 }
 
 static CUresult submit_graph(const Executable *executable, const Graph *graph, Stream *stream) {
-    for (uint32_t i = 0; i < graph->count; i++) TRY(submit_node(executable, graph->order[i], stream));
-    return CUDA_SUCCESS;
+    uint32_t *clocks = profiling ? profiling_begin_graph(stream, graph) : NULL;
+    CUresult result = CUDA_SUCCESS;
+    for (uint32_t i = 0; i < graph->count && !result; i++) {
+        if (clocks) profiling_begin_node(stream, graph->order[i], clocks);
+        result = submit_node(executable, graph->order[i], stream);
+        if (clocks) profiling_end_node(stream, graph->order[i], clocks);
+    }
+    if (clocks) profiling_end_graph(stream, graph, clocks);
+    return result;
 }
 
 static CUresult reset_conditions(const Graph *graph, Stream *stream) {
@@ -193,6 +201,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraph, CUstream hStream) {
     if (stream->capture)
         return capture_node(
             stream, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = executable->graph->handle}, NULL);
+    if (profiling) profiling_add_in(stream, (Step){.kind = STEP_GRAPH, .subject = executable->graph->count});
     /* Another thread must not see half a launch, or change the graph under it. */
     queue_hold_back(true);
     CUresult result = launch(executable, stream);

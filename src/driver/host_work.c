@@ -3,6 +3,7 @@
 #include "base/journal.h"
 #include "driver/allocation.h"
 #include "driver/capture.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 API_HEADERS_BEGIN
@@ -35,10 +36,17 @@ static CUresult run_callback(const void *data, Context *context) {
     return CUDA_SUCCESS;
 }
 
+static bool describe_callback(const void *data, Step *step) {
+    (void)data;
+    step->kind = STEP_HOST_WORK;
+    step->is_pending = true;
+    return true;
+}
+
 /* The extension's work: this, then its data. */
 typedef struct {
-    size_t bytes, data_offset;
-    bool brief;
+    size_t bytes, data_offset, touched;
+    LockstepCost cost;
     LockstepHostWork work;
     LockstepAccess stray; /* one that lies outside device memory, if its size is not 0 */
     void *addresses[];
@@ -55,6 +63,12 @@ static CUresult run_packed(const void *data, Context *context) {
     return CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
+static bool describe_packed(const void *data, Step *step) {
+    const Packed *packed = data;
+    profiling_describe_library(step, packed->cost.operations, (double)packed->touched, packed->cost.element_bytes);
+    return false;
+}
+
 /* What a graph's host node shows as its function. */
 static void call_packed(void *data) { run_packed(data, context_peek()); }
 
@@ -63,12 +77,14 @@ size_t host_function_data_bytes(CUDA_HOST_NODE_PARAMS_v2 function) {
 }
 
 CUresult host_function_submit(Stream *stream, CUDA_HOST_NODE_PARAMS_v2 function) {
-    static const WorkType function_type = {.run = run_callback}, packed_type = {.run = run_packed};
+    static const WorkType function_type = {.run = run_callback, .describe = describe_callback};
+    static const WorkType packed_type = {.run = run_packed, .describe = describe_packed};
     if (stream->capture)
         return capture_node(stream, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_HOST, .host = function}, NULL);
     if (function.fn == call_packed) {
         const Packed *packed = function.userData;
-        return queue_submit(stream, &packed_type, packed, packed->bytes, packed->brief ? PACE_BRIEF : PACE_QUEUED);
+        return queue_submit(stream, &packed_type, packed, packed->bytes,
+                            packed->touched <= BRIEF_BYTES ? PACE_BRIEF : PACE_QUEUED);
     }
     Callback callback = {.function = function.fn, .data = function.userData};
     return queue_submit(stream, &function_type, &callback, sizeof callback, PACE_QUEUED);
@@ -81,7 +97,7 @@ CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData) {
 }
 
 CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned flags) {
-    static const WorkType type = {.run = run_callback, .runs_after_fault = true};
+    static const WorkType type = {.run = run_callback, .runs_after_fault = true, .describe = describe_callback};
     ENTER_STREAM(stream, hStream);
     REQUIRE(callback && !flags);
     TRY(capture_forbid(stream));
@@ -90,7 +106,6 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *
 }
 
 static void locate_accesses(const Context *context, const LockstepAccess *accesses, size_t count, Packed *packed) {
-    size_t touched = 0;
     for (size_t i = 0; i < count; i++) {
         Span span = {0};
         if (accesses[i].bytes &&
@@ -98,21 +113,21 @@ static void locate_accesses(const Context *context, const LockstepAccess *access
             packed->stray = accesses[i];
         packed->addresses[i] = span.host;
         if (checking && accesses[i].writes) check_define(accesses[i].address, accesses[i].bytes);
-        touched += accesses[i].bytes;
+        packed->touched += accesses[i].bytes;
     }
-    packed->brief = touched <= BRIEF_BYTES;
 }
 
 CUresult lockstepLaunchHostWork(CUstream stream, LockstepHostWork work, const void *data, size_t data_bytes,
-                                const LockstepAccess *accesses, size_t access_count) {
+                                const LockstepAccess *accesses, size_t access_count, LockstepCost cost) {
     ENTER_STREAM(target, stream);
     REQUIRE(work && (data || !data_bytes) && (accesses || !access_count) && MAX(data_bytes, access_count) <= INT32_MAX);
     size_t data_offset = round_up(sizeof(Packed) + access_count * sizeof(void *), _Alignof(max_align_t));
     Packed *packed = malloc(data_offset + data_bytes);
     REQUIRE_OR(packed, OUT_OF_MEMORY);
-    *packed = (Packed){.bytes = data_offset + data_bytes, .data_offset = data_offset, .work = work};
+    *packed = (Packed){.bytes = data_offset + data_bytes, .data_offset = data_offset, .cost = cost, .work = work};
     if (data_bytes) memcpy((char *)packed + data_offset, data, data_bytes);
     locate_accesses(target->context, accesses, access_count, packed);
+    if (profiling && !target->capture) profiling_reach(target, accesses, access_count, sizeof *accesses, false);
     CUresult result = host_function_submit(target, (CUDA_HOST_NODE_PARAMS_v2){call_packed, packed});
     free(packed);
     return result;

@@ -3,6 +3,7 @@
 #include "base/journal.h"
 #include "driver/event.h"
 #include "driver/function.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 #include "engine/children.h"
 #include "engine/code.h"
@@ -130,10 +131,18 @@ static CUresult run_kernel(const void *data, Context *context) {
     if (work->cooperative)
         REQUIRE_OR(launch.grid_workspace = memory_allocate(MEMORY_DEVICE, GRID_WORKSPACE_BYTES), OUT_OF_MEMORY);
     Error error;
-    Status status = launch_run_with_children(&launch, &error);
+    Status status = launch_run_with_children(&launch, profiling ? profiling_launch : launch_run, &error);
     if (work->cooperative) memory_free(launch.grid_workspace);
     if (status && context_fail(context, driver_result(status))) report(&error);
     return driver_result(status);
+}
+
+static bool describe_step(const void *data, Step *step) {
+    Launch launch = ((const KernelWork *)data)->launch;
+    launch.params = (const KernelWork *)data + 1;
+    step->kind = STEP_KERNEL;
+    step->is_pending = true;
+    return launch_may_wait(&launch);
 }
 
 /* On the program's thread, where a GPU loads code too: a worker might still be at it when the program exits. */
@@ -150,7 +159,7 @@ static CUresult compile(const Launch *launch) {
 
 CUresult kernel_submit(Stream *stream, const Function *function, const CUlaunchConfig *config, void *const *arguments,
                        void *const *extra) {
-    static const WorkType type = {.run = run_kernel};
+    static const WorkType type = {.run = run_kernel, .describe = describe_step};
     const PtxKernel *kernel = function->kernel->ptx;
     struct {
         KernelWork work;
@@ -164,6 +173,7 @@ CUresult kernel_submit(Stream *stream, const Function *function, const CUlaunchC
     bool brief = launch_is_brief(&whole.work.launch);
     if (!brief) TRY(compile(&whole.work.launch));
     driver_note_launch(function->handle);
+    if (profiling) profiling_launching(stream, (Function *)function, &whole.work.launch);
     Pace pace = setup.launches_block ? PACE_AWAITED : brief ? PACE_BRIEF : PACE_QUEUED;
     return queue_submit(stream, &type, &whole, sizeof whole.work + kernel->param_bytes, pace);
 }

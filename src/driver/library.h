@@ -17,6 +17,7 @@ typedef struct {
     Kernel *kernel;
     FunctionSettings settings;
     struct StagedLaunch *staged; /* for driver/staged_launch.c */
+    bool is_in_use;              /* under `lockstep profile`: it has been launched */
 } Function;
 
 typedef struct Instance {
@@ -25,6 +26,7 @@ typedef struct Instance {
     struct Library *library; /* NULL for a module that was loaded as one */
     Module *module;
     struct Instance *next;
+    bool is_in_use; /* under `lockstep profile`: one of its functions is */
     uint32_t function_count;
     Function functions[];
 } Instance;

@@ -7,6 +7,7 @@
 #include "driver/checking.h"
 #include "driver/graph_resource.h"
 #include "driver/ipc.h"
+#include "driver/profiling.h"
 #include "driver/stream.h"
 
 #include <sys/mman.h>
@@ -159,6 +160,7 @@ static CUresult allocate(Stream *stream, CUmemoryPool handle, size_t bytes, CUde
     size_t most = pool->properties.maxSize;
     REQUIRE_OR(!most || (bytes <= most && pool->used <= most - bytes), OUT_OF_MEMORY);
     Block *block = checking ? NULL : find_idle(pool, stream, bytes); /* a stale pointer must stay stale */
+    if (profiling) profiling_add((Step){.kind = STEP_ALLOCATE, .bytes = bytes, .flags = block ? STEP_CHEAP : 0});
     if (block) {
         TRY(queue_follow(stream, block->freed));
         stop_idling(block);
@@ -182,6 +184,7 @@ CUresult pool_free(Stream *stream, const Allocation *allocation) {
     TRY(queue_order(stream));
     mark_set(&block->freed, stream);
     if (checking) checking_free_in(stream, allocation->address);
+    if (profiling) profiling_add((Step){.kind = STEP_FREE, .bytes = block->bytes, .flags = STEP_CHEAP});
     block->idle = true;
     idle_count++;
     block->pool->used -= block->bytes;

@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "driver/checking.h"
+#include "driver/profiling.h"
 #include "engine/host.h"
 
 #include <utlist.h>
@@ -16,6 +17,7 @@ typedef struct Work {
         struct Work *next; /* in a queue */
         size_t bytes;      /* in a script */
     };
+    Step *step; /* under `lockstep profile` */
     max_align_t data[];
 } Work;
 
@@ -34,11 +36,13 @@ Stream *queue_new_stream(Context *context, StreamKind kind) {
         *stream =
             (Stream){.context = context, .kind = kind, .id = driver_new_id(), .references = 1, .task.run = run_posted};
     if (stream && checking) checking_new_stream(stream);
+    if (stream && profiling) profiling_new_stream(stream);
     return stream;
 }
 
 void queue_release(Stream *stream) {
     if (!stream || --stream->references) return;
+    if (profiling) profiling_free_clock(stream->clock);
     free(stream->attributes);
     free(stream->order);
     free(stream);
@@ -85,14 +89,14 @@ static void wake_waiters(Stream *stream) {
     }
 }
 
-static void perform(Stream *stream, const WorkType *type, const void *data) {
+static void perform(Stream *stream, const WorkType *type, const void *data, Step *step) {
     Context *context = stream->context;
     CheckWork *checked = checking && type->run ? checking_next_work(stream) : NULL;
     if (checked) check_begin(checked);
     if (type->run && !shut_down && (!context->fault || type->runs_after_fault)) {
         driver_unlock();
         uint32_t float_mode = host_enter_float_mode(false); /* this may be the program's thread */
-        CUresult result = type->run(data, context);
+        CUresult result = profiling ? profiling_run(stream, step, type, data) : type->run(data, context);
         host_leave_float_mode(float_mode);
         if (result) context_fail(context, result);
         driver_lock();
@@ -106,7 +110,7 @@ static void perform(Stream *stream, const WorkType *type, const void *data) {
 static void perform_first(Stream *stream) {
     Work *work = stream->first;
     stream->first = work->next;
-    perform(stream, work->type, work->data);
+    perform(stream, work->type, work->data, work->step);
     free(work);
 }
 
@@ -182,10 +186,10 @@ void queue_wait(Mark mark) {
 
 /* Submitting. */
 
-static CUresult append(Stream *stream, const WorkType *type, const void *data, size_t bytes) {
+static CUresult append(Stream *stream, const WorkType *type, const void *data, size_t bytes, Step *step) {
     Work *work = malloc(sizeof *work + bytes);
     REQUIRE_OR(work, OUT_OF_MEMORY);
-    *work = (Work){.type = type};
+    *work = (Work){.type = type, .step = step};
     memcpy(work->data, data, bytes);
     *(stream->first ? &stream->last->next : &stream->first) = work;
     stream->last = work;
@@ -199,7 +203,7 @@ static CUresult append(Stream *stream, const WorkType *type, const void *data, s
 CUresult queue_follow(Stream *stream, Mark mark) {
     if (checking && !stream->script) checking_follow(stream, mark);
     if (mark_is_reached(mark) || mark.stream == stream) return CUDA_SUCCESS;
-    TRY(append(stream, &following, &mark, sizeof mark));
+    TRY(append(stream, &following, &mark, sizeof mark, NULL));
     mark.stream->references++;
     return CUDA_SUCCESS;
 }
@@ -245,7 +249,7 @@ static CUresult write_to_script(FILE *script, const WorkType *type, const void *
 CUresult queue_run_script(const void *script, size_t bytes, Context *context) {
     for (size_t at = 0; at < bytes && !context->cancel;) {
         const Work *work = (const Work *)((const char *)script + at);
-        TRY(work->type->run(work->data, context));
+        TRY(profiling ? profiling_run_nested(work->type, work->data) : work->type->run(work->data, context));
         at += sizeof *work + work->bytes;
     }
     return CUDA_SUCCESS;
@@ -263,6 +267,7 @@ CUresult queue_catch_up(Stream *stream, Pace pace) {
     if (stream->submitted - stream->completed > DEEPEST_QUEUE)
         wait_for((Mark){stream, stream->submitted - DEEPEST_QUEUE / 2, NULL});
     if (checking) checking_settle(stream);
+    if (profiling) profiling_settle(stream);
     return CUDA_SUCCESS;
 }
 
@@ -270,15 +275,16 @@ CUresult queue_submit(Stream *stream, const WorkType *type, const void *data, si
     if (stream->script) return write_to_script(stream->script, type, data, bytes);
     TRY(queue_order(stream));
     if (checking && type->run) checking_submit(stream);
-    if (held_back || !type->run) return append(stream, type, data, bytes);
+    Step *step = profiling && type->run ? profiling_submit(stream, type, data, &pace) : NULL;
+    if (held_back || !type->run) return append(stream, type, data, bytes, step);
     if (stream->state != STREAM_IDLE || pace == PACE_QUEUED || (checking && pace == PACE_AWAITED)) {
-        TRY(append(stream, type, data, bytes));
+        TRY(append(stream, type, data, bytes, step));
         return queue_catch_up(stream, pace);
     }
     Context *context = stream->context;
     occupy(stream);
     stream->submitted++;
-    perform(stream, type, data);
+    perform(stream, type, data, step);
     advance(stream);
     return pace == PACE_AWAITED ? context_after_wait(context) : CUDA_SUCCESS;
 }
@@ -299,7 +305,7 @@ Stream *queue_join(Context *context) {
     return join;
 }
 
-CUresult queue_drain(Context *context) {
+static CUresult drain(Context *context) {
     if (!busy_streams && !checking) return CUDA_SUCCESS;
     if (!checking && !busy_streams->next && busy_streams->context == context) {
         queue_wait(end_of(busy_streams));
@@ -309,6 +315,12 @@ CUresult queue_drain(Context *context) {
     REQUIRE_OR(join, OUT_OF_MEMORY);
     queue_wait(end_of(join));
     queue_release(join); // NOLINT(clang-analyzer-unix.Malloc): it cannot count references
+    return CUDA_SUCCESS;
+}
+
+CUresult queue_drain(Context *context) {
+    TRY(drain(context));
+    if (profiling) profiling_drained(context);
     return CUDA_SUCCESS;
 }
 
@@ -330,7 +342,7 @@ void queue_defer(void (*action)(void *object), void *object) {
         return;
     }
     Stream *join = queue_join(NULL);
-    if (join) append(join, &type, &(Deferred){action, object}, sizeof(Deferred));
+    if (join) append(join, &type, &(Deferred){action, object}, sizeof(Deferred), NULL);
     queue_release(join);
 }
 

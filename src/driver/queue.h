@@ -5,17 +5,20 @@
  * worker has started, so a launch and a wait cost no hand-over. A stream that waits for another holds no thread. */
 #pragma once
 
+#include "base/record.h"
 #include "check/check.h"
 #include "driver/context.h"
 #include "engine/workers.h"
 
 #include <stdio.h>
 
-/* A kind of work. Its data is plain bytes that may be moved. Either function may be NULL. */
+/* A kind of work. Its data is plain bytes that may be moved. Any function may be NULL. */
 typedef struct {
     CUresult (*run)(const void *data, Context *context); /* without the lock; an error is the context's fault */
     void (*finish)(const void *data);                    /* with the lock, even if `run` was skipped */
     bool runs_after_fault;
+    /* For `lockstep profile`: says what the work is, and returns whether it might wait for the host. */
+    bool (*describe)(const void *data, Step *step);
 } WorkType;
 
 typedef enum {
@@ -50,6 +53,7 @@ struct Stream {
     struct CaptureMember *capture;      /* while it is being captured */
     FILE *script;                       /* if set, work is written here rather than run */
     struct StreamOrder *order;          /* see driver/checking.h */
+    uint32_t clock;                     /* see driver/profiling.h */
 
     /* The rest is the queue's own. */
     StreamState state;

@@ -2,6 +2,7 @@
 
 #include "driver/capture.h"
 #include "driver/checking.h"
+#include "driver/profiling.h"
 
 #include <sched.h>
 #include <utlist.h>
@@ -160,6 +161,7 @@ CUresult cuStreamQuery(CUstream hStream) {
     bool done = stream->kind == STREAM_LEGACY ? queue_is_clear(stream) : stream->state == STREAM_IDLE;
     if (checking && done && stream->kind == STREAM_LEGACY) checking_order(stream);
     if (checking && done) checking_seen((Mark){.stream = stream});
+    if (profiling && done) profiling_waited_for(stream);
     return done ? context_after_wait(stream->context) : stream_not_ready(stream->context);
 }
 
@@ -168,5 +170,6 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     TRY(capture_forbid(stream));
     if (stream->kind == STREAM_LEGACY) TRY(queue_order(stream));
     queue_wait((Mark){stream, stream->submitted, NULL});
+    if (profiling) profiling_waited_for(stream);
     return context_after_wait(stream->context);
 }

@@ -16,11 +16,11 @@ static void discard(Child *list) {
 }
 
 /* Puts the grid's children at the front of `pending`. */
-static Status run_grid(Launch launch, Child **pending, Error *error) {
+static Status run_grid(Launch launch, GridRunner *run, Child **pending, Error *error) {
     Children children = {0};
     launch.children = &children;
     journal_count_launch();
-    Status status = launch_run(&launch, error);
+    Status status = run(&launch, error);
     discard(children.drafts);
     if (children.last_errors) tdestroy(children.last_errors, free);
     DL_CONCAT(children.launched, children.tails);
@@ -29,15 +29,15 @@ static Status run_grid(Launch launch, Child **pending, Error *error) {
     return status;
 }
 
-Status launch_run_with_children(const Launch *launch, Error *error) {
+Status launch_run_with_children(const Launch *launch, GridRunner *run, Error *error) {
     Child *pending = NULL;
-    Status status = run_grid(*launch, &pending, error);
+    Status status = run_grid(*launch, run, &pending, error);
     while (pending && !status && !(launch->cancel && *launch->cancel)) {
         Child *child = pending;
         DL_DELETE(pending, child);
         child->next = NULL;
         if (child->launch.kernel)
-            status = run_grid(child->launch, &pending, error);
+            status = run_grid(child->launch, run, &pending, error);
         else
             transfer_run(&child->transfer);
         discard(child);

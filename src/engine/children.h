@@ -24,5 +24,8 @@ typedef struct Children {
     void *last_errors; /* a search tree of the threads that have had one */
 } Children;
 
-/* launch_run, and then all that the grid launched. */
-Status launch_run_with_children(const Launch *launch, Error *error);
+/* launch_run, or something that stands in for it. */
+typedef Status GridRunner(const Launch *launch, Error *error);
+
+/* Runs the grid, and then all that it launched. */
+Status launch_run_with_children(const Launch *launch, GridRunner *run, Error *error);

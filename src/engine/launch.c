@@ -269,6 +269,11 @@ bool launch_is_brief(const Launch *launch) {
     return code && is_brief(launch, code);
 }
 
+bool launch_may_wait(const Launch *launch) {
+    const KernelCode *code = code_find(launch);
+    return !code || code->image->general;
+}
+
 Status launch_prepare(const Launch *launch, Error *error) {
     KernelCode *code;
     return code_get(launch, &code, error);

@@ -34,6 +34,9 @@ Status launch_run(const Launch *launch, Error *error);
  * less time than handing it to another thread would. */
 bool launch_is_brief(const Launch *launch);
 
+/* False if the launch is compiled, and polls nothing that the host or another stream could have to change. */
+bool launch_may_wait(const Launch *launch);
+
 /* Installs the handler that turns a kernel's wild access into a status, and explains the host's use of a device
  * pointer before letting it crash. Other faults go to the previous handler. */
 void launch_start(void);
