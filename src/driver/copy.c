@@ -1,10 +1,12 @@
 #include "driver/copy.h"
 
+#include "codegen/window.h"
 #include "driver/allocation.h"
 #include "driver/array.h"
 #include "driver/capture.h"
 #include "driver/profiling.h"
 #include "driver/stream.h"
+#include "model/profiler.h"
 
 #include <sys/mman.h>
 
@@ -106,10 +108,19 @@ CUresult fill_check(const Context *context, const CUDA_MEMSET_NODE_PARAMS_v2 *fi
 
 /* Running. */
 
+static void note_in_cache(Span span, size_t bytes, bool writes) {
+    if (!span.host || span_is_on_host(span)) return;
+    profiler_note_copy((uint64_t)span.host & ~(span.kind == MEMORY_DEVICE ? WINDOW_HALF : 0), bytes, writes);
+}
+
 static CUresult run_transfer(const void *data, Context *context) {
     (void)context;
-    transfer_run(data);
-    if (profiling) profiling_copied(data);
+    const Plan *plan = data;
+    transfer_run(&plan->transfer);
+    if (!profiling) return CUDA_SUCCESS;
+    profiling_copied(&plan->transfer);
+    note_in_cache(plan->from, extent_bytes(plan->transfer.extent), false);
+    note_in_cache(plan->to, extent_bytes(plan->transfer.extent), true);
     return CUDA_SUCCESS;
 }
 
