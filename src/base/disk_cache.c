@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -128,7 +129,10 @@ static void write_entry(int shard, const Name *name, const void *bytes, size_t s
 
 void disk_cache_write(const uint64_t key[2], const void *bytes, size_t size) {
     Name name = name_for(key);
-    int shard = size < DISK_CACHE_SHARD_BYTES ? open_shard(&name, true) : -1;
+    struct rlimit largest_file = {0}; /* writing past it raises a signal */
+    getrlimit(RLIMIT_FSIZE, &largest_file);
+    int shard =
+        sizeof(uint64_t) + size < MIN(DISK_CACHE_SHARD_BYTES, largest_file.rlim_cur) ? open_shard(&name, true) : -1;
     if (shard < 0) return;
     prune(fcntl(shard, F_DUPFD_CLOEXEC, 0), sizeof(uint64_t) + size);
     write_entry(shard, &name, bytes, size);

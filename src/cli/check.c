@@ -41,8 +41,8 @@ static unsigned parse_kinds(const char *list) {
 }
 
 static void read_suppressions(Check *check, const char *path) {
-    char *text = read_file(path);
-    if (!text) quit("cannot read the suppressions in %s: %s", path, strerror(errno));
+    enum { MOST_BYTES = 1 << 20 };
+    const char *text = read_users_text(path, "suppressions", MOST_BYTES);
     unsigned line = suppressions_parse(&command_arena, &check->suppressions, text);
     if (line) quit("%s:%u: a suppression is a kind or `*`, and then a pattern, such as `race vendor/*`", path, line);
 }

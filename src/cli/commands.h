@@ -48,6 +48,7 @@ char option_letter(const Option *option);
 
 /* Stand-ins for the tools that the hook diverts. `tool` is the real one, and `argv` is what it was called with. */
 int wrap_nvcc(const char *tool, const char *const *argv);
+int wrap_ptxas(const char *tool, const char *const *argv);
 int wrap_linker(const char *tool, const char *const *argv);
 
 /* When set, the linker lists its input files in the file that this names. */

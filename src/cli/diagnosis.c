@@ -29,6 +29,7 @@ static const struct {
      "static shared memory ends at 48 KiB; for more, use extern __shared__ and cudaFuncSetAttribute"},
     {"(helper_(cuda|functions|math|timer|string)|cutil[a-z_]*)\\.h: No such file",
      "that header comes with NVIDIA's samples, not with the toolkit; add its folder with -I"},
+    {"null character.s. ignored", "the compiler cannot read a source saved as UTF-16; save it as UTF-8"},
     {"undefined reference to .(omp_|GOMP_)", "OpenMP needs -Xcompiler -fopenmp"},
     {"undefined reference to .main'", "none of the files defines main(); name the one that does too"},
     {"undefined reference to .nvrtc", "NVRTC needs -lnvrtc"},

@@ -7,10 +7,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -143,4 +148,26 @@ int capture(const char *program, const char *const *argv, int fd, void (*before)
 const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder == '/' && access(folder, W_OK) == 0 ? folder : "/tmp";
+}
+
+const char *scratch_name(void) {
+    uint64_t random = 0;
+    if (getrandom(&random, sizeof random, 0) < 0) quit("cannot get random bytes: %s", strerror(errno));
+    return text_format("%s/lockstep-%" PRIx64, temporary_folder(), random);
+}
+
+const char *scratch_make(const char *path) {
+    if (mkdir(path, S_IRWXU)) quit("cannot make %s: %s; set TMPDIR to a folder of yours", path, strerror(errno));
+    return path;
+}
+
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void scratch_remove(const char *path) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -35,3 +35,9 @@ int capture(const char *program, const char *const *argv, int fd, void (*before)
 int shell_status(int wait_status);
 
 const char *temporary_folder(void);
+
+/* A private temporary folder, in steps: a new name for one; making it, or quitting; and removing it with all it holds.
+ */
+const char *scratch_name(void);
+const char *scratch_make(const char *path);
+void scratch_remove(const char *path);

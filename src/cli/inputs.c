@@ -2,6 +2,8 @@
  * is part of the hash, so an edit is seen even when the size and the modification time are put back. */
 #include "cli/inputs.h"
 
+#include "base/toolkit.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,12 +48,25 @@ static const char *included_name(const char *path, const char *folder) {
     return *rest == '/' || ends_with(folder, "/") ? rest + strspn(rest, "/") : NULL;
 }
 
+/* The same for a header of the system's, whose search folders we are not told. */
+static const char *system_name(const char *path) {
+    const char *name = NULL;
+    for (const char *at = path; (at = strstr(at, "/include/")); at++) name = at + strlen("/include/");
+    return name && !starts_with(name, "c++/") && !strstr(name, "bits/") ? name : NULL;
+}
+
 void inputs_add_rivals(Words *inputs, const Words *search_folders) {
+    Words homes = {0}; /* "name" is first looked for beside the file that includes it */
+    words_add_all(&homes, search_folders->items);
+    vec_each(input, inputs)
+        if (!is_in_toolkit(*input)) add_input(&homes, path_folder(*input));
     for (uint32_t i = 0, count = inputs->count; i < count; i++) {
+        const char *path = inputs->items[i], *name = is_in_toolkit(path) ? system_name(path) : NULL;
+        if (name)
+            vec_each(other, search_folders) words_add(inputs, text_format("%s/%s", *other, name));
         vec_each(home, search_folders) {
-            const char *name = included_name(inputs->items[i], *home);
-            if (!name) continue;
-            vec_each(other, search_folders) add_input(inputs, text_format("%s/%s", *other, name));
+            if (!(name = included_name(path, *home))) continue;
+            vec_each(other, &homes) words_add(inputs, text_format("%s/%s", *other, name));
         }
     }
 }
@@ -69,24 +84,28 @@ static bool is_later(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-bool inputs_save(const char *path, const Words *inputs, struct timespec build_start) {
-    const char *draft = text_format("%s.new", path);
-    FILE *file = fopen(draft, "we");
-    if (!file) return false;
+static int by_path(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
+
+const char *inputs_record(const Words *inputs, struct timespec build_start) {
+    qsort(inputs->items, inputs->count, sizeof *inputs->items, by_path);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file) return NULL;
     bool is_settled = true;
     vec_each(input, inputs) {
+        if (input > inputs->items && !strcmp(input[-1], *input)) continue;
         struct timespec changed = {0};
         fprintf(file, "%" PRIx64 " %s\n", stamp(*input, &changed), *input);
         is_settled &= !is_later(changed, build_start);
     }
-    if (fclose(file) == 0 && is_settled && rename(draft, path) == 0) return true;
-    remove(draft);
-    return false;
+    const char *record = fclose(file) == 0 && is_settled ? text_format("%s", text) : NULL;
+    free(text);
+    return record;
 }
 
-bool inputs_are_unchanged(const char *path) {
-    char *rest = read_file(path);
-    if (!rest || !*rest) return false;
+bool inputs_are_unchanged(const char *record) {
+    char *rest = text_format("%s", record);
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
         char *input;
         struct timespec changed;

@@ -12,7 +12,7 @@ void inputs_from_linker(Words *inputs, const char *rules);
 /* Adds the paths where a new header would be found in place of one of the inputs. */
 void inputs_add_rivals(Words *inputs, const Words *search_folders);
 
-/* Records each input's state, which may be that it is absent. Fails if one has changed since `build_start`. */
-bool inputs_save(const char *path, const Words *inputs, struct timespec build_start);
+/* Each input's state, which may be that it is absent. NULL if one has changed since `build_start`. */
+const char *inputs_record(const Words *inputs, struct timespec build_start);
 
-bool inputs_are_unchanged(const char *path);
+bool inputs_are_unchanged(const char *record);

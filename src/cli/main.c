@@ -34,6 +34,7 @@ int main(int argc, char **argv) {
     }
     if (argc > 3 && !strcmp(argv[1], HOOK_NVCC_OPTION)) return wrap_nvcc(argv[2], (const char *const *)argv + 3);
     if (argc > 3 && !strcmp(argv[1], HOOK_LINKER_OPTION)) return wrap_linker(argv[2], (const char *const *)argv + 3);
+    if (argc > 3 && !strcmp(argv[1], HOOK_PTXAS_OPTION)) return wrap_ptxas(argv[2], (const char *const *)argv + 3);
     if (!strcmp(argv[1], "help") && argc > 2) return dispatch(2, (char *[]){argv[2], "--help", NULL});
     if (is_one_of(argv[1], "--help -h help")) return help_print(stdout);
     if (is_one_of(argv[1], "--version -V")) return puts("lockstep " LOCKSTEP_VERSION) < 0;

@@ -6,6 +6,7 @@
 #include "cli/driver.h"
 #include "cli/environment.h"
 #include "cli/help.h"
+#include "cli/stand_ins.h"
 #include "hook/hook.h"
 
 #include <stdio.h>
@@ -114,7 +115,8 @@ int wrap_nvcc(const char *tool, const char *const *argv) {
     if (args.count > 1) args = with_host_lines(&args);
 
     const char *messages = "";
-    int status = compile(tool, &args, &messages);
+    StandIns stand_ins = stand_ins_make(&args);
+    int status = stand_ins_finish(&stand_ins, compile(tool, &args, &messages));
     fputs(messages, stderr);
     if (status) {
         journal_record(JOURNAL_COMPILE_ERROR, diagnose_first_error(messages));

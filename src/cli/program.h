@@ -1,19 +1,17 @@
-/* Programs that `lockstep run` builds from source, and the cache that keeps them. */
+/* Programs that `lockstep run` builds from source. */
 #pragma once
 
 #include "cli/text.h"
 
 typedef struct {
     Words sources, flags; /* for nvcc */
-    const char *folder;   /* its own, within the cache */
-    bool is_temporary;    /* there is no usable cache */
+    const char *scratch;  /* where it is built, if it has to be */
 } Program;
 
-/* Checks the sources and makes the program's folder, or quits. */
+/* Checks the sources, or quits. */
 void program_open(Program *program);
 
-/* Builds the program unless it is up to date, and returns nvcc's status. */
-int program_build(const Program *program);
+/* Builds the program unless it is up to date, and returns nvcc's status. For the process that will execute it. */
+int program_build(const Program *program, const char **executable);
 
-const char *program_executable(const Program *program);
 void program_close(const Program *program);

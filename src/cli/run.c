@@ -26,10 +26,11 @@ static void build_and_execute(void *data) {
     const Child *child = data;
     const Program *program = &child->options->program;
     const char *const *argv = child->options->argv.items;
-    int status = program->sources.count ? program_build(program) : 0;
+    const char *executable = argv[0];
+    int status = program->sources.count ? program_build(program, &executable) : 0;
     if (status) _exit(status);
     *child->started = true;
-    execute(program->sources.count ? program_executable(program) : argv[0], argv);
+    execute(executable, argv);
 }
 
 static const char *start_journal(void) {
@@ -127,9 +128,9 @@ int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *reco
     record.events[JOURNAL_RUNNING] = most_exact(&record.events[JOURNAL_RUNNING]);
     journal_count_launches(record.launches);
     unlink(journal);
-    program_close(&options.program);
 
     if (conclude) conclude(data, &record);
+    program_close(&options.program);
     explain(&record, options.limits);
     if (summary && (!outcome_write_summary(&record, summary) || fclose(summary)))
         quit("cannot write the summary to %s: %s", options.summary_path, strerror(errno));

@@ -90,11 +90,6 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     return true;
 }
 
-static bool has_extension(const char *arg, const char *extensions) {
-    const char *dot = strrchr(path_name(arg), '.');
-    return dot && *arg != '-' && is_one_of(dot, extensions);
-}
-
 static bool is_source(const char *arg) { return has_extension(arg, ".cu .CU .cpp .cc .cxx .c .o .a"); }
 
 /* Takes what follows the options, starting at a source. The first "--" ends nvcc's part, if there is one. */

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,28 +62,57 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+bool has_extension(const char *arg, const char *extensions) {
+    const char *dot = strrchr(path_name(arg), '.');
+    return dot && *arg != '-' && is_one_of(dot, extensions);
+}
+
 const char *path_folder(const char *path) { return dirname(text_format("%s", path)); }
 
 bool path_exists(const char *path) { return access(path, F_OK) == 0; }
 
-char *read_all(int fd) {
+/* Stops once it has more than `most_bytes`. */
+static char *read_up_to(int fd, size_t most_bytes, size_t *length) {
     Vec(char) text = {0};
-    for (;;) {
+    for (ssize_t got = 1; text.count <= most_bytes && (got > 0 || (got < 0 && errno == EINTR));) {
         while (text.capacity - text.count < BUFSIZ)
             text.items = vec_grow(&command_arena, text.items, &text.capacity, 1);
-        ssize_t length = read(fd, text.items + text.count, text.capacity - text.count - 1);
-        if (length > 0)
-            text.count += (uint32_t)length;
-        else if (length == 0 || errno != EINTR)
-            return text.items;
+        got = read(fd, text.items + text.count, text.capacity - text.count - 1);
+        if (got > 0) text.count += (uint32_t)got;
+        if (got == 0) errno = 0;
     }
+    *length = text.count;
+    return text.items;
 }
+
+char *read_all(int fd) { return read_up_to(fd, SIZE_MAX, &(size_t){0}); }
 
 char *read_file(const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return NULL;
     char *text = read_all(fd);
     close(fd);
+    return text;
+}
+
+char *read_users_text(const char *path, const char *what, size_t most_bytes) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    size_t length = 0;
+    char *text = fd < 0 ? NULL : read_up_to(fd, most_bytes, &length);
+    if (length > most_bytes)
+        quit("cannot read the %s in %s: it is over the limit of %zu KiB", what, path, most_bytes >> 10);
+    if (!text || errno) quit("cannot read the %s in %s: %s", what, path, strerror(errno));
+    close(fd);
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
+        size_t room = 2 * length;
+        char *wide = text, *end = text = arena_array(&command_arena, char, room + 1);
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        if (converter == (iconv_t)-1 || iconv(converter, &wide, &length, &end, &room) == (size_t)-1)
+            quit("cannot read the %s in %s as UTF-16; save it as UTF-8", what, path);
+        iconv_close(converter);
+        length = (size_t)(end - text);
+    }
+    if (strlen(text) < length) quit("cannot read the %s in %s: it is not text; save it as UTF-8", what, path);
     return text;
 }
 

@@ -24,11 +24,17 @@ const char *path_name(const char *path);
 const char *path_folder(const char *path);
 bool path_exists(const char *path);
 
+/* Whether `arg` is no option, and ends in one of the space-separated `extensions`. */
+bool has_extension(const char *arg, const char *extensions);
+
 /* Everything up to the end of input, and a NUL. */
 char *read_all(int fd);
 
 /* NULL if the file cannot be opened. */
 char *read_file(const char *path);
+
+/* A text file or pipe that the user named, with UTF-16 turned into UTF-8. Quits if there is a fault, naming `what`. */
+char *read_users_text(const char *path, const char *what, size_t most_bytes);
 
 /* A list that ends in NULL once it has a word, so it can serve as an argv. */
 typedef Vec(const char *) Words;

@@ -34,6 +34,7 @@ static bool is_linker(const char *name) {
 static void divert_tool(int argc, char **argv, char **environment) {
     const char *name = argc ? basename(argv[0]) : "";
     char *option = !strcmp(name, "nvcc") ? HOOK_NVCC_OPTION : is_linker(name) ? HOOK_LINKER_OPTION : NULL;
+    if (!strcmp(name, "ptxas") && getenv(HOOK_PTXAS_VARIABLE)) option = HOOK_PTXAS_OPTION;
     const char *real_tool = getenv(HOOK_PASS_VARIABLE);
     if (!option || (real_tool && strtol(real_tool, NULL, 10) == getpid())) return;
 

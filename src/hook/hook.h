@@ -10,6 +10,10 @@
 /* A diverted tool becomes `lockstep OPTION PATH ARGV...`. */
 #define HOOK_NVCC_OPTION "--as-nvcc"
 #define HOOK_LINKER_OPTION "--as-linker"
+#define HOOK_PTXAS_OPTION "--as-ptxas"
+
+/* ptxas is diverted only when this is set. */
+#define HOOK_PTXAS_VARIABLE "LOCKSTEP_MEND_PTX"
 
 /* Holds the id of the one process that is not to be diverted. */
 #define HOOK_PASS_VARIABLE "LOCKSTEP_REAL_TOOL"

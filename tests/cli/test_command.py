@@ -45,11 +45,6 @@ class Help(CommandTest):
                 self.assertIn(message, result.stderr)
                 self.assertEqual(result.stdout, "")
 
-    def test_a_file_name_never_reaches_a_shell(self):
-        self.write("$(touch marker).cu", "int main() {}")
-        self.assertIn("contains $", self.lockstep("run", "$(touch marker).cu", status=125).stderr)
-        self.assertFalse((self.folder / "marker").exists())
-
     def test_info(self):
         output = self.lockstep("info", LOCKSTEP_DEVICES="2").stdout
         self.assertRegex(output, r"device 1 .*lockstep")

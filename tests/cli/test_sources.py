@@ -1,5 +1,6 @@
 """`lockstep run FILE.cu`: building, and knowing when to build again."""
 
+import json
 import os
 import unittest
 
@@ -72,6 +73,23 @@ class Sources(CommandTest):
         self.write("week 1: é/it's #1.CU", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1"))
         result = self.lockstep("run", "week 1: é/it's #1.CU", LOCKSTEP_CACHE="/dev/null/cache")
         self.assertEqual(result.stdout, "hi\n")
+
+    def test_paths_that_a_shell_would_read(self):
+        odd = 'say "hi", $(touch marker) `touch marker` \\'
+        text = (
+            '#include "near.h"\r\n#include "far.h"\r\n__global__ void k(int *p) { p[NEAR + FAR] = 1; } // <b>표시\r\n'
+        )
+        text += "int main() { int *p; cudaMalloc(&p, 4); k<<<1, 1>>>(p); return cudaFree(p); }"
+        self.write(f"{odd}/{odd}.cu", text.encode("cp949"))
+        self.write(f"{odd}/near.h", "#define NEAR 1")
+        self.write(f"{odd} headers/far.h", "#define FAR 2")
+        self.lockstep("cc", "-c", f"-I{odd} headers", f"{odd}/{odd}.cu", "-o", f"{odd}/{odd}.o")
+        result = self.lockstep("check", "--json", f"{odd}.json", f"{odd}/{odd}.o", status=1)
+        (finding,) = json.loads((self.folder / f"{odd}.json").read_text())["findings"]
+        self.assertEqual((finding["kind"], finding["line"]), ("out-of-bounds", 3))
+        self.assertTrue(finding["file"].endswith(f"{odd}/{odd}.cu"), finding["file"])
+        self.assertIn("p[NEAR + FAR] = 1; } // <b>", result.stderr)
+        self.assertEqual(list(self.folder.rglob("marker")), [])
 
     def test_compile_error_shows_nvccs_message_and_hints(self):
         self.write("slips.cu", "texture<float> t;\n__global__ void k(int) {}\nint main() { k<<6, 6>>(1); }\n")
