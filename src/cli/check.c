@@ -70,12 +70,6 @@ static const char *start_log(void) {
     return path;
 }
 
-static void write_file(FILE *file, const char *path, json_t *document) {
-    bool written = document && !json_dumpf(document, file, JSON_INDENT(2)) && fputc('\n', file) != EOF;
-    if (fclose(file) || !written) quit("cannot write the findings to %s: %s", path, strerror(errno));
-    json_decref(document);
-}
-
 static void conclude(void *data, RunRecord *record) {
     Check *check = data;
     Report report = report_read(&command_arena, read_file(check->log_path), look_up_addresses, own_path("lib"));
@@ -86,8 +80,9 @@ static void conclude(void *data, RunRecord *record) {
         words_add(&record->events[JOURNAL_FINDING], report_headline(&command_arena, finding));
     }
     if (record->started) report_print(&report, record->launches, stderr);
-    if (check->json) write_file(check->json, check->json_path, report_as_json(&report, record->launches));
-    if (check->sarif) write_file(check->sarif, check->sarif_path, report_as_sarif(&report, LOCKSTEP_VERSION));
+    if (check->json) write_json(check->json, check->json_path, "findings", report_as_json(&report, record->launches));
+    if (check->sarif)
+        write_json(check->sarif, check->sarif_path, "findings", report_as_sarif(&report, LOCKSTEP_VERSION));
 }
 
 static int run(int argc, char **argv) {

@@ -44,6 +44,7 @@ Driver driver_open(void) {
     }
     return (Driver){
         .path = path,
+        .library = library,
         .device_count = require(library, "cuDeviceGetCount"),
         .device = require(library, "cuDeviceGet"),
         .name = require(library, "cuDeviceGetName"),
@@ -51,6 +52,8 @@ Driver driver_open(void) {
         .attribute = require(library, "cuDeviceGetAttribute"),
     };
 }
+
+void *driver_function(const Driver *driver, const char *name) { return require(driver->library, name); }
 
 const char *driver_device_name(const Driver *driver, int ordinal) {
     CUdevice device = 0;

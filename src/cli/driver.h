@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *path;
+    void *library;
     __typeof__(cuDeviceGetCount) *device_count;
     __typeof__(cuDeviceGet) *device;
     __typeof__(cuDeviceGetName) *name;
@@ -26,6 +27,9 @@ void require_gpu(const char *advice);
 /* Before a run: quits if the device or model that was asked for is not there. If none was, a terminal is told which
  * device it is. */
 void driver_choose(bool names_model);
+
+/* Any other entry point, or quits. */
+void *driver_function(const Driver *driver, const char *name);
 
 const char *driver_device_name(const Driver *driver, int ordinal);
 int driver_attribute(const Driver *driver, int ordinal, CUdevice_attribute attribute);

@@ -64,6 +64,13 @@ FILE *open_output(const char *path, const char *what) {
     return file;
 }
 
+void write_json(FILE *file, const char *path, const char *what, json_t *document) {
+    bool written =
+        document && !json_dumpf(document, file, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) && fputc('\n', file) != EOF;
+    if (fclose(file) || !written) quit("cannot write the %s to %s: %s", what, path, strerror(errno));
+    json_decref(document);
+}
+
 const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count) {
     Words argv = {0};
     words_add_all(&argv, (const char *[]){"addr2line", "--addresses", "--functions", "--inlines", "-e", object, NULL});

@@ -29,7 +29,7 @@ typedef struct {
     double size;
 } Unit;
 
-static const Unit time_units[] = {{"ms", 1e-3}, {"s", 1}, {"m min", 60}, {"h", 3600}, {0}};
+static const Unit time_units[] = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m min", 60}, {"h", 3600}, {0}};
 static const Unit memory_units[] = {
     {"b", 1}, {"k kb kib", 0x1p10}, {"m mb mib", 0x1p20}, {"g gb gib", 0x1p30}, {"t tb tib", 0x1p40}, {0}};
 
@@ -43,6 +43,9 @@ static double parse_quantity(const char *text, const Unit *units, double bare) {
         if (is_one_of(name, units->names)) size = units->size;
     return number > 0 && number * size < 0x1p63 ? number * size : 0;
 }
+
+double parse_seconds(const char *text) { return parse_quantity(text, time_units, 1); }
+uint64_t parse_bytes(const char *text) { return (uint64_t)parse_quantity(text, memory_units, 1); }
 
 static void set_seed(const char *text) {
     char *end;
@@ -78,11 +81,11 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     case 's': run->summary_path = optarg; break;
     case 'r': run->require_launch = true; break;
     case 't':
-        run->limits.seconds = parse_quantity(optarg, time_units, 1);
+        run->limits.seconds = parse_seconds(optarg);
         if (!run->limits.seconds) quit("--timeout takes a time such as 30, 500ms or 2m, not `%s`", optarg);
         break;
     case 'm':
-        run->limits.bytes = (uint64_t)parse_quantity(optarg, memory_units, 1);
+        run->limits.bytes = parse_bytes(optarg);
         if (run->limits.bytes < 1 << 20) quit("--memory takes a size from 1M up, such as 512M or 4G, not `%s`", optarg);
         break;
     default: return false;

@@ -61,6 +61,9 @@ json_t *profile_caveats(const Profile *profile);
 /* For `compare`: the time of the kernel of that name on the GPU, or a negative number. */
 double measured_kernel_us(const Profile *profile, const KernelSummary *kernel);
 
+/* text.c */
+void print_wrapped(FILE *out, int indent, const char *text);
+
 /* json.c: everything but the lists that grow with the run. */
 json_t *profile_summary(const Profile *profile);
 

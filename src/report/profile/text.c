@@ -18,7 +18,7 @@ static const char *shown(Arena *arena, const char *text, size_t most) {
     return copy;
 }
 
-static void print_wrapped(FILE *out, int indent, const char *text) {
+void print_wrapped(FILE *out, int indent, const char *text) {
     for (size_t room = (size_t)(WIDTH - indent), length; *text; text += length + strspn(text + length, " ")) {
         length = strlen(text);
         const char *space = length > room ? memrchr(text, ' ', room + 1) : NULL;

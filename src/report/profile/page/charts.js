@@ -59,7 +59,8 @@ const stateColour = (name) => STATE_COLOURS.get(name) ?? "#999";
 
 /* Each warp is a list of states and their lengths in cycles. */
 function warpsView(schedule) {
-  const { warps, states } = schedule, labels = 60, rowHeight = clamp(Math.floor(400 / warps.length), 5, 16);
+  const { states } = schedule, warps = schedule.warps.filter((warp) => warp.some((x, i) => i % 2 === 0 && states[x] !== "idle"));
+  const labels = 60, rowHeight = clamp(Math.floor(400 / warps.length), 5, 16);
   const height = AXIS_HEIGHT + rowHeight * warps.length, seen = new Set();
   let cycles = schedule.cycles, from = 0;
   for (const warp of warps) for (let i = 0; i < warp.length; i += 2) seen.add(states[warp[i]]);

@@ -137,6 +137,7 @@ function sourceView(kernel, file, lines) {
 function sourceViews(kernel) {
   const files = new Map();
   for (const line of kernel.lines) files.set(line.file, [...(files.get(line.file) ?? []), line]);
+  if (files.size > 1 && files.get(null)?.every((line) => line.stall_share < 0.01)) files.delete(null);
   return [...files].map(([file, lines]) => sourceView(kernel, file, lines));
 }
 
@@ -146,11 +147,12 @@ function facts(launch) {
   const fact = (label, value, note) => element("div.fact", {}, element("span.soft", {}, label), element("b", {}, value), element("span.soft", {}, note));
   const busy = launch.utilization?.[launch.bottleneck];
   return element("div.facts", {},
-    fact("Time", time(launch.time_us), launch.waves !== undefined && `${figure(launch.waves)} waves of blocks`),
+    fact("Time", time(launch.time_us), launch.waves !== undefined && `${figure(launch.waves)} waves`),
     fact("Bound by", launch.bottleneck, busy !== undefined && `${percent(busy)} busy`),
     launch.occupancy !== undefined && [
-      fact("Occupancy", percent(launch.occupancy), `limited by ${launch.occupancy_limit}`),
-      fact("Latency hidden", percent(launch.latency_hidden), `${launch.active_lanes.toFixed(1)} of 32 lanes active`),
+      fact("Occupancy", percent(launch.occupancy), `limit: ${launch.occupancy_limit}`),
+      fact("Latency hidden", percent(launch.latency_hidden), `${launch.blocks_per_sm} blocks an SM`),
+      fact("Active lanes", launch.active_lanes.toFixed(1), "of 32"),
       fact("Registers", launch.registers, `${bytes(launch.shared_bytes)} shared`),
     ],
     fact("DRAM traffic", bytes(launch.dram_bytes ?? 0), `${figure((launch.dram_bytes ?? 0) / launch.time_us / 1e3)} GB/s`));
