@@ -104,13 +104,13 @@ static uint64_t signature_of(const Study *study, const Recording *recording) {
                         launch->dynamic_shared_bytes,
                         (uint64_t)launch->carveout,
                         (uint64_t)(100 * log1p(dram_bytes(recording))),
-                        (uint64_t)(20 * log1p((double)recording->hottest_atomics))};
+                        (uint64_t)(20 * log1p(recording->hottest_atomics))};
     size_t exact_bytes = (size_t)((const char *)recording->dram - (const char *)recording->blocks);
     return XXH3_64bits_withSeed(recording->blocks, exact_bytes, XXH3_64bits(facts, sizeof facts));
 }
 
 static void find_features(const Recording *recording, double features[FEATURE_COUNT]) {
-    double units = (double)recording->hottest_atomics;
+    double units = recording->hottest_atomics;
     for (uint32_t i = 0; i < recording->listing->tally_count; i++) units += (double)recording->accesses[i].units;
     features[FEATURE_OPS] = (double)recording->all_ops;
     features[FEATURE_UNITS] = units;

@@ -40,7 +40,9 @@ static Found split_address(const Draft *draft, IrInst *inst, IrInst *address, Pr
 static uint32_t atomic_flags(const Draft *draft, const IrInst *atomic) {
     bool is_float = atomic->kind == IR_ATOMIC_FADD, combines = atomic->kind <= IR_ATOMIC_MAX_U;
     if (atomic->space != IR_SHARED)
-        return combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE : 0;
+        return is_float                                                       ? ACCESS_FLOAT
+               : combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE
+                                                                              : 0;
     if (is_float || (atomic->type == IR_I64 && combines)) return ACCESS_RETRIES;
     bool counts = atomic->kind == IR_ATOMIC_ADD && ir_is_const(atomic->args[IR_VALUES], 1) && !draft->uses[atomic->id];
     if (counts) return ACCESS_COUNTS;

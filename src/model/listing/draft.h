@@ -12,8 +12,8 @@ enum { KNOWN_BITS = 4 }; /* enough to see 16-byte alignment */
 typedef struct {
     bool varies; /* between the lanes of a warp */
     uint8_t known, residue;
-    bool needed;
-    const char *recipe; /* empty if it is folded into its users, which then wait for its inputs */
+    bool needed, guards; /* the second: a branch tests it */
+    const char *recipe;  /* empty if it is folded into its users, which then wait for its inputs */
     IrInstList inputs;
     uint16_t flops;
     IrInst *base, *merged_into; /* of an access */
@@ -41,6 +41,7 @@ typedef struct {
     IrBlock *successors[2];
     uint32_t size;
     bool is_plain; /* all of it can be predicated */
+    bool accesses_before_test;
 } Region;
 
 typedef struct {

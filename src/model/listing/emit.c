@@ -81,6 +81,10 @@ static unsigned registers_for(const Draft *draft, const IrInst *inst) {
 static void emit_recipe(Draft *draft, DraftOps *ops, const IrInst *inst, uint32_t result) {
     const Choice *choice = choice_of(draft, inst);
     const IrInst *branch = inst->block->last;
+    const IrBlock *from = inst->block->predecessors.count == 1 ? inst->block->predecessors.items[0] : NULL;
+    bool is_predicated =
+        from && draft->owners[from->id] == draft->owners[inst->block->id] && from->id < inst->block->id;
+    const IrInst *guard = is_predicated && !ir_has(inst, OP_LEAF) ? from->last : NULL;
     uint32_t chain = 0, access = choice->first_access;
     for (const char *letter = choice->recipe; letter && *letter; letter++, result++) {
         bool beside = *letter == ',';
@@ -92,6 +96,7 @@ static void emit_recipe(Draft *draft, DraftOps *ops, const IrInst *inst, uint32_
             add_source(&op, chain, false);
         else if (*letter != 'u')
             add_inputs(draft, &op, inst, false, 0);
+        if (!chain && guard) add_inputs(draft, &op, guard, false, 0);
         if (result == choice->result) {
             op.width = (uint8_t)registers_for(draft, inst);
             op.op.flops = choice->flops;

@@ -51,6 +51,7 @@ enum {
     ACCESS_TILE = 1 << 5,       /* each lane names a row of a matrix tile */
     ACCESS_BACKGROUND = 1 << 6, /* cp.async: no register waits for it */
     ACCESS_READ_ONLY = 1 << 7,
+    ACCESS_FLOAT = 1 << 8, /* an atomic addition of floats */
 };
 
 /* Accesses at constant distances from one address, which the kernel reports once for all of them. */

@@ -16,6 +16,7 @@ static Region *new_region(const Draft *draft, IrBlock *block) {
         for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
             region->size += *letter != ',' && *letter != 'k';
             region->is_plain &= !strchr("bBFxv", *letter);
+            region->accesses_before_test |= *letter == 'M' && block->successor_count > 1;
         }
     }
     return region;
@@ -43,7 +44,8 @@ static IrBlock *short_side(Region *const *regions, const Region *region, unsigne
     const IrBlock *head = region->successors[side];
     if (!is_reached_only_from(regions, head, region)) return NULL;
     const Region *path = regions[head->id];
-    bool is_short = path->is_plain && path->size <= LONGEST_PREDICATED && !path->successors[1];
+    bool is_short = path->is_plain && !(path->accesses_before_test && path->members.count > 1) &&
+                    path->size <= LONGEST_PREDICATED && !path->successors[1];
     return is_short && !only_exits(path->successors[0]) ? path->successors[0] : NULL;
 }
 
@@ -97,7 +99,7 @@ static void end_region(Draft *draft, const Region *region, ListedBlock *listed) 
     bool leaves = only_exits(region->successors[0]) || only_exits(region->successors[1]);
     bool repeats = MIN(region->successors[0]->id, region->successors[1]->id) <= region->members.items[0]->id;
     /* Lanes that may part are told where to meet again. */
-    choice->recipe = choice->varies && !leaves && !repeats ? ",u,ub" : "b";
+    choice->recipe = choice->varies && !leaves && !repeats ? ",ubb" : "b";
 }
 
 void draft_predicate(Draft *draft) {

@@ -81,8 +81,8 @@ static const char *select_division(const Selection *s) {
     if (inst->type == IR_I64)
         return "bcsacw,mamw,i,imw,w,waiwamamw,a,iw,mw,w,waiwaiw,w,waiwamam,a,i,a,aa,i,aa,a,a,aaa,a,aa,a,a,a,i,ib";
     if (divisor->op == IR_const) return divides ? "wa,a" : "wa,am";
-    if (loop && !ir_in_loop(loop, divisor->block)) return is_signed ? "awimaiai,a,a,i,a" : "wimaiai,a";
-    return is_signed ? "acsic,i,i,a,amwwimaiaii,a,a,a" : "csic,i,i,amwwimaiaia";
+    if (loop && !ir_in_loop(loop, divisor->block)) return is_signed ? "awimpipi,a,i,i,a" : "wimpipi,a";
+    return is_signed ? "acsic,i,i,a,imwwimpipii,a,a,i" : "csic,i,i,amwwimpipia";
 }
 
 static const char *select_logic(const Selection *s) {
@@ -90,15 +90,24 @@ static const char *select_logic(const Selection *s) {
     bool wide = inst->type == IR_I64;
     for (uint32_t i = 0; i < 2; i++) {
         const IrInst *x = inst->args[i];
-        if (inst->type == IR_I1 && (x->op == IR_const || (ir_has(x, OP_COMPARES) && is_own(s, x))))
+        if (inst->type == IR_I1 && (x->op == IR_const || (ir_has(x, OP_COMPARES) && is_own(s, x)))) {
+            choice_of(s->draft, inst->args[x->op == IR_const ? !i : i])->guards = s->choice->guards;
             return with_arguments(s, "");
+        }
         if (is_logic(x) && is_own(s, x)) return folding(s, i, wide ? "a,a" : "a");
     }
     return with_arguments(s, wide ? "a,a" : "a");
 }
 
+/* An instruction has room for only the upper half of a double, so others take two moves. */
+static const char *float_recipe(const IrInst *inst) {
+    for (uint32_t i = 0; inst->type == IR_I64 && i < inst->arg_count; i++)
+        if (inst->args[i]->op == IR_const && (uint32_t)inst->args[i]->imm) return ",u,ud";
+    return inst->type == IR_I64 ? "d" : "f";
+}
+
 static const char *select_float_sum(const Selection *s) {
-    const char *recipe = s->inst->type == IR_I64 ? "d" : "f";
+    const char *recipe = float_recipe(s->inst);
     for (uint32_t i = 0; i < 2; i++) {
         const IrInst *x = s->inst->args[i];
         if (x->op != IR_fmul || !(x->flags & s->inst->flags & IR_CONTRACT) || !is_own(s, x)) continue;
@@ -126,7 +135,7 @@ static const char *select_memory(const Selection *s) {
     uint32_t flags =
         s->draft->listing->probes.items[s->draft->listing->accesses.items[s->choice->first_access].probe].flags;
     if (flags & ACCESS_ONE_LANE) return s->draft->uses[inst->id] ? "vc,c,aMx,a,ca" : "vc,c,aM";
-    return flags & ACCESS_RETRIES ? ",ufMab,u" : "M";
+    return flags & ACCESS_RETRIES ? ",ufMabb" : "M";
 }
 
 static const char *select_builtin(const Selection *s) {
@@ -176,7 +185,7 @@ static const char *select_plain(const Selection *s) {
     case IR_zext: return inst->args[0]->type == IR_I1 ? "a" : "";
     case IR_sext: return inst->args[0]->op == IR_result && inst->type != IR_I64 ? "" : "a";
     case IR_fma: s->choice->flops++; /* fall through */
-    case IR_fmul: s->choice->flops++; return wide ? "d" : "f";
+    case IR_fmul: s->choice->flops++; return float_recipe(inst);
     case IR_phi:
     case IR_result:
     case IR_trunc:
@@ -191,7 +200,9 @@ static const char *select_plain(const Selection *s) {
     case IR_shuffle: return "x";
     case IR_clock: return "r";
     case IR_exit: return only_exits(inst->block) ? "" : "b";
-    case IR_branch: return ""; /* regions.c decides whether it stays one */
+    case IR_branch:
+        choice_of(s->draft, inst->args[0])->guards = true;
+        return ""; /* regions.c decides whether it stays one */
     default: return wide ? "a,a" : "a";
     }
 }
@@ -243,7 +254,7 @@ static const char *select_whole(const Selection *s, const PtxForm *form) {
         if (!ptx_type_in(form->types[0], rows[i].types) || !form_is(form, rows[i].opcode)) continue;
         if (rows[i].modifier && !form_has(form, rows[i].modifier)) continue;
         /* Only a denormal needs the scaling around a special function. */
-        if (!strncmp(rows[i].recipe, "afsf", 4) && form_has(form, "ftz")) return form_is(form, "div") ? "sf" : "s";
+        if (!strncmp(rows[i].recipe, "pfsf", 4) && form_has(form, "ftz")) return form_is(form, "div") ? "sf" : "s";
         if (strlen(rows[i].recipe) == 1 && strchr("fdh", rows[i].recipe[0]) && !form_is(form, "setp"))
             s->choice->flops = (form_is(form, "fma") || form_is(form, "mad") ? 2 : 1) *
                                (ptx_type_in(form->types[0], T(f16x2) | T(bf16x2) | T(f32x2)) ? 2 : 1);
@@ -285,6 +296,10 @@ static bool is_plain_arithmetic(const IrInst *inst) {
     return arithmetic && !has_same_site(inst, inst->previous);
 }
 
+static const char *as_guard(const char *recipe) {
+    return !strcmp(recipe, "a") ? "p" : !strcmp(recipe, "a,a") ? "ap" : !strcmp(recipe, "d") ? "dp" : recipe;
+}
+
 static void select_block(Draft *draft, const IrBlock *block) {
     for (IrInst *inst = block->last; inst && inst->op != IR_phi; inst = inst->previous) {
         Selection s = {draft, inst, choice_of(draft, inst)};
@@ -296,6 +311,7 @@ static void select_block(Draft *draft, const IrBlock *block) {
             inst = select_site(draft, inst, recipe);
         else
             s.choice->recipe = select_plain(&s);
+        if (s.choice->guards) choice_of(draft, inst)->recipe = as_guard(choice_of(draft, inst)->recipe);
     }
 }
 

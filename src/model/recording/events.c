@@ -31,9 +31,21 @@ static void record_shared(const Request *request, const Lanes *addresses) {
     record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes);
 }
 
-static void count_atomics(Recorder *recorder, uint64_t line, uint32_t passes) {
+/* A slice of L2 takes one sector at a time, and each further lane on the same address apart. */
+static void weigh_atomics(const Request *request, const Line *lines, uint32_t count) {
+    enum { SLICE_LINES = 4 };
+    Recorder *recorder = request->block->recorder;
+    const GpuTiming *t = recorder->recording->timing;
+    const Pattern *pattern = &request->state->pattern;
     if (!recorder->atomics && !(recorder->atomics = calloc(1 << ATOMIC_BUCKET_BITS, sizeof *recorder->atomics))) return;
-    recorder->atomics[line * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] += passes;
+    double again = request->probe->flags & ACCESS_FLOAT ? t->atomic_float_interval : t->atomic_address_interval;
+    for (const Line *line = lines; line < lines + count; line++) {
+        double cycles =
+            count_sectors(line->sectors) * t->atomic_address_interval + (pattern->passes - 1) * again / count;
+        if (count == 1) cycles = MAX(cycles, pattern->passes * again);
+        recorder->atomics[line->number / SLICE_LINES * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] +=
+            cycles;
+    }
 }
 
 /* `on_host` is memory that the GPU reaches over PCIe, and does not keep. */
@@ -114,7 +126,7 @@ static void record_global(const Request *request, const Probe *probe, const Lane
             undo_note(undo, &request->state->cursor, first + (uint64_t)run->start, run->bytes);
         if (probe->kind != ACCESS_ATOMIC) continue;
         recorder->accesses[request->accesses[i].tally].excess += pattern->passes - 1;
-        for (uint32_t k = 0; k < count; k++) count_atomics(recorder, lines[k].number, count == 1 ? pattern->passes : 1);
+        weigh_atomics(request, lines, count);
     }
 }
 

@@ -44,7 +44,9 @@ double l2_write_back(L2 *cache, double arrived_bytes, double dirtied_bytes) {
     double pushed_out = fmax(cache->used_bytes + arrived_bytes - capacity, 0);
     double old =
         pushed_out >= cache->used_bytes ? cache->dirty_bytes : cache->dirty_bytes * pushed_out / cache->used_bytes;
-    double own = arrived_bytes > capacity ? dirtied_bytes * (1 - capacity / arrived_bytes) : 0;
+    /* Clean lines go first, though not always. */
+    double read_share = arrived_bytes > dirtied_bytes ? 1 - dirtied_bytes / arrived_bytes : 0;
+    double own = fmax(dirtied_bytes - capacity * (1 - read_share / 3), 0);
     cache->used_bytes = fmin(cache->used_bytes + arrived_bytes, capacity);
     cache->dirty_bytes = fmin(cache->dirty_bytes + dirtied_bytes - old - own, capacity);
     return old + own;

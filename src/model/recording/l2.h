@@ -55,9 +55,9 @@ static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool
     L2Entry old = {.bits = atomic_load_explicit(place, memory_order_relaxed)}, entry = old;
     uint32_t now = atomic_load_explicit(&cache->clock, memory_order_relaxed), tag = (uint16_t)(mixed >> 24);
     uint32_t age = (now - old.stamp) & low_bits(L2_STAMP_BITS);
-    /* Sets fill unevenly, so some lines last half as long again, and some half as long. */
+    /* Sets fill unevenly, and not every line has a copy in both partitions, so some last twice as long as others. */
     uint32_t lifetime =
-        cache->capacity / 2 + (uint32_t)((uint64_t)((uint32_t)line.number * 0x9e3779b1U) * cache->capacity >> 32);
+        cache->capacity * 7 / 8 + (uint32_t)((uint64_t)((uint32_t)line.number * 0x9e3779b1U) * cache->capacity >> 32);
     bool is_there = old.valid && old.tag == tag && age <= lifetime;
     if (!is_there) entry = (L2Entry){.tag = tag, .wave = (wave - 1) & low_bits(L2_WAVE_BITS)};
     if (!is_there || age > cache->capacity / 4) {

@@ -22,8 +22,8 @@ typedef struct Recorder {
     AccessTally *accesses;
     DramTally *dram;
     ProbeState *probes;
-    uint64_t *atomics; /* by a hash of the line; NULL until there is one */
-    uint64_t longest_warp, all_ops;
+    double *atomics; /* cycles, by a hash of the place; NULL until there is one */
+    uint64_t all_ops, longest_warp, longest_warps;
 } Recorder;
 
 typedef struct {

@@ -7,6 +7,8 @@
 enum {
     SAMPLED_WAVES = 3,
     LEAST_SAMPLE = 24,      /* blocks, where there are as many */
+    LEAST_TRACED = 16,      /* blocks, so that there is a choice of small samples */
+    MOST_WEIGHED = 1 << 15, /* blocks */
     TRACED_OPS = 200 << 10, /* in the whole sample; and for each SM that has work, so many more: */
     TRACED_OPS_BY_SM = 8 << 10,
 };
@@ -24,7 +26,8 @@ static uint32_t sample_size(uint64_t blocks, uint32_t resident) {
 
 /* One block from each stretch of the grid, at a place that does not fall in step with its rows. */
 static BlockTrace *sample_of(const Recording *recording, uint64_t block) {
-    uint64_t count = recording->sample_count, blocks = recording->block_count;
+    uint64_t count = recording->traced_count, samples = count / recording->sample_count,
+             blocks = recording->block_count;
     uint64_t stretch = divide_up(blocks, count), which = block / stretch, first = which * stretch;
     if (blocks < UINT32_MAX) {
         which = block * count / blocks;
@@ -32,7 +35,8 @@ static BlockTrace *sample_of(const Recording *recording, uint64_t block) {
         stretch = divide_up((which + 1) * blocks, count) - first;
     }
     uint64_t place = (uint64_t)((unsigned __int128)((which + 1) * UINT64_C(0x9e3779b97f4a7c15)) * stretch >> 64);
-    return block == first + place ? &recording->samples[which] : NULL;
+    return block == first + place ? &recording->traces[which % samples * recording->sample_count + which / samples]
+                                  : NULL;
 }
 
 static size_t tally_bytes(const Listing *listing) {
@@ -46,6 +50,7 @@ Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, con
     Recording start = {.listing = listing,
                        .launch = launch,
                        .rehearsal = rehearsal,
+                       .timing = &gpu->timing,
                        .warp_count = grid->warp_count,
                        .cluster_blocks = grid->cluster_blocks,
                        .local_bytes = grid->local_bytes};
@@ -61,20 +66,24 @@ Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, con
     start.sample_count = sample_size(start.blocks_per_sm, (uint32_t)start.residency.blocks);
     uint64_t warps = (uint64_t)start.sample_count * start.warp_count;
     start.most_traced_ops = (TRACED_OPS + TRACED_OPS_BY_SM * MIN(start.block_count, launch->sm_count)) / warps;
+    start.traced_count = start.sample_count * (uint32_t)MIN(divide_up(LEAST_TRACED, start.sample_count),
+                                                            start.block_count / start.sample_count);
     start.first_wave = rehearsal->l2->next_wave;
     rehearsal->l2->next_wave += (uint32_t)divide_up(start.block_count, start.wave_blocks) + 1;
 
-    size_t sample_bytes = start.sample_count * sizeof(BlockTrace), warp_bytes = warps * sizeof(WarpTrace);
-    Recording *recording = calloc(1, sizeof start + tally_bytes(listing) + sample_bytes + warp_bytes);
+    size_t trace_bytes = start.traced_count * (sizeof(BlockTrace) + start.warp_count * sizeof(WarpTrace));
+    size_t work_bytes = start.block_count <= MOST_WEIGHED ? start.block_count * sizeof(BlockWork) : 0;
+    Recording *recording = calloc(1, sizeof start + tally_bytes(listing) + trace_bytes + work_bytes);
     if (!recording) return NULL;
     *recording = start;
     pthread_mutex_init(&recording->lock, NULL);
     recording->blocks = (BlockTally *)(recording + 1);
     recording->accesses = (AccessTally *)(recording->blocks + listing->blocks.count);
     recording->dram = (DramTally *)(recording->accesses + listing->tally_count);
-    recording->samples = (BlockTrace *)(recording->dram + listing->tally_count);
-    WarpTrace *traces = (WarpTrace *)(recording->samples + start.sample_count);
-    for (uint32_t i = 0; i < start.sample_count; i++) recording->samples[i].warps = traces + i * start.warp_count;
+    recording->traces = (BlockTrace *)(recording->dram + listing->tally_count);
+    WarpTrace *traces = (WarpTrace *)(recording->traces + start.traced_count);
+    for (uint32_t i = 0; i < start.traced_count; i++) recording->traces[i].warps = traces + i * start.warp_count;
+    if (work_bytes) recording->block_work = (BlockWork *)((char *)recording->traces + trace_bytes);
     return recording;
 }
 
@@ -122,11 +131,17 @@ void *recording_open_seat(void *grid) {
 
 static void end_block(const RecordedBlock *block) {
     Recorder *recorder = block->recorder;
+    uint64_t ops = 0, longest = 0;
     for (uint32_t warp = 0; warp < recorder->recording->warp_count; warp++) {
-        recorder->longest_warp = MAX(recorder->longest_warp, block->warp_ops[warp]);
-        recorder->all_ops += block->warp_ops[warp];
+        longest = MAX(longest, block->warp_ops[warp]);
+        ops += block->warp_ops[warp];
         block->warp_ops[warp] = 0;
     }
+    recorder->all_ops += ops;
+    recorder->longest_warps += longest;
+    recorder->longest_warp = MAX(recorder->longest_warp, longest);
+    if (ops && recorder->recording->block_work)
+        recorder->recording->block_work[block->number] = (BlockWork){(float)ops, (float)longest};
 }
 
 void recording_close_seat(void *opened) {
@@ -166,25 +181,28 @@ static void spread_passes(const Recording *recording) {
 }
 
 /* Lines that share a bucket add to it, by about what the average bucket holds. */
-static uint64_t find_hottest(const uint64_t *buckets) {
-    uint64_t most = 0, sum = 0;
+static double find_hottest(const double *buckets) {
+    double most = 0, sum = 0;
     for (uint32_t i = 0; buckets && i < 1 << ATOMIC_BUCKET_BITS; i++) {
         most = MAX(most, buckets[i]);
         sum += buckets[i];
     }
-    return most - (sum >> ATOMIC_BUCKET_BITS);
+    return most - sum / (1 << ATOMIC_BUCKET_BITS);
 }
 
 void recording_end(Recording *recording) {
-    uint64_t *atomics = NULL, dirtied_sectors = 0;
+    double *atomics = NULL;
+    uint64_t dirtied_sectors = 0;
     for (Recorder *recorder; (recorder = recording->recorders); free(recorder)) {
         recording->recorders = recorder->next;
         add_counts((uint64_t *)recording->blocks, (uint64_t *)recorder->blocks,
                    tally_bytes(recording->listing) / sizeof(uint64_t));
         recording->arrived_lines += recorder->l2.all_lines;
         recording->all_ops += recorder->all_ops;
+        recording->longest_warps += recorder->longest_warps;
         recording->longest_warp = MAX(recording->longest_warp, recorder->longest_warp);
-        if (atomics && recorder->atomics) add_counts(atomics, recorder->atomics, 1 << ATOMIC_BUCKET_BITS);
+        for (uint32_t i = 0; atomics && recorder->atomics && i < 1 << ATOMIC_BUCKET_BITS; i++)
+            atomics[i] += recorder->atomics[i];
         if (atomics)
             free(recorder->atomics);
         else
@@ -201,9 +219,9 @@ void recording_end(Recording *recording) {
 }
 
 void recording_free(Recording *recording) {
-    for (uint32_t i = 0; i < recording->sample_count; i++) {
-        free(recording->samples[i].lines);
-        for (uint32_t warp = 0; warp < recording->warp_count; warp++) free(recording->samples[i].warps[warp].words);
+    for (uint32_t i = 0; i < recording->traced_count; i++) {
+        free(recording->traces[i].lines);
+        for (uint32_t warp = 0; warp < recording->warp_count; warp++) free(recording->traces[i].warps[warp].words);
     }
     free(recording);
 }

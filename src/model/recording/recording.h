@@ -52,7 +52,12 @@ typedef struct {
     uint32_t line_count, line_capacity;
 } BlockTrace;
 
-/* What the grids of one launch share. */
+/* In machine instructions. */
+typedef struct {
+    float ops, longest_warp;
+} BlockWork;
+
+/* What the profiler gives a recording, and learns from it. */
 typedef struct {
     L2 *l2;
     UndoLog *undo;              /* NULL if the launch will not run again */
@@ -63,6 +68,7 @@ typedef struct {
     const Listing *listing;
     const Launch *launch;
     Rehearsal *rehearsal;
+    const GpuTiming *timing;
     BlockNeeds needs;
     Residency residency;
     uint64_t block_count, blocks_per_sm; /* the second: that the busiest SM gets, in all */
@@ -73,12 +79,14 @@ typedef struct {
     BlockTally *blocks;
     AccessTally *accesses;
     DramTally *dram;
-    uint64_t arrived_lines, longest_warp, all_ops; /* the last two in machine instructions */
-    uint64_t hottest_atomics;                      /* on any one line */
+    BlockWork *block_work;                         /* NULL for a grid so large that it evens out */
+    uint64_t all_ops, longest_warp, longest_warps; /* the last is the sum of each block's */
+    uint64_t arrived_lines;
+    double hottest_atomics; /* cycles, of the busiest slice of L2 */
     double written_back_bytes;
 
-    BlockTrace *samples;
-    uint32_t sample_count;
+    BlockTrace *traces; /* samples, one after another */
+    uint32_t traced_count, sample_count;
     uint64_t most_traced_ops; /* of one warp */
 
     pthread_mutex_t lock;

@@ -21,7 +21,7 @@ void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number) {
     WarpTrace *trace = &block->trace->warps[warp];
     uint32_t end = trace->count + 1 + listed->access_count;
     bool goes_on = trace->ops == trace->traced_ops && trace->ops < recording->most_traced_ops &&
-                   block->trace->line_count < MOST_TRACED_LINES / recording->sample_count;
+                   block->trace->line_count < MOST_TRACED_LINES / recording->traced_count;
     trace->ops += listed->ops.count;
     if (!goes_on || !make_room(&trace->words, &trace->capacity, end, sizeof *trace->words)) return;
     trace->traced_ops = trace->ops;

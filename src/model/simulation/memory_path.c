@@ -7,7 +7,10 @@
 enum {
     QUEUED_CYCLES = 32,  /* of work that the load/store unit takes on before a warp must wait */
     POSTED_CYCLES = 600, /* the same, for stores on their way out */
-    L1_ENTRIES_PER_LINE = 8,
+    L1_WAYS = 4,
+    L1_ENTRIES_PER_LINE = 2 * L1_WAYS,
+    CHANNEL_LINES = 4, /* that lie together in one channel of DRAM */
+    RECENT_CYCLES = 2000,
 };
 
 static bool is_fixed(const Workload *work, const Access *access, const Probe *probe) {
@@ -53,6 +56,7 @@ static void share_dram_time(MemoryPath *path) {
         double nanoseconds = fmax(read / t->dram_read_bandwidth, fetches / t->dram_random_read_rate) +
                              own_share * fmax(changed / t->dram_write_bandwidth, lines / t->dram_random_read_rate) +
                              old_share * (read + changed) / t->dram_write_bandwidth;
+        path->costs[i].fetches = fetches / fmax((double)tally->requests, 1);
         path->costs[i].dram = nanoseconds * penalty * path->cycles_per_byte / fmax((double)tally->requests, 1);
     }
 }
@@ -60,7 +64,7 @@ static void share_dram_time(MemoryPath *path) {
 MemoryPath memory_path_create(const Workload *work, Arena *arena) {
     const Recording *recording = work->recording;
     const Listing *listing = recording->listing;
-    MemoryPath path = {work, &work->gpu->timing, arena_array(arena, AccessCost, listing->accesses.count), .random = 1};
+    MemoryPath path = {work, &work->gpu->timing, .costs = arena_array(arena, AccessCost, listing->accesses.count)};
     path.cycles_per_byte = gpu_cycles_per_ns(work->gpu) * work->sharers;
     path.l1_lines = (uint64_t)fmin(
         fmax((path.timing->l1_bytes - (double)recording->residency.shared_bytes) / LINE_BYTES, 1), 1 << 16);
@@ -84,11 +88,6 @@ MemoryPath memory_path_create(const Workload *work, Arena *arena) {
     return path;
 }
 
-static double draw(MemoryPath *path) {
-    path->random = path->random * UINT64_C(6364136223846793005) + 1;
-    return (double)(path->random >> 11) * 0x1p-53;
-}
-
 static Delay queue_up(MemoryPath *path, Unit unit, double now, double cycles, double latency) {
     double start = serve(&path->servers[unit], now, cycles);
     return (Delay){MAX(now, start - QUEUED_CYCLES), start + cycles - 1 + latency};
@@ -110,12 +109,15 @@ static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost
 
 /* As in L2, a line stays until a cacheful of others have been used. */
 static L1Entry *look_up(MemoryPath *path, uint64_t line) {
-    L1Entry *entry = &path->l1[line * UINT64_C(0x9e3779b97f4a7c15) >> 40 & path->l1_mask];
+    L1Entry *ways = &path->l1[line * UINT64_C(0x9e3779b97f4a7c15) >> 40 & path->l1_mask & ~(L1_WAYS - 1U)],
+            *entry = ways;
+    for (L1Entry *way = ways + 1; way < ways + L1_WAYS && entry->line != line; way++)
+        if (way->line == line || way->used < entry->used) entry = way;
     uint64_t age = path->l1_clock - entry->used;
     if (entry->line != line || age > path->l1_lines)
-        *entry = (L1Entry){.line = line, .used = path->l1_clock++};
+        *entry = (L1Entry){.line = line, .used = ++path->l1_clock, .in_l2 = entry->line == line ? entry->in_l2 : 0};
     else if (age > path->l1_lines / 4)
-        entry->used = path->l1_clock++;
+        entry->used = ++path->l1_clock;
     return entry;
 }
 
@@ -125,9 +127,39 @@ static double line_cost(uint32_t sectors, double line_rate, double sector_rate) 
 }
 
 static double pay_dram(MemoryPath *path, AccessCost *cost, double now) {
-    double owed = cost->dram_owed;
+    double owed = cost->dram_owed, passed = fmax(now - path->dram_work_at, 0);
     cost->dram_owed = 0;
-    return serve(&path->servers[UNIT_dram], now, owed) + owed;
+    path->dram_work = path->dram_work * RECENT_CYCLES / (RECENT_CYCLES + passed) + owed;
+    path->dram_work_at += passed;
+    return serve(&path->servers[UNIT_dram], now, owed) + owed / 2;
+}
+
+/* Half the channels hang on the other partition of L2, some are being refreshed, and all have queues. */
+static double dram_latency(const MemoryPath *path, uint64_t line) {
+    const GpuTiming *t = path->timing;
+    uint64_t hash = line / CHANNEL_LINES * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+    double side = hash >> 31 & 1 ? 0.5 : -0.5, chance = (double)(hash >> 32) * 0x1p-32;
+    double refresh = fmax(1 - chance / t->dram_refresh_share, 0) - t->dram_refresh_share / 2;
+    double load = fmin(path->dram_work / RECENT_CYCLES, 0.9);
+    return t->dram_latency + side * (t->l2_far_latency - t->l2_latency) + refresh * t->dram_refresh_time +
+           t->dram_queue_time * load * load / (1 - load);
+}
+
+/* Of the blocks that read a line at about the same time, only the first waits for DRAM. */
+static bool waits_for_dram(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t count) {
+    if (!line.is_fresh) return false;
+    if (cost->fetches_owed >= 0.5) {
+        cost->fetches_owed -= 1;
+        return true;
+    }
+    path->followed = true;
+    return path->work->leads && count <= WARP_SIZE / 2;
+}
+
+static double translate(MemoryPath *path, double now) {
+    if (path->work->cold && !path->translated_at) path->translated_at = now + path->timing->translation_miss_latency;
+    return fmax(now, path->translated_at);
 }
 
 static double cross_pcie(MemoryPath *path, uint32_t sectors, double now) {
@@ -136,19 +168,25 @@ static double cross_pcie(MemoryPath *path, uint32_t sectors, double now) {
                  sectors * SECTOR_BYTES / t->pinned_to_device_bandwidth * path->cycles_per_byte);
 }
 
-/* Returns when the sectors are in L1. */
-static double fetch(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t sectors, double now) {
+/* Brings the sectors to the entry. */
+static void fetch(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t count, L1Entry *entry, uint32_t missing,
+                  double now) {
     const GpuTiming *t = path->timing;
+    uint32_t sectors = count_sectors(missing), fetched = path->work->recording->rehearsal->l2->fetched[missing];
+    bool from_dram = missing & ~entry->in_l2 && waits_for_dram(path, cost, line, count);
+    now = translate(path, now);
     double start = serve(&path->servers[UNIT_crossbar], now,
                          line_cost(sectors, t->crossbar_read_rate, t->crossbar_sector_read_rate));
-    double cycles = line_cost(sectors, t->l2_read_bandwidth, t->l2_sector_read_bandwidth) * path->cycles_per_byte;
-    start = fmax(start, serve(&path->servers[UNIT_l2], now, cycles));
+    double nanoseconds = line_cost(sectors, t->l2_read_bandwidth, t->l2_sector_read_bandwidth);
+    if (from_dram) nanoseconds += count_sectors(fetched) * SECTOR_BYTES / t->l2_fill_bandwidth;
+    start = fmax(start, serve(&path->servers[UNIT_l2], now, nanoseconds * path->cycles_per_byte));
+    double paid = pay_dram(path, cost, now), done = start + t->l2_latency;
+    if (line.is_on_host) done = fmax(start, cross_pcie(path, sectors, now)) + 3 * t->dram_latency;
+    if (from_dram) done = fmax(start, paid) + dram_latency(path, line.number);
     path->l2_sectors += sectors;
-    if (line.is_on_host) return fmax(start, cross_pcie(path, sectors, now)) + 3 * t->dram_latency;
-    double paid = pay_dram(path, cost, now);
-    if (!line.is_fresh) return start + t->l2_latency;
-    /* Half the lines live in the other partition. */
-    return fmax(start, paid) + t->dram_latency + (draw(path) - 0.5) * 2 * (t->l2_far_latency - t->l2_latency);
+    entry->arrives_at = fmaxf(entry->arrives_at, (float)done);
+    entry->sectors |= missing;
+    entry->in_l2 |= fetched;
 }
 
 static double bank_cycles(const MemoryPath *path, const AccessCost *cost, const TracedLine *lines, uint32_t count) {
@@ -163,8 +201,7 @@ static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const 
     for (const TracedLine *line = lines; line < lines + count; line++) {
         L1Entry uncached = {0}, *entry = probe->flags & ACCESS_PAST_L1 ? &uncached : look_up(path, line->number);
         uint32_t missing = (cost->is_fixed && count < 4 ? 15U : line->sectors) & ~entry->sectors;
-        if (missing) entry->arrives_at = (float)fetch(path, cost, *line, count_sectors(missing), start + cycles);
-        entry->sectors |= missing;
+        if (missing) fetch(path, cost, *line, count, entry, missing, start + cycles);
         arrives = fmax(arrives, entry->arrives_at);
         cycles += 1 / (missing ? t->l1_miss_line_rate : t->l1_hit_line_rate);
     }
@@ -205,7 +242,9 @@ static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const
                                   sectors * passes / t->atomic_sector_rate * path->work->sharers));
     start = fmax(start, pay_dram(path, cost, delay.done));
     l1->free_at = fmax(l1->free_at, start - POSTED_CYCLES);
-    delay.done = start + (is_fresh ? t->dram_latency : t->l2_latency);
+    delay.done = translate(path, start) + (is_fresh ? t->dram_latency : (t->l2_latency + t->l2_far_latency) / 2);
+    path->last_store_at = fmax(path->last_store_at, start);
+    if (is_atomic && !path->first_atomic_at) path->first_atomic_at = delay.done;
     return delay;
 }
 
@@ -218,12 +257,13 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     uint32_t count = traced.count;
     if (cost->is_fixed && probe->kind != ACCESS_ATOMIC) count = (uint32_t)fmin(ceil(count * cost->kept_share), count);
     cost->dram_owed += cost->dram;
+    cost->fetches_owed += cost->fetches;
     bool writes = probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC;
     return (writes ? store : load)(path, probe, cost, lines + traced.first_line, count, now);
 }
 
 double memory_path_drained_at(const MemoryPath *path) {
-    double last = 0;
+    double last = path->last_store_at ? path->last_store_at + path->timing->store_drain_time : 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) last = fmax(last, path->servers[unit].free_at);
     return last;
 }

@@ -1,7 +1,11 @@
 /* From one SM's sample to the whole grid. */
+#include "model/simulation/distributor.h"
 #include "model/simulation/sm.h"
 
 #include <math.h>
+
+/* A grid is uneven if its longest warp does this much more than the average block's. */
+#define UNEVEN 1.15
 
 typedef struct {
     Workload work;
@@ -9,18 +13,34 @@ typedef struct {
     double work_ratio; /* of the grid's average block to the sample's */
 } Plan;
 
-static double sampled_ops(const Workload *work) {
-    double ops = 0;
-    for (uint32_t i = 0; i < work->block_count; i++)
-        for (uint32_t warp = 0; warp < work->recording->warp_count; warp++)
-            ops += (double)work->blocks[i].warps[warp].ops;
-    return ops;
+static BlockWork work_of(const Recording *recording, const BlockTrace *block) {
+    BlockWork work = {0};
+    for (const WarpTrace *warp = block->warps; warp < block->warps + recording->warp_count; warp++) {
+        work.ops += (float)warp->ops;
+        work.longest_warp = fmaxf(work.longest_warp, (float)warp->ops);
+    }
+    return work;
+}
+
+/* Of the recording's samples, the one whose blocks do most nearly the average. Returns the ratio. */
+static double choose_sample(Workload *work) {
+    const Recording *recording = work->recording;
+    double average = (double)recording->all_ops / (double)recording->block_count, best = 1, error = INFINITY;
+    for (uint32_t first = 0; first < recording->traced_count; first += work->block_count) {
+        double ops = 0;
+        for (uint32_t i = 0; i < work->block_count; i++) ops += work_of(recording, &recording->traces[first + i]).ops;
+        double ratio = average * work->block_count / fmax(ops, 1);
+        if (fabs(log(ratio)) >= error) continue;
+        error = fabs(log(ratio));
+        best = ratio;
+        work->blocks = &recording->traces[first];
+    }
+    return best;
 }
 
 /* The same warps in blocks of another size: fewer of each block's, or more blocks at once. */
 static double regroup(Workload *work, double blocks, int threads) {
-    const Recording *recording = work->recording;
-    BlockNeeds needs = recording->needs;
+    BlockNeeds needs = work->recording->needs;
     double all_threads = blocks * needs.threads;
     uint32_t warps = (uint32_t)threads / WARP_SIZE;
     needs.threads = threads;
@@ -31,55 +51,78 @@ static double regroup(Workload *work, double blocks, int threads) {
 }
 
 static Plan make_plan(const Recording *recording, const GpuModel *gpu, bool cold, Scenario scenario) {
-    double sm_count = recording->launch->sm_count, blocks = (double)recording->block_count;
-    Workload work = {recording,
-                     gpu,
-                     scenario,
-                     cold,
-                     recording->samples,
-                     recording->sample_count,
-                     (uint32_t)recording->residency.blocks,
-                     (uint32_t)divide_up((uint64_t)recording->needs.threads, WARP_SIZE),
-                     .launch_interval = gpu->timing.block_launch_interval * gpu_cycles_per_ns(gpu)};
-    double sampled = sampled_ops(&work);
-    Plan plan = {.work_ratio = sampled > 0 ? (double)recording->all_ops / blocks / (sampled / work.block_count) : 1};
-    if (scenario.fix == FIX_BLOCK_SIZE) blocks = regroup(&work, blocks, scenario.threads);
-    plan.blocks_per_sm = ceil(blocks / sm_count);
-    work.block_count = (uint32_t)fmin(work.block_count, plan.blocks_per_sm);
-    work.sharers = blocks / plan.blocks_per_sm;
-    work.launch_interval *= work.sharers;
-    if (scenario.fix == FIX_BLOCK_SIZE)
-        work.sharers *= (double)recording->block_count *
-                        (double)divide_up((uint64_t)recording->needs.threads, WARP_SIZE) / (blocks * work.warps_taken);
-    plan.work = work;
+    double blocks = (double)recording->block_count;
+    uint32_t warps = (uint32_t)divide_up((uint64_t)recording->needs.threads, WARP_SIZE);
+    Plan plan = {.work = {recording, gpu, scenario, cold, recording->traces, recording->sample_count,
+                          (uint32_t)recording->residency.blocks, warps,
+                          .launch_interval = gpu->timing.block_launch_interval * gpu_cycles_per_ns(gpu)}};
+    Workload *work = &plan.work;
+    plan.work_ratio = choose_sample(work);
+    if (scenario.fix == FIX_BLOCK_SIZE) blocks = regroup(work, blocks, scenario.threads);
+    plan.blocks_per_sm = ceil(blocks / recording->launch->sm_count);
+    work->block_count = (uint32_t)fmin(work->block_count, plan.blocks_per_sm);
+    work->launch_interval *= blocks / plan.blocks_per_sm;
+    work->sharers = (double)recording->block_count * warps / work->warps_taken / plan.blocks_per_sm;
+    work->leads = blocks <= recording->launch->sm_count;
     return plan;
+}
+
+static double busiest(const Prediction *prediction, Unit first, Unit end) {
+    double most = 0;
+    for (Unit unit = first; unit < end; unit++) most = fmax(most, prediction->busy[unit]);
+    return most;
 }
 
 /* The time that each further block adds, from the waves between the first and the last. */
 static double steady_interval(const Workload *work, const SmRun *run, const Prediction *prediction) {
     uint32_t last = work->block_count - 1, waves = last / work->resident_blocks;
-    double busiest = 0;
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++) busiest = fmax(busiest, prediction->busy[unit] / work->block_count);
     if (waves < 2) return run->cycles / work->block_count;
     uint32_t span = (waves - 1) * work->resident_blocks;
-    return fmax((run->starts[last] - run->starts[last - span]) / span, busiest);
+    return fmax((run->starts[last] - run->starts[last - span]) / span,
+                busiest(prediction, 0, UNIT_COUNT) / work->block_count);
 }
 
-/* A grid lasts at least as long as its longest warp would with an SM to itself. */
-static double longest_warp_cycles(const Workload *work, Arena *arena) {
+/* Where all blocks start together and read the same data, the SM with least to do gets there first and waits for DRAM,
+ * and the others cannot pass it. */
+static double leader_cycles(const Plan *plan, Arena *arena) {
+    Workload leader = plan->work;
+    leader.leads = true;
+    leader.block_count =
+        MIN((uint32_t)(leader.recording->block_count / leader.recording->launch->sm_count), leader.block_count);
+    SmRun run = sm_run(&leader, arena, &(Prediction){0});
+    return run.cycles * run.stretch * plan->work_ratio;
+}
+
+/* What the coarse model needs, from the traced block with the longest warp, on an SM of its own. */
+static CoarseCosts measure_costs(const Workload *work, Arena *arena) {
+    const Recording *recording = work->recording;
     Workload alone = *work;
-    uint64_t most = 0;
-    for (uint32_t i = 0; i < work->block_count; i++) {
-        for (uint32_t warp = 0; warp < work->recording->warp_count; warp++) {
-            if (work->blocks[i].warps[warp].ops <= most) continue;
-            most = work->blocks[i].warps[warp].ops;
-            alone.blocks = &work->blocks[i];
-        }
-    }
+    for (const BlockTrace *block = recording->traces; block < recording->traces + recording->traced_count; block++)
+        if (work_of(recording, block).longest_warp > work_of(recording, alone.blocks).longest_warp)
+            alone.blocks = block;
     alone.block_count = 1;
     alone.sharers = 1;
-    SmRun run = sm_run(&alone, arena, &(Prediction){0});
-    return run.longest_ops > 0 ? run.longest_cycles * (double)work->recording->longest_warp / run.longest_ops : 0;
+    alone.cold = false;
+    Prediction prediction = {0};
+    SmRun run = sm_run(&alone, arena, &prediction);
+    BlockWork done = work_of(recording, alone.blocks);
+    return (CoarseCosts){run.cycles * run.stretch / fmax(done.longest_warp, 1),
+                         busiest(&prediction, 0, UNIT_l2) * run.stretch / fmax(done.ops, 1),
+                         work->gpu->timing.block_turnaround};
+}
+
+/* The coarse model runs the whole grid, and the sample too, which shows how far to trust it. */
+static double uneven_cycles(const Workload *work, double sample_cycles, Arena *arena) {
+    const Recording *recording = work->recording;
+    CoarseCosts costs = measure_costs(work, arena);
+    if (!recording->block_work || work->scenario.fix == FIX_BLOCK_SIZE)
+        return costs.latency_per_op * (double)recording->longest_warp;
+    BlockWork *sample = arena_array(arena, BlockWork, work->block_count);
+    for (uint32_t i = 0; i < work->block_count; i++) sample[i] = work_of(recording, &work->blocks[i]);
+    double coarse = distribute(sample, work->block_count, 1, work->resident_blocks, &costs, arena);
+    double whole = distribute(recording->block_work, recording->block_count, recording->launch->sm_count,
+                              work->resident_blocks, &costs, arena);
+    return fmin(sample_cycles + whole - coarse, whole * fmax(sample_cycles / coarse, 1));
 }
 
 /* Warps whose lanes all went the same way would issue only for the lanes that are active now. */
@@ -103,18 +146,16 @@ void predict(const Recording *recording, const GpuModel *gpu, bool cold, Scenari
     cycles = fmax(cycles * scale, (plan.blocks_per_sm - 1) * work->launch_interval);
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         prediction->busy[unit] *= scale * plan.blocks_per_sm / work->block_count;
-
     prediction->l2_bytes *= scale * (double)recording->block_count / work->block_count;
 
-    double average_warp = (double)recording->all_ops / (double)recording->block_count / work->warps_taken;
-    if ((double)recording->longest_warp > 1.25 * average_warp) cycles = fmax(cycles, longest_warp_cycles(work, arena));
+    if (run.followed && plan.blocks_per_sm <= work->resident_blocks) cycles = fmax(cycles, leader_cycles(&plan, arena));
+    if ((double)recording->longest_warp > UNEVEN * (double)recording->longest_warps / (double)recording->block_count)
+        cycles = fmax(cycles, uneven_cycles(work, run.cycles * run.stretch, arena));
     if (scenario.fix == FIX_DIVERGENCE)
-        cycles =
-            fmax(cycles * converged_share(recording), fmax(prediction->busy[UNIT_dram], prediction->busy[UNIT_l2]));
+        cycles = fmax(cycles * converged_share(recording), busiest(prediction, UNIT_l2, UNIT_COUNT));
     if (scenario.fix != FIX_ATOMICS) {
-        double contended = (double)recording->hottest_atomics * gpu->timing.atomic_address_interval;
-        prediction->busy[UNIT_atomics] = fmax(prediction->busy[UNIT_atomics], contended);
-        cycles = fmax(cycles, contended + run.starts[MIN(work->resident_blocks, work->block_count - 1)]);
+        prediction->busy[UNIT_atomics] = fmax(prediction->busy[UNIT_atomics], recording->hottest_atomics);
+        cycles = fmax(cycles, recording->hottest_atomics + run.first_atomic_at);
     }
     prediction->cycles = cycles;
     prediction->time_us = gpu->timing.empty_kernel_time + cycles / gpu_cycles_per_ns(gpu) / 1000;

@@ -6,9 +6,10 @@
 /* What a warp does in a cycle: STATE(name, in words). */
 #define WARP_STATES(STATE)                                                                                             \
     STATE(issuing, "issuing")                                                                                          \
-    STATE(ready, "ready") STATE(memory, "global memory") STATE(shared, "shared memory")                                \
-        STATE(arithmetic, "arithmetic") STATE(pipe, "busy pipe") STATE(branch, "branch") STATE(barrier, "barrier")     \
-            STATE(fetch, "instruction fetch") STATE(idle, "idle")
+    STATE(ready, "ready")                                                                                              \
+    STATE(memory, "global memory")                                                                                     \
+    STATE(shared, "shared memory") STATE(arithmetic, "arithmetic") STATE(pipe, "busy pipe") STATE(branch, "branch")    \
+        STATE(barrier, "barrier") STATE(fetch, "instruction fetch") STATE(idle, "idle")
 
 typedef enum {
 #define STATE(name, words) STATE_##name,

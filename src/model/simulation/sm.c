@@ -106,9 +106,11 @@ static bool enter_block(const Sm *sm, Warp *warp) {
 static void await_operands(Sm *sm, Warp *warp) {
     const Op *op = warp->op;
     for (unsigned i = 0; i < MOST_SOURCES; i++) {
-        if (warp->results[op->sources[i]] <= warp->ready_at) continue;
+        double there_at = warp->results[op->sources[i]];
+        if (!there_at || there_at + sm->timing->crossing_latency <= warp->ready_at) continue;
         const Op *maker = sm->makers[op->sources[i]];
-        wait_until(warp, warp->results[op->sources[i]], state_behind(sm, maker), maker->line);
+        if (maker->class != op->class && maker->class != CLASS_predicate) there_at += sm->timing->crossing_latency;
+        wait_until(warp, there_at, state_behind(sm, maker), maker->line);
     }
     if (!sm->work->cold) return;
     double *fetched_at = &sm->fetched_at[op->result];
@@ -168,10 +170,6 @@ static void retire(Sm *sm, Scheduler *scheduler, uint32_t place, double now) {
     double ops = (double)warp->trace->ops, cycles = (now - block->started) * ops / (double)warp->trace->traced_ops;
     block->ended = fmax(block->ended, now);
     block->whole_end = fmax(block->whole_end, block->started + cycles);
-    if (ops > sm->run.longest_ops) {
-        sm->run.longest_ops = ops;
-        sm->run.longest_cycles = cycles;
-    }
     if (--block->alive) {
         release_barrier(sm, block, now);
         return;
@@ -192,16 +190,10 @@ static void issue_access(Sm *sm, Warp *warp, const Op *op, double now) {
         warp->copies_done[1] = fmax(warp->copies_done[1], delay.done);
 }
 
-static bool is_taken(const Sm *sm, const Warp *warp) {
-    if (warp->op != warp->end || warp->next == warp->trace->words + warp->trace->count) return false;
-    return *warp->next != sm->listing->blocks.items[*warp->at].falls_to;
-}
-
 static void issue_to_pipe(Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op, double now) {
     ClassCost cost = sm->costs[op->class];
     if (op->class == CLASS_integer && scheduler->pipes[UNIT_imad].free_at < scheduler->pipes[UNIT_alu].free_at)
         cost = sm->costs[CLASS_imad];
-    if (op->class == CLASS_branch && !is_taken(sm, warp)) cost.latency = cost.interval;
     Server *pipe = cost.unit <= UNIT_branch ? &scheduler->pipes[cost.unit] : &sm->memory.servers[cost.unit];
     double start = cost.unit == UNIT_issue ? now : serve(pipe, now, cost.interval), done = start + cost.latency;
     if (op->class == CLASS_parameter && sm->work->cold) {
@@ -303,6 +295,8 @@ SmRun sm_run(const Workload *work, Arena *arena, Prediction *prediction) {
     }
     sm.run.cycles = fmax(sm.run.cycles, memory_path_drained_at(&sm.memory));
     prediction->l2_bytes = sm.memory.l2_sectors * SECTOR_BYTES;
+    sm.run.followed = sm.memory.followed;
+    sm.run.first_atomic_at = sm.memory.first_atomic_at;
     sm.run.stretch = sm.traced_time > 0 ? sm.whole_time / sm.traced_time : 1;
     return sm.run;
 }

@@ -24,21 +24,23 @@ typedef struct {
     const BlockTrace *blocks;
     uint32_t block_count, resident_blocks, warps_taken; /* the last: of each block */
     double sharers;                                     /* how many SMs like this one there are */
+    bool leads;                                         /* no other SM has fetched shared data before it */
     double launch_interval;                             /* between its blocks */
 } Workload;
 
 /* What each of an access's requests costs, whatever its addresses. */
 typedef struct {
-    double dram, dram_owed; /* cycles; the second is left from requests that hit in L1 */
-    double kept_share;      /* of its lines, after the scenario's fix */
-    double passes;          /* of an atomic */
+    double dram, dram_owed;       /* cycles; the second is left from requests that hit in L1 */
+    double fetches, fetches_owed; /* the same in lines; blocks that share data share these */
+    double kept_share;            /* of its lines, after the scenario's fix */
+    double passes;                /* of an atomic */
     bool is_fixed;
 } AccessCost;
 
 typedef struct {
     uint64_t line, used;
     float arrives_at;
-    uint32_t sectors;
+    uint16_t sectors, in_l2;
 } L1Entry;
 
 typedef struct {
@@ -47,7 +49,10 @@ typedef struct {
     AccessCost *costs; /* by access */
     Server servers[UNIT_COUNT];
     L1Entry *l1;
-    uint64_t l1_clock, l1_lines, random;
+    uint64_t l1_clock, l1_lines;
+    double translated_at, first_atomic_at, last_store_at;
+    double dram_work, dram_work_at; /* a fading sum, for its recent utilisation */
+    bool followed;
     uint32_t l1_mask;
     double l2_sectors;
     double cycles_per_byte; /* at 1 GB/s, for this SM's share */
@@ -63,9 +68,10 @@ double memory_path_drained_at(const MemoryPath *path);
 
 typedef struct {
     double cycles;
-    double *starts;                     /* of each block */
-    double stretch;                     /* how much longer the blocks would take if their traces were whole */
-    double longest_ops, longest_cycles; /* of the warp that did most */
+    double *starts; /* of each block */
+    double stretch; /* how much longer the blocks would take if their traces were whole */
+    double first_atomic_at;
+    bool followed; /* it found data in L2 that another SM had only just fetched */
 } SmRun;
 
 /* Adds busy cycles, states and stalls to `prediction`. */
