@@ -7,27 +7,30 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { MIN_RUNS = 2, MAX_RUNS = 20000 };
 
 static const char usage[] =
-    "usage: %s [--json] [--seconds S] [--kernels FOLDER] NAME...\n"
-    "Runs each workload once to compile it, then again and again for S seconds (default 0.1).\n";
+    "usage: %s [--json] [--seconds S] [--runs N] [--shrink TIMES] [--kernels FOLDER] NAME...\n"
+    "Runs each workload once to compile it, then N times (default 2) and for S seconds (default 0.1).\n";
 
 typedef struct {
     const char *folder;
-    double seconds;
+    double seconds, shrink;
+    size_t runs;
     bool json;
 } Options;
 
 typedef struct {
     double first; /* loading, compiling and one run */
     double best, median;
+    double processor;                     /* the least of any run, over all threads */
     double fingerprint[FINGERPRINT_SIZE]; /* of the first run's result */
 } Timing;
 
 static Timing measure(Workload *workload, const char *name, const Options *options) {
-    Timing timing;
+    Timing timing = {.processor = INFINITY};
     for (int i = 0; i < workload->buffer_count; i++) backend_upload(&workload->buffers[i]);
     double start = seconds_now();
     backend_load(workload, options->folder, name);
@@ -39,15 +42,29 @@ static Timing measure(Workload *workload, const char *name, const Options *optio
 
     static double times[MAX_RUNS];
     size_t runs = 0;
-    for (double spent = 0; runs < MIN_RUNS || (spent < options->seconds && runs < MAX_RUNS); spent += times[runs++]) {
+    for (double spent = 0; runs < options->runs || (spent < options->seconds && runs < MAX_RUNS);
+         spent += times[runs++]) {
+        clock_t used = clock();
         start = seconds_now();
         backend_run(workload);
         times[runs] = seconds_now() - start;
+        timing.processor = fmin(timing.processor, (double)(clock() - used) / CLOCKS_PER_SEC);
     }
     timing.median = median(times, runs);
     timing.best = times[0];
     backend_release(workload);
     return timing;
+}
+
+static size_t device_bytes(const Workload *workload) {
+    size_t bytes = 0;
+    for (int i = 0; i < workload->buffer_count; i++) bytes += workload->buffers[i].bytes;
+    return bytes;
+}
+
+static size_t peak_bytes(void) {
+    struct rusage used;
+    return getrusage(RUSAGE_SELF, &used) ? 0 : (size_t)used.ru_maxrss * 1024;
 }
 
 static void print_json(const char *name, const char *device, const Workload *workload, const Timing *timing) {
@@ -60,6 +77,8 @@ static void print_json(const char *name, const char *device, const Workload *wor
                              (json_int_t)workload_bytes(workload, READ), "bytes_written",
                              (json_int_t)workload_bytes(workload, WRITTEN), "tolerance", workload->tolerance,
                              "fingerprint", fingerprint);
+    json_object_update_new(line, json_pack("{sf sI sI}", "processor", timing->processor, "device_bytes",
+                                           (json_int_t)device_bytes(workload), "peak_bytes", (json_int_t)peak_bytes()));
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);
@@ -79,18 +98,20 @@ static const WorkloadEntry *find_workload(const char *name) {
 }
 
 static Options parse_options(int argc, char **argv) {
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
-                                          {"seconds", required_argument, NULL, 's'},
-                                          {"kernels", required_argument, NULL, 'k'},
-                                          {0}};
-    Options options = {.folder = KERNEL_FOLDER, .seconds = 0.1};
+    static const struct option known[] = {
+        {"json", no_argument, NULL, 'j'},          {"seconds", required_argument, NULL, 's'},
+        {"runs", required_argument, NULL, 'r'},    {"shrink", required_argument, NULL, 't'},
+        {"kernels", required_argument, NULL, 'k'}, {0}};
+    Options options = {.folder = KERNEL_FOLDER, .seconds = 0.1, .shrink = 1, .runs = MIN_RUNS};
     int option = 0;
     while ((option = getopt_long(argc, argv, "", known, NULL)) != -1 && option != '?') {
         if (option == 'j') options.json = true;
         if (option == 's') options.seconds = strtod(optarg, NULL);
+        if (option == 'r') options.runs = strtoul(optarg, NULL, 10);
+        if (option == 't') options.shrink = strtod(optarg, NULL);
         if (option == 'k') options.folder = optarg;
     }
-    if (option == '?' || optind == argc) {
+    if (option == '?' || optind == argc || !options.runs || options.runs > MAX_RUNS || !(options.shrink > 0)) {
         fprintf(stderr, usage, argv[0]);
         exit(2);
     }
@@ -101,7 +122,7 @@ int main(int argc, char **argv) {
     Options options = parse_options(argc, argv);
     const char *device = backend_open();
     for (int i = optind; i < argc; i++) {
-        Workload workload = {0};
+        Workload workload = {.shrink = options.shrink};
         find_workload(argv[i])->describe(&workload);
         Timing timing = measure(&workload, argv[i], &options);
         if (options.json)

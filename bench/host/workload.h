@@ -47,6 +47,7 @@ typedef struct {
     Buffer buffers[MAX_BUFFERS];
     Step steps[MAX_STEPS];
     int buffer_count, step_count;
+    double shrink;    /* given: how many times smaller than the benchmark's the job is to be */
     double flops;     /* in single precision, where a double counts twice; 0 if not known */
     double tolerance; /* on the result's relative error in the 2-norm; 0 asks for equality */
     void *program;    /* a CUmodule or a cl_program */
