@@ -41,17 +41,31 @@ function(_lockstep_per_thread_forms out out_names text)
   set(${out_names} "${names}" PARENT_SCOPE)
 endfunction()
 
+# Renames the entry points that return a status, and puts those of watch_x86.h in their place. Only a function
+# that is declared before it is defined can be renamed.
+function(_lockstep_watch target generated names)
+  list(FILTER names EXCLUDE REGEX "^(cublasGet(StatusName|StatusString|CudartVersion)|cuGetProcAddress)$")
+  list(TRANSFORM names REPLACE "(.+)" "#pragma redefine_extname \\1 unwatched_\\1\n" OUTPUT_VARIABLE renames)
+  list(TRANSFORM names REPLACE "(.+)" "WATCH(\\1)\n")
+  string(JOIN "" renames ${renames})
+  string(JOIN "" names ${names})
+  file(CONFIGURE OUTPUT "${generated}_renames.h" CONTENT "@renames@" @ONLY)
+  file(CONFIGURE OUTPUT "${generated}_watch.c" CONTENT "#include \"api/watch_x86.h\"\n@names@" @ONLY)
+  target_sources(${target} PRIVATE "${generated}_watch.c")
+  target_compile_options(${target} PRIVATE "SHELL:-include \"${generated}_renames.h\"")
+endfunction()
+
 # A shared library that stands in for one of NVIDIA's:
 #
 #   lockstep_api_library(<target> SONAME <file> DIRECTORY <folder> [INCLUDE <another toolkit's headers>]
 #                        HEADERS <main header> <others>... ERRORS <pattern of the error codes' names>
-#                        [VERSIONED] SOURCES <files>...)
+#                        [VERSIONED] [WATCHED] SOURCES <files>...)
 #
 # It exports every function that the headers declare. Those that SOURCES define are strong symbols; the rest are weak
 # ones that call api_refuse. The _ptsz and _ptds forms set api_per_thread_stream and call the plain form.
-# VERSIONED gives each symbol the soname as its version.
+# VERSIONED gives each symbol the soname as its version. WATCHED calls api_call_failed when an entry point fails.
 function(lockstep_api_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "VERSIONED" "SONAME;DIRECTORY;INCLUDE;ERRORS" "HEADERS;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "VERSIONED;WATCHED" "SONAME;DIRECTORY;INCLUDE;ERRORS" "HEADERS;SOURCES")
   if(NOT arg_INCLUDE)
     set(arg_INCLUDE "${LOCKSTEP_CUDA_INCLUDE_DIR}")
   endif()
@@ -65,6 +79,7 @@ function(lockstep_api_library target)
   set(refusals ${declared} ${renamed})
   list(REMOVE_DUPLICATES refusals)
   list(REMOVE_ITEM refusals "" ${per_thread_names})
+  set(watched ${refusals} ${per_thread_names})
   list(TRANSFORM refusals REPLACE "(.+)" "REFUSE(\\1)\n")
   string(JOIN "" refusals ${refusals})
 
@@ -91,6 +106,9 @@ function(lockstep_api_library target)
   target_include_directories(${target} SYSTEM BEFORE PRIVATE "${arg_INCLUDE}")
   target_link_libraries(${target} PRIVATE lockstep_api)
   target_link_options(${target} PRIVATE "LINKER:--version-script=${generated}.map,-Bsymbolic-functions,-z,nodelete")
+  if(arg_WATCHED)
+    _lockstep_watch(${target} "${generated}" "${watched}")
+  endif()
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME "${arg_SONAME}" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY "${arg_DIRECTORY}")
 endfunction()

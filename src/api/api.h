@@ -18,6 +18,10 @@ void api_unsupported(const char *format, ...) __attribute__((format(printf, 1, 2
  * api_unsupported and returns the library's not-supported code. */
 int api_refuse(const char *entry_point);
 
+/* In a WATCHED library: whether it runs under `lockstep check`, and what it defines to hear of failures then. */
+extern bool api_is_watched;
+void api_call_failed(const char *entry_point, int result, const void *caller);
+
 /* True while this thread is inside a _ptsz or _ptds entry point, where stream 0 means the per-thread stream. */
 extern _Thread_local bool api_per_thread_stream;
 

@@ -16,6 +16,7 @@ bool is_in_toolkit(const char *path) {
         "*/include/crt/*",
         "*/include/c++/*",
         "/usr/include/*",
+        "*/lib/python3*/*", /* and Python's packages are its toolkit */
         "*/lib/clang/*/include/*",
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++)

@@ -131,6 +131,12 @@ static CUresult run(const void *data, void *const *accesses) {
     return result;
 }
 
+void api_call_failed(const char *entry_point, int result, const void *caller) {
+    (void)caller;
+    __typeof__(lockstepReportEntry) *report = device_open() ? NULL : device_extension("lockstepReportEntry");
+    if (report) report(entry_point, api_error_name(result), &spare);
+}
+
 /* Queueing, on the caller's thread */
 
 static cublasStatus_t refuse(const char *what) {
@@ -167,9 +173,15 @@ static void settle_place(Operand *operand, cublasPointerMode_t mode) {
 
 static LockstepAccess access_of(const Call *call, const Operand *operand) {
     CUdeviceptr address = (uintptr_t)operand->pointer;
-    if (operand->place == PLACE_LIST) return (LockstepAccess){address, call->batch * sizeof address, false};
+    if (operand->place == PLACE_LIST)
+        return (LockstepAccess){address, call->batch * sizeof address, false, sizeof address, sizeof address};
     size_t between = llabs(operand->stride) * (call->batch - 1) * type_bytes(operand->type);
-    return (LockstepAccess){address - reach_back(call, operand), between + item_bytes(operand), operand->written};
+    LockstepAccess access = {address - reach_back(call, operand), between + item_bytes(operand),
+                             .writes = operand->written};
+    if (between && llabs(operand->stride) != llabs(operand->ld) * operand->columns) return access;
+    access.width = operand->rows * type_bytes(operand->type);
+    access.pitch = MAX(llabs(operand->ld) * type_bytes(operand->type), access.width);
+    return access;
 }
 
 /* Only routines that make a matrix out of a long sum do enough arithmetic for it to matter. */

@@ -51,19 +51,23 @@
          .operands = {scalar(TYPE, alpha), [A] = SQUARE_BESIDE, second, written(matrix(TYPE, c, m, n, ldc))})
 #define GEMM(types, batch) gemm(handle, types, batch, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 
+#define DECLARED(linkage, signature)                                                                                   \
+    linkage cublasStatus_t signature;                                                                                  \
+    cublasStatus_t signature
+
 #define GEMM_FORMS(linkage, single, batched, strided_batched, Element, type)                                           \
-    linkage cublasStatus_t single(GEMM_SHAPE, const Element *alpha, const Element *a, Int lda, const Element *b,       \
-                                  Int ldb, const Element *beta, Element *c, Int ldc) {                                 \
+    DECLARED(linkage, single(GEMM_SHAPE, const Element *alpha, const Element *a, Int lda, const Element *b, Int ldb,   \
+                             const Element *beta, Element *c, Int ldc)) {                                              \
         return GEMM(all_of(type), UNBATCHED);                                                                          \
     }                                                                                                                  \
-    linkage cublasStatus_t batched(GEMM_SHAPE, const Element *alpha, const Element *const a[], Int lda,                \
-                                   const Element *const b[], Int ldb, const Element *beta, Element *const c[],         \
-                                   Int ldc, Int batchCount) {                                                          \
+    DECLARED(linkage,                                                                                                  \
+             batched(GEMM_SHAPE, const Element *alpha, const Element *const a[], Int lda, const Element *const b[],    \
+                     Int ldb, const Element *beta, Element *const c[], Int ldc, Int batchCount)) {                     \
         return GEMM(all_of(type), LISTED);                                                                             \
     }                                                                                                                  \
-    linkage cublasStatus_t strided_batched(                                                                            \
-        GEMM_SHAPE, const Element *alpha, const Element *a, Int lda, long long strideA, const Element *b, Int ldb,     \
-        long long strideB, const Element *beta, Element *c, Int ldc, long long strideC, Int batchCount) {              \
+    DECLARED(linkage, strided_batched(GEMM_SHAPE, const Element *alpha, const Element *a, Int lda, long long strideA,  \
+                                      const Element *b, Int ldb, long long strideB, const Element *beta, Element *c,   \
+                                      Int ldc, long long strideC, Int batchCount)) {                                   \
         return GEMM(all_of(type), STRIDED);                                                                            \
     }
 

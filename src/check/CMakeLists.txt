@@ -1,1 +1,1 @@
-lockstep_layer(check lockstep_engine jansson)
+lockstep_layer(check lockstep_engine jansson lz4)

@@ -1,11 +1,12 @@
-/* The common path of every access. A warp's lanes are cut into runs that touch one address or consecutive ones. A run
- * is tested for bounds at its ends, and for definedness and races by loops that become a few vector instructions.
+/* The common path of every access. All of a warp's lanes are tested for bounds at once. They are then cut into runs
+ * that touch one address or consecutive ones, which are tested for definedness and races by a few vector instructions.
  * Whatever those cannot settle goes, a lane at a time, to bounds.c, definedness.c and races.c.
  *
  * Blocks on different host threads share records without a lock. Each is one word, so the worst that can happen is
  * that two accesses within nanoseconds of each other do not see one another. */
 #include "check/access.h"
 
+#include "check/pages.h"
 #include "check/records.h"
 #include "engine/host.h"
 
@@ -35,7 +36,9 @@ INLINE bool are_defined(const uint8_t *states, uint64_t bytes) {
 }
 
 INLINE bool stores_undefined(const Access *access, unsigned lane, unsigned count, Manner manner) {
-    unsigned elements = manner == UPDATING ? 1 : access->request.detail ? access->request.last_element + 1 : 0;
+    unsigned elements = manner == UPDATING                             ? 1
+                        : access->request.detail & IR_STORE_HAS_TAINTS ? access->request.last_element + 1
+                                                                       : 0;
     uint32_t any = 0;
     Words pairs = {0};
     for (unsigned i = 0; i < elements; i++) {
@@ -101,7 +104,10 @@ INLINE bool may_conflict(const Access *access, const Viewpoint *view, const Page
     return any;
 }
 
-static Record silence(const Access *access, unsigned lane, unsigned count) {
+static Record silence(const Access *access, unsigned lane, unsigned count, uint64_t offset) {
+    const char *values = (const char *)&access->call->arguments[VALUES] + lane * access->bytes;
+    if (access->request.event == IR_EVENT_STORE && !access->request.last_element)
+        return memcmp(target_memory(&access->target, offset), values, count * access->bytes) ? 0 : RECORD_SILENT;
     for (unsigned i = 0; i < count; i++)
         if (!stores_what_is_there(access, lane + i)) return 0;
     return RECORD_SILENT;
@@ -134,8 +140,8 @@ INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_
     uint64_t cell = offset % PAGE_BYTES >> page->cell_shift;
     IrScope scope = access->request.scope;
     if (scope && scope != IR_SCOPE_DEVICE && access->target.space == IR_GLOBAL) page->has_narrow_scope = true;
-    if (manner == WRITING && access->target.region->leaves_footprints)
-        view.mine |= silence(access, lane, (unsigned)(count >> spread));
+    if (manner == WRITING && access->target.region->is_compared)
+        view.mine |= silence(access, lane, (unsigned)(count >> spread), offset);
     Record *written = manner == WRITING && !scope ? plane_of(page, PLANE_WRITE) : NULL;
     if (__builtin_expect(may_conflict(access, &view, page, cell, count, manner != READING), false)) {
         for (uint64_t i = 0; i < count; i++) {
@@ -186,59 +192,72 @@ INLINE void check_races(const Access *access, unsigned lane, unsigned count, uin
         check_any_cells(access, lane, count, offset, manner);
 }
 
-/* Runs. */
-
-INLINE bool aim(Access *access, unsigned lane, uint64_t address, uint64_t bytes) {
-    const Target *target = &access->target;
-    if (target->root != access->roots->u64[lane] || target->space == IR_LOCAL || !target_holds(target, address, bytes))
-        find_target(access, lane, address);
-    return target_holds(target, address, bytes) && !(address & (access->bytes - 1));
-}
+/* Bounds and runs. */
 
 INLINE bool watches_races(const Access *access) {
     return access->target.region && access->target.region->pages && !access->block->out_of_clock;
 }
 
-INLINE void check_lanes(Access *access, uint32_t lanes, Manner manner) {
-    each_lane(lane, lanes) {
+/* For a warp whose lanes differ in their objects, or stray from them. */
+static void check_each_lane(Access *access, Manner manner) {
+    const Target *target = &access->target;
+    each_lane(lane, access->call->active) {
         uint64_t address = access_address(access, lane);
-        if (!aim(access, lane, address, access->bytes) && !check_bounds(access, lane, address)) continue;
-        uint64_t offset = address - access->target.base;
+        if (target->root != access->roots->u64[lane] || target->space == IR_LOCAL ||
+            !target_holds(target, address, access->bytes))
+            find_target(access, lane, address);
+        if (!check_bounds(access, lane, address)) continue;
+        uint64_t offset = address - target->base;
         check_definedness(access, lane, 1, offset, 0, manner);
-        if (access->target.space == IR_LOCAL)
+        if (target->space == IR_LOCAL)
             access->block->local_used = MAX(access->block->local_used, (uint32_t)offset + access->bytes);
         else if (watches_races(access))
-            check_races(access, lane, 1, offset, manner);
+            check_any_cells(access, lane, 1, offset, manner);
     }
 }
 
-INLINE bool has_stride(const Access *access, unsigned lane, unsigned count, uint64_t stride) {
+/* Whether all lanes are aligned and inside the first one's object. If so, `offsets` are from the target's base; in
+ * local memory, where each lane has its own object, that is the first lane's. */
+INLINE bool find_offsets(Access *access, uint64_t offsets[WARP_SIZE]) {
+    typedef int32_t Narrow __attribute__((vector_size(sizeof(Words) / 2), aligned(1), may_alias));
+    typedef int64_t Signed __attribute__((vector_size(sizeof(Words))));
+    const Target *target = &access->target;
     const Lanes *addresses = access->addresses;
-    const Words steps = WORD_INDICES * stride;
-    Words differences = {0};
-    for (unsigned i = 0; i < count; i += WORDS) {
-        differences |= *(const Words *)&access->roots->u64[lane + i] ^ access->roots->u64[lane];
-        if (access->request.space != IR_SHARED) {
-            differences |= *(const Words *)&addresses->u64[lane + i] ^ (addresses->u64[lane] + i * stride + steps);
-        } else if (i % HALF_WARP == 0) { /* two addresses to a word */
-            uint64_t first = addresses->u32[lane] + i * stride;
-            differences |= *(const Words *)&addresses->u32[lane + i] ^
-                           (first + ((first + stride) << 32) + (steps << 1) + (steps << 33));
-        }
+    uint32_t active = access->call->active, first = (uint32_t)__builtin_ctz(active);
+    uint64_t address = access_address(access, first);
+    find_target(access, first, address);
+    if (!target_holds(target, address, access->bytes)) return false;
+    bool is_wide = ir_address_type(access->request.space) == IR_I64;
+    uint64_t apart = target->space == IR_LOCAL ? access->block->grid->shape.local_bytes : 0;
+    uint64_t origin =
+        (is_wide ? addresses->u64[first] : (uint64_t)(int32_t)addresses->u32[first]) - (address - target->low);
+    uint64_t room = target->high - target->low - access->bytes;
+    Words faults = {0};
+    for (unsigned i = 0; i < WARP_SIZE; i += WORDS) {
+        Words skipped = {0}, within;
+        if (apart) skipped = (WORD_INDICES + i - first) * apart;
+        if (is_wide)
+            within = *(const Words *)&addresses->u64[i] - origin - skipped;
+        else
+            within = (Words) __builtin_convertvector(*(const Narrow *)&addresses->u32[i], Signed) - origin;
+        Words wrong = (within | (room - within)) >> 63 | ((within + target->low) & (access->bytes - 1)) |
+                      (*(const Words *)&access->roots->u64[i] ^ target->root);
+        faults |= wrong & -(((Words){0} + (active >> i)) >> WORD_INDICES & 1);
+        *(Words *)&offsets[i] = within + skipped + (target->low - target->base);
     }
-    return !any_word(&differences);
+    if (apart) access->block->local_used = MAX(access->block->local_used, (uint32_t)(target->high - target->base));
+    return !any_word(&faults);
 }
 
-/* False if these lanes are not a run that is in bounds. Of lanes that share an address, two are witnesses enough. */
-INLINE bool check_run(Access *access, unsigned lane, unsigned count, Manner manner) {
-    if (~access->call->active >> lane & low_bits(count) || access->request.space == IR_LOCAL) return false;
-    uint64_t address = access_address(access, lane), stride = access_address(access, lane + 1) - address;
+/* False if these lanes are not a run. Of lanes that share an address, two are witnesses enough. */
+INLINE bool check_run(const Access *access, const uint64_t *offsets, unsigned lane, unsigned count, Manner manner) {
+    if (~access->call->active >> lane & low_bits(count)) return false;
+    uint64_t offset = offsets[lane], stride = offsets[lane + 1] - offset;
     if (stride != access->bytes && (stride || manner == WRITING)) return false;
-    if (access_address(access, lane + count - 1) - address != (count - 1) * stride) return false;
-    if (!has_stride(access, lane, count, stride) || !aim(access, lane, address, (count - 1) * stride + access->bytes) ||
-        access->target.space == IR_LOCAL)
-        return false;
-    uint64_t offset = address - access->target.base;
+    Words differences = {0}, steps = stride ? WORD_INDICES << size_shift(access) : (Words){0};
+    for (unsigned i = 0; i < count; i += WORDS)
+        differences |= *(const Words *)&offsets[lane + i] ^ (offset + i * stride + steps);
+    if (any_word(&differences)) return false;
     check_definedness(access, lane, count, offset, (uint32_t)stride, manner);
     if (!watches_races(access)) return true;
     if (stride) {
@@ -248,6 +267,88 @@ INLINE bool check_run(Access *access, unsigned lane, unsigned count, Manner mann
     }
     return true;
 }
+
+/* Scattered lanes. */
+
+INLINE void put_bytes(void *to, const void *from, uint32_t bytes) {
+    if (bytes == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (bytes == 1)
+        memcpy(to, from, 1);
+    else
+        memcpy(to, from, bytes);
+}
+
+typedef struct {
+    Record first, block_limit, thread_mask, mine;
+} Glance;
+
+INLINE bool is_settled(Glance glance, const Record *records, uint64_t cell) {
+    Record record = records ? records[cell] : 0;
+    return (record - glance.first < glance.block_limit) | !record | !((record ^ glance.mine) & glance.thread_mask);
+}
+
+/* A weak access of one cell, whose records are its own thread's or from before the last barrier. False for any other.
+ */
+INLINE bool is_cell_settled(const Page *page, Glance glance, uint64_t cell, Manner manner) {
+    Record *written = page->planes[PLANE_WRITE], *read = page->planes[PLANE_READS];
+    if (!(manner == READING ? read : written) || page->has_strong_planes || !is_settled(glance, written, cell) ||
+        !is_settled(glance, read, cell))
+        return false;
+    return manner == READING || is_settled(glance, page->planes[PLANE_READS + 1], cell);
+}
+
+INLINE void prefetch_lanes(const Access *access, const uint64_t *offsets, uint32_t lanes, Manner manner) {
+    const Target *target = &access->target;
+    each_lane(lane, lanes) {
+        uint64_t offset = offsets[lane];
+        const Page *page = target->region->pages[offset / PAGE_BYTES];
+        const Record *records = page ? page->planes[PLANE_WRITE] : NULL;
+        if (records) __builtin_prefetch(&records[offset % PAGE_BYTES >> page->cell_shift]);
+        if (target->states) __builtin_prefetch(target->states + offset);
+        if (manner == WRITING) __builtin_prefetch(target_memory(target, offset));
+    }
+}
+
+INLINE void check_scattered_states(const Access *access, const uint64_t *offsets, uint32_t lanes, Manner manner) {
+    uint8_t *states = access->target.states;
+    uint32_t bytes = access->bytes;
+    bool is_plain = bytes <= sizeof(uint64_t) && (manner == READING || !stores_undefined(access, 0, WARP_SIZE, manner));
+    uint64_t word, defined = ALL_DEFINED, mask = low_bits(8 * bytes);
+    each_lane(lane, states || !is_plain ? lanes : 0) {
+        if (is_plain && manner == WRITING) {
+            put_bytes(states + offsets[lane], &defined, bytes);
+            continue;
+        }
+        if (is_plain) memcpy(&word, states + offsets[lane], sizeof word);
+        if (!is_plain || (word ^ defined) & mask) check_definedness(access, lane, 1, offsets[lane], 0, manner);
+    }
+}
+
+INLINE void check_scattered_races(const Access *access, const uint64_t *offsets, uint32_t lanes, Manner manner) {
+    const Region *region = access->target.region;
+    const char *values = (const char *)&access->call->arguments[VALUES];
+    char *memory = target_memory(&access->target, 0);
+    const uint32_t bytes = access->bytes, shift = size_shift(access);
+    bool is_plain = manner != UPDATING && !access->request.scope &&
+                    (manner == READING || (!access->request.last_element && !region->is_compared));
+    Glance glance = {access->first, access->block_limit, access->thread_mask, 0};
+    Record first_lanes = access->mine;
+    each_lane(lane, lanes) {
+        uint64_t offset = offsets[lane], cell = offset % PAGE_BYTES >> shift;
+        const Page *page = atomic_load_explicit(&region->pages[offset / PAGE_BYTES], memory_order_acquire);
+        glance.mine = first_lanes + ((Record)lane << RECORD_THREAD_SHIFT);
+        if (!is_plain || !page || page->cell_shift != shift || !is_cell_settled(page, glance, cell, manner)) {
+            check_races(access, lane, 1, offset, manner);
+            continue;
+        }
+        if (manner == WRITING) put_bytes(memory + offset, values + (lane << shift), bytes);
+        atomic_thread_fence(memory_order_release);
+        page->planes[manner == READING ? PLANE_READS : PLANE_WRITE][cell] = glance.mine;
+    }
+}
+
+/* Warps. */
 
 INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
     BlockState *block = block_of(call);
@@ -260,8 +361,6 @@ INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
     access->roots = &call->arguments[ROOT];
     access->bytes = (request.last_element + 1U) << request.element_shift;
     access->writes = writes;
-    access->target.space = IR_LOCAL; /* which is never used again */
-    access->target.root = 0;
     access->first = block->number << grid->block_shift;
     access->mine = access->first | (Record)block->clock << RECORD_CLOCK_SHIFT |
                    (Record)call->first_thread << RECORD_THREAD_SHIFT | request.scope << RECORD_SCOPE_SHIFT |
@@ -274,12 +373,35 @@ INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
         atomic_store_explicit(&grid->sites[request.number], call->site, memory_order_relaxed);
 }
 
-INLINE void check_warp(Access *access, Manner manner) {
-    if (check_run(access, 0, WARP_SIZE, manner)) return;
+/* Between these, the seat may hold pages of records; see packing.c. */
+INLINE void enter_pages(const BlockState *block) {
+    atomic_store_explicit(&block->seat->sweep_at_entry, block->grid->shelf.sweep, memory_order_relaxed);
+}
+
+INLINE void leave_pages(const BlockState *block) {
+    atomic_store_explicit(&block->seat->sweep_at_entry, 0, memory_order_release);
+}
+
+INLINE void check_lanes(Access *access, Manner manner) {
+    _Alignas(Lanes) uint64_t offsets[WARP_SIZE];
+    if (!find_offsets(access, offsets)) {
+        check_each_lane(access, manner);
+        return;
+    }
+    if (check_run(access, offsets, 0, WARP_SIZE, manner)) return;
     uint32_t rest = access->call->active;
     for (unsigned lane = 0; lane < WARP_SIZE; lane += HALF_WARP)
-        if (check_run(access, lane, HALF_WARP, manner)) rest &= ~(low_bits(HALF_WARP) << lane);
-    check_lanes(access, rest, manner);
+        if (check_run(access, offsets, lane, HALF_WARP, manner)) rest &= ~(low_bits(HALF_WARP) << lane);
+    if (!rest) return;
+    if (access->target.space == IR_GLOBAL && watches_races(access)) prefetch_lanes(access, offsets, rest, manner);
+    check_scattered_states(access, offsets, rest, manner);
+    if (watches_races(access)) check_scattered_races(access, offsets, rest, manner);
+}
+
+INLINE void check_warp(Access *access, Manner manner) {
+    enter_pages(access->block);
+    check_lanes(access, manner);
+    leave_pages(access->block);
 }
 
 /* Events. */
@@ -301,6 +423,10 @@ static void publish(const Access *access) {
     order_release(access->call, addresses, access->request.scope);
 }
 
+static bool is_device_flag(const Access *access) {
+    return access->request.scope == IR_SCOPE_DEVICE && access->target.space == IR_GLOBAL;
+}
+
 static void note_host_poll(const Access *access) {
     if (touches_host_memory(access) && !access->block->grid->polls_host) access->block->grid->polls_host = true;
 }
@@ -311,7 +437,9 @@ HOST_CLONES void on_load(const BuiltinCall *call) {
     for (unsigned i = 0; i <= access.request.last_element; i++)
         memset(call->results[i].u32, 0, sizeof call->results->u32);
     check_warp(&access, READING);
-    if (access.request.scope) note_host_poll(&access);
+    if (!access.request.scope) return;
+    note_host_poll(&access);
+    access.block->has_polled_device |= is_device_flag(&access);
 }
 
 HOST_CLONES void on_store(const BuiltinCall *call) {
@@ -319,7 +447,9 @@ HOST_CLONES void on_store(const BuiltinCall *call) {
     start_access(&access, call, true);
     check_warp(&access, WRITING);
     if (access.request.space != IR_LOCAL) note_progress();
+    if (access.request.detail & IR_STORE_IS_ASYNC) copies_begin(&access);
     if (access.request.scope) publish(&access);
+    if (is_device_flag(&access)) order_signal(access.block);
 }
 
 /* An atomic that leaves memory as it was is how threads poll. */
@@ -387,11 +517,15 @@ void on_copy(const BuiltinCall *call) {
     start_access(&from, call, false);
     from.addresses = &call->arguments[SOURCE];
     from.roots = &call->arguments[SOURCE + 1];
+    enter_pages(to.block);
     each_lane(lane, call->active) {
         uint32_t bytes = call->arguments[BYTES].u32[lane];
         const uint8_t *source = bytes ? check_range(&from, lane, bytes) : NULL;
         uint8_t *states = bytes ? check_range(&to, lane, bytes) : NULL;
+        if (source && from.target.space == IR_GLOBAL)
+            object_notice_host_writes(from.target.region->object, (uint64_t)(source - from.target.states), bytes);
         for (uint32_t i = 0; states && i < bytes; i++) states[i] = !source || source[i] == BYTE_DEFINED;
     }
+    leave_pages(to.block);
     note_progress();
 }

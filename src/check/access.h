@@ -71,8 +71,14 @@ void on_free(const BuiltinCall *call);
 void load_undefined(const Access *access, unsigned lane, uint64_t offset);
 void store_undefined(const Access *access, unsigned lane, uint64_t offset);
 void update_undefined(const Access *access, unsigned lane, uint64_t offset);
+void count_at_barrier(const Access *access, unsigned lane); /* as __syncthreads_count does, in reserved memory */
 void on_use(const BuiltinCall *call);
 void on_define(const BuiltinCall *call);
+
+/* copies.c */
+void copies_begin(const Access *access);
+void on_copies(const BuiltinCall *call);
+void report_early_read(const Access *access, unsigned lane, uint64_t offset);
 
 /* races.c: for one lane and cell that some record may conflict with. Returns flags for the lane's own record. */
 Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_t offset);

@@ -152,7 +152,7 @@ static void report(const Access *access, unsigned lane, uint64_t address, Findin
     note_target(access, finding, lane, address);
     check_lock();
     const Object *victim = kind == FINDING_OUT_OF_BOUNDS && space == IR_GLOBAL ? object_at(address) : NULL;
-    if (victim && !victim->freed && victim->made.depth && victim->start != access->target.low)
+    if (victim && !victim->freed && victim->made.stack && victim->start != access->target.low)
         finding_note(finding, &victim->made, "it lands in this other allocation, so a GPU would not notice");
     check_unlock();
     finding_end(finding, hint);
@@ -160,7 +160,10 @@ static void report(const Access *access, unsigned lane, uint64_t address, Findin
 
 bool check_bounds(Access *access, unsigned lane, uint64_t address) {
     const Target *target = &access->target;
-    if (target->space == IR_PARAM) return false;
+    if (target->space == IR_PARAM) {
+        if (access->request.event == IR_EVENT_ATOMIC) count_at_barrier(access, lane);
+        return false;
+    }
     if (target->space == IR_GLOBAL && !target->high)
         report(access, lane, address, FINDING_USE_AFTER_FREE, "of freed memory",
                "free it only after its last use, and in the same stream as that");

@@ -2,16 +2,22 @@
  * which memory is the program's, and what orders the work in streams. Safe from any thread. */
 #pragma once
 
+#include "engine/transfer.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Becomes the engine's observer. Findings are appended to the file at `path`, one JSON object to a line. */
-void check_start(const char *path);
+/* Findings are appended to the file at `path`, one JSON object to a line. Failed calls need no more than this. */
+void check_open(const char *path);
+
+/* Becomes the engine's observer. */
+void check_start(void);
 void check_finish(void);
 
-/* Streams share these slots in turn, so of two that are this many apart, the later seems to follow the earlier. */
-enum { CHECK_SLOTS = 64 };
+/* Streams take the first of these slots in turn, and the branches of graphs the rest. Of two that share one, the later
+ * seems to follow the earlier. */
+enum { CHECK_STREAM_SLOTS = 48, CHECK_SLOTS = 64 };
 
 /* For each slot, the serial number of the latest work that is known to have finished. */
 typedef struct {
@@ -51,8 +57,12 @@ bool check_work_needs_host(void);
 /* A thread of the program starts or stops waiting for the device. */
 void check_host_waits(bool waits);
 
+/* One has asked whether work is done, and it is not. */
+void check_host_polls(void);
+
 /* The program allocated this, by a call on the current stack. */
 void check_adopt(uint64_t address, const void *owner);
+void check_adopt_array(uint64_t address, const void *owner);
 void check_adopt_mapping(uint64_t address);
 void check_register(uint64_t address, size_t bytes, const void *owner);
 void check_unregister(uint64_t address);
@@ -69,5 +79,16 @@ void check_forgive_leaks(void);
 /* Something other than a kernel or a copy writes this range. */
 void check_define(uint64_t address, size_t bytes);
 
-/* A call of the program's, into `library`, fails. A `sticky` error is the echo of a kernel's fault. */
-void check_call_failed(const char *error, const char *description, const void *library, bool sticky);
+/* The running work, a library's, touches these host addresses. Unless it `is_exact`, it touches only some of them. */
+void check_library_access(Pitched rows, Extent extent, bool writes, bool is_exact);
+void check_library_strays(uint64_t address, size_t bytes, bool writes);
+
+typedef struct {
+    const char *entry_point; /* NULL to take it from the stack */
+    const char *error, *description;
+    const void *library; /* an address in it */
+    bool sticky;         /* it is the echo of a kernel's fault */
+} CheckFailure;
+
+/* A call of the program's fails. */
+void check_call_failed(CheckFailure failure);

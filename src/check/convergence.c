@@ -123,15 +123,16 @@ void on_bypass(const BuiltinCall *call) {
 
 /* Barriers. */
 
-static void report_divergence(const BuiltinCall *call, uint32_t other_site, uint32_t other_thread, const char *action) {
-    const BlockState *block = block_of(call);
-    unsigned lane = trailing_zeros(call->active);
-    json_t *finding = finding_for_lane(FINDING_BARRIER_DIVERGENCE, call, lane, call->site, other_site);
+/* Once a block's threads are out of step, every later barrier would be reported too. */
+static void report_divergence(BlockState *block, Waiter at_barrier, Waiter other, const char *action) {
+    if (block->has_diverged) return;
+    block->has_diverged = true;
+    json_t *finding =
+        finding_for_thread(FINDING_BARRIER_DIVERGENCE, block, at_barrier.thread, at_barrier.site, other.site);
     if (!finding) return;
     finding_say(finding, "only some of the block's threads reach this barrier");
-    finding_note(finding, NULL, "%s waits at it",
-                 thread_name(block->grid, block->number, call->first_thread + lane).text);
-    finding_note_other(finding, "%s %s", thread_name(block->grid, block->number, other_thread).text, action);
+    finding_note(finding, NULL, "%s waits at it", thread_name(block->grid, block->number, at_barrier.thread).text);
+    finding_note_other(finding, "%s %s", thread_name(block->grid, block->number, other.thread).text, action);
     finding_end(finding, barrier_hint);
 }
 
@@ -154,7 +155,7 @@ void on_arrive(const BuiltinCall *call) {
     BlockState *block = block_of(call);
     WarpState *warp = warp_of(call);
     IrBarrier kind = request_of(call).detail & BARRIER_KIND;
-    check_absent(call, "go on to a barrier");
+    if (warp->absent) check_absent(call, "go on to a barrier");
     if (kind == IR_BARRIER_SYNC || kind == IR_BARRIER_CLUSTER_WAIT) {
         warp->at_barrier |= call->active;
         warp->barrier_site = call->site;
@@ -165,28 +166,35 @@ void on_arrive(const BuiltinCall *call) {
         name_variable(call, addresses);
         order_fence(call, IR_SCOPE_CLUSTER, IR_RELEASES);
         order_release(call, addresses, IR_SCOPE_CLUSTER);
-    } else if (request_of(call).detail & IR_EVENT_ALIGNED && !first_argument(call, NUMBER)) {
-        if (block->barrier.site && block->barrier.site != call->site)
-            report_divergence(call, block->barrier.site, block->barrier.thread, "waits at this other one");
-        if (block->barrier.site) return;
-        block->barrier.site = call->site;
-        block->barrier.thread = call->first_thread + trailing_zeros(call->active);
+        return;
     }
+    warp->at_whole_barrier |= call->active;
+    if (!(request_of(call).detail & IR_EVENT_ALIGNED) || first_argument(call, NUMBER)) return;
+    Waiter here = {call->site, call->first_thread + trailing_zeros(call->active)}, first = block->barrier;
+    /* The earlier of two is the one that some threads skipped. */
+    if (!first.site)
+        block->barrier = here;
+    else if (first.site != here.site)
+        report_divergence(block, first.site < here.site ? first : here, first.site < here.site ? here : first,
+                          "waits at this other one");
 }
 
-/* The first to leave a whole block's barrier finds all the others at it. */
 void on_depart(const BuiltinCall *call) {
+    uint64_t addresses[WARP_SIZE];
+    if (is_for_whole_block(call)) return;
+    name_variable(call, addresses);
+    order_acquire(call, addresses, IR_SCOPE_CLUSTER, true);
+    warp_of(call)->at_barrier &= ~call->active;
+}
+
+/* The first event after a whole block's barrier finds all the other warps still at it. */
+void leave_whole_barrier(const BuiltinCall *call) {
     BlockState *block = block_of(call);
-    WarpState *warp = warp_of(call);
-    if (!is_for_whole_block(call)) {
-        uint64_t addresses[WARP_SIZE];
-        name_variable(call, addresses);
-        order_acquire(call, addresses, IR_SCOPE_CLUSTER, true);
-        warp->at_barrier &= ~call->active;
-    } else if (warp->at_barrier & call->active) {
-        if (block->bypass.site) report_divergence(call, block->bypass.site, block->bypass.thread, "goes round it here");
-        for (uint32_t i = 0; i < block->grid->shape.warp_count; i++) block->warps[i].at_barrier = 0;
-        block->barrier.site = 0;
-        order_barrier(block);
-    }
+    const WarpState *warp = warp_of(call);
+    Waiter waiter = {warp->barrier_site, call->first_thread + trailing_zeros(warp->at_whole_barrier & call->active)};
+    if (block->bypass.site) report_divergence(block, waiter, block->bypass, "goes round it here");
+    for (uint32_t i = 0; i < block->grid->shape.warp_count; i++)
+        block->warps[i].at_barrier = block->warps[i].at_whole_barrier = 0;
+    block->barrier.site = 0;
+    order_barrier(block);
 }

@@ -36,21 +36,39 @@ void on_use(const BuiltinCall *call) {
     each_lane(lane, call->active) report(call, lane, call->arguments[1].u32[lane], use);
 }
 
-static uint32_t taint_in_memory(const Access *access, uint64_t offset, unsigned bytes) {
+void count_at_barrier(const Access *access, unsigned lane) {
+    uint32_t taint = access->call->arguments[ATOMIC_TAINT].u32[lane];
+    if (taint) report(access->call, lane, taint, "it decides the result of a barrier here");
+}
+
+static uint32_t taint_in_memory(const Access *access, unsigned lane, uint64_t offset, unsigned bytes) {
     const Target *target = &access->target;
     uint32_t undefined = 0, origin = access->call->site << IR_TAINT_SITE_SHIFT;
+    if (target->space == IR_GLOBAL) object_notice_host_writes(target->region->object, offset, bytes);
     for (unsigned i = 0; i < bytes; i++) {
         uint8_t state = target->states[offset + i];
+        if (state & BYTE_IN_FLIGHT && target->space == IR_SHARED) return report_early_read(access, lane, offset + i), 0;
         undefined |= (uint32_t)(state != BYTE_DEFINED) << i;
         if (state == BYTE_HOLDS_UNDEFINED) origin = target->taints[(offset + i) / sizeof(uint32_t)] & ~IR_TAINT_BYTES;
     }
     return undefined ? origin | undefined : 0;
 }
 
+/* An object that was wholly defined gets its states back. */
+static uint8_t *states_for(const Target *target, uint32_t taint) {
+    Object *object = target->space == IR_GLOBAL ? target->region->object : NULL;
+    if (!object || object->states || !taint || host_can_touch(object)) return object ? object->states : target->states;
+    check_lock();
+    uint8_t *states = object_states(object);
+    check_unlock();
+    return states;
+}
+
 static void put_taint(const Target *target, uint64_t offset, unsigned bytes, uint32_t taint) {
-    for (unsigned i = 0; i < bytes; i++) {
+    uint8_t *states = states_for(target, taint);
+    for (unsigned i = 0; states && i < bytes; i++) {
         bool undefined = taint >> i & 1;
-        target->states[offset + i] = !undefined ? BYTE_DEFINED : target->taints ? BYTE_HOLDS_UNDEFINED : BYTE_FRESH;
+        states[offset + i] = !undefined ? BYTE_DEFINED : target->taints ? BYTE_HOLDS_UNDEFINED : BYTE_FRESH;
         if (undefined && target->taints) target->taints[(offset + i) / sizeof(uint32_t)] = taint;
     }
 }
@@ -58,7 +76,7 @@ static void put_taint(const Target *target, uint64_t offset, unsigned bytes, uin
 void load_undefined(const Access *access, unsigned lane, uint64_t offset) {
     unsigned size = 1U << access->request.element_shift;
     for (unsigned i = 0; i <= access->request.last_element; i++)
-        access->call->results[i].u32[lane] = taint_in_memory(access, offset + i * size, size);
+        access->call->results[i].u32[lane] = taint_in_memory(access, lane, offset + i * size, size);
 }
 
 void store_undefined(const Access *access, unsigned lane, uint64_t offset) {
@@ -67,13 +85,13 @@ void store_undefined(const Access *access, unsigned lane, uint64_t offset) {
         uint32_t taint = access->call->arguments[VALUES + count + i].u32[lane];
         bool is_used = access->target.space == IR_GLOBAL && taint & IR_TAINT_COMPUTED;
         if (is_used) report(access->call, lane, taint, stored);
-        if (access->target.states) put_taint(&access->target, offset + i * size, size, is_used ? 0 : taint);
+        put_taint(&access->target, offset + i * size, size, is_used ? 0 : taint);
     }
 }
 
 void update_undefined(const Access *access, unsigned lane, uint64_t offset) {
     const BuiltinCall *call = access->call;
-    uint32_t old = access->target.states ? taint_in_memory(access, offset, access->bytes) : 0;
+    uint32_t old = access->target.states ? taint_in_memory(access, lane, offset, access->bytes) : 0;
     uint32_t operand = call->arguments[ATOMIC_TAINT].u32[lane], taint = MAX(old, operand);
     if (access->request.detail == IR_ATOMIC_EXCHANGE)
         taint = operand;
@@ -82,7 +100,7 @@ void update_undefined(const Access *access, unsigned lane, uint64_t offset) {
     bool is_used = access->target.space == IR_GLOBAL && taint & IR_TAINT_COMPUTED;
     if (is_used) report(call, lane, taint, stored);
     call->results[0].u32[lane] = is_used ? 0 : old;
-    if (access->target.states) put_taint(&access->target, offset, access->bytes, is_used ? 0 : taint);
+    put_taint(&access->target, offset, access->bytes, is_used ? 0 : taint);
 }
 
 void on_define(const BuiltinCall *call) {

@@ -1,21 +1,16 @@
 #include "check/findings.h"
 
-#include "base/kernel_name.h"
-#include "base/stack.h"
-
-#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-enum { MOST_INLINED = 16, TEXT_BYTES = 1024 };
+enum { TEXT_BYTES = 1024 };
 
 typedef struct {
     uint64_t key, unwritten;
@@ -30,16 +25,7 @@ static bool has_repeats;
 void check_lock(void) { pthread_mutex_lock(&lock); }
 void check_unlock(void) { pthread_mutex_unlock(&lock); }
 
-Place place_here(void) {
-    Place place = {0};
-    place.depth = (uint32_t)backtrace(place.stack, STACK_DEPTH);
-    return place;
-}
-
-void findings_open(const char *path) {
-    snprintf(log_path, sizeof log_path, "%s", path);
-    place_here(); /* the first loads the unwinder, which a signal handler could not */
-}
+void findings_open(const char *path) { snprintf(log_path, sizeof log_path, "%s", path); }
 
 /* No descriptor is kept, since the program may close or reuse any of them. */
 static void append(json_t *record) {
@@ -55,53 +41,13 @@ static void append(json_t *record) {
     json_decref(record);
 }
 
-/* Names are bytes, and JSON is UTF-8, so all beyond ASCII travels as %xx. */
-static json_t *escaped(const char *text) {
-    char buffer[3 * PATH_MAX + 1], *end = buffer;
-    for (size_t i = 0; text[i] && i < PATH_MAX; i++)
-        end += sprintf(end, text[i] & 0x80 || text[i] == '%' ? "%%%02x" : "%c", (unsigned char)text[i]);
-    return json_stringn(buffer, (size_t)(end - buffer));
-}
-
-static json_t *describe_site(const Kernel *kernel, uint32_t site) {
-    PtxFrame frames[MOST_INLINED];
-    json_t *list = json_array();
-    for (uint32_t i = 0, count = ptx_site_frames(kernel->module->ptx, site, frames, MOST_INLINED); i < count; i++)
-        json_array_append_new(list, json_pack("{so si si}", "file", escaped(frames[i].file), "line", frames[i].line,
-                                              "column", frames[i].column));
-    char name[KERNEL_NAME_BYTES];
-    kernel_name_readable(kernel->ptx->name, name);
-    PtxSite ptx = ptx_site(kernel->module->ptx, site);
-    return json_pack("{so so si ss}", "kernel", escaped(name), "frames", list, "ptx_line", ptx.ptx_line, "instruction",
-                     ptx.instruction);
-}
-
-static json_t *describe_stack(const Place *place) {
-    char *text = stack_describe(place->stack, place->depth);
-    json_t *list = json_loads(text ? text : "[]", 0, NULL);
-    free(text);
-    return json_pack("{so}", "stack", list);
-}
-
-static json_t *describe(const Place *place) {
-    return !place ? NULL : place->kernel ? describe_site(place->kernel, place->site) : describe_stack(place);
-}
-
-static uint64_t hash_place(const Place *place, uint64_t seed) {
-    if (!place) return seed;
-    if (!place->kernel) return XXH3_64bits_withSeed(place->stack, place->depth * sizeof *place->stack, seed);
-    uint64_t identity[3] = {place->site};
-    ptx_fingerprint(place->kernel->module->ptx, identity + 1);
-    return XXH3_64bits_withSeed(identity, sizeof identity, seed);
-}
-
 json_t *finding_begin(FindingKind kind, const Place *place, const Place *other, uint64_t count) {
     static const char *const names[] = {
 #define KIND(id, name, summary) name,
 #include "base/finding_kinds.def"
 #undef KIND
     };
-    uint64_t key = hash_place(other, hash_place(place, kind)) >> 1;
+    uint64_t key = place_hash(other, place_hash(place, kind)) >> 1;
     Seen *entry;
     check_lock();
     HASH_FIND(hh, seen, &key, sizeof key, entry);
@@ -116,7 +62,7 @@ json_t *finding_begin(FindingKind kind, const Place *place, const Place *other, 
     check_unlock(); // NOLINT(clang-analyzer-unix.Malloc): the table holds it
     if (repeats) return NULL;
     return json_pack("{sI sI ss so so* s[]}", "key", (json_int_t)key, "count", (json_int_t)count, "kind", names[kind],
-                     "place", describe(place), "other", describe(other), "notes");
+                     "place", place_describe(place), "other", place_describe(other), "notes");
 }
 
 #define FORMATTED(format)                                                                                              \
@@ -126,7 +72,7 @@ json_t *finding_begin(FindingKind kind, const Place *place, const Place *other, 
         va_start(args, format);                                                                                        \
         vsnprintf(text, sizeof text, format, args);                                                                    \
         va_end(args);                                                                                                  \
-        escaped(text);                                                                                                 \
+        json_escaped(text);                                                                                            \
     })
 
 void finding_say(json_t *finding, const char *format, ...) {
@@ -135,7 +81,7 @@ void finding_say(json_t *finding, const char *format, ...) {
 
 void finding_note(json_t *finding, const Place *place, const char *format, ...) {
     json_array_append_new(json_object_get(finding, "notes"),
-                          json_pack("{so so*}", "message", FORMATTED(format), "place", describe(place)));
+                          json_pack("{so so*}", "message", FORMATTED(format), "place", place_describe(place)));
 }
 
 void finding_note_other(json_t *finding, const char *format, ...) {

@@ -1,27 +1,13 @@
 /* Writing findings down. `lockstep check` reads them when the program has ended, however it ends. */
 #pragma once
 
-#include "engine/events.h"
-
-#include <jansson.h>
+#include "check/places.h"
 
 typedef enum {
 #define KIND(id, name, summary) FINDING_##id,
 #include "base/finding_kinds.def"
 #undef KIND
 } FindingKind;
-
-enum { STACK_DEPTH = 20 };
-
-/* An instruction of a kernel, or else a stack of the host's. */
-typedef struct {
-    const Kernel *kernel;
-    uint32_t site, depth;
-    void *stack[STACK_DEPTH];
-} Place;
-
-Place place_here(void);
-static inline Place place_in(const Kernel *kernel, uint32_t site) { return (Place){.kernel = kernel, .site = site}; }
 
 /* One recursive lock guards all that is not a single launch's. */
 void check_lock(void);

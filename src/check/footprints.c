@@ -7,9 +7,14 @@
 #include <string.h>
 #include <utlist.h>
 
-enum { MOST_PER_OBJECT = 256 };
+enum {
+    MOST_PER_OBJECT = 256,
+    MOST_STRETCHES = 1 << 20, /* of all footprints but the latest */
+    MOST_EXACT = 1 << 16, /* past these, a footprint gives neighbours one site, and keeps to half its object's size */
+};
 
 Footprint *all_footprints;
+static size_t stretch_count;
 
 static bool are_alike(const Stretch *x, const Stretch *y) {
     return x->site == y->site && x->strong == y->strong && x->silent == y->silent;
@@ -17,10 +22,13 @@ static bool are_alike(const Stretch *x, const Stretch *y) {
 
 void footprint_add(Footprint *footprint, Stretch stretch) {
     Stretch *last = footprint->count ? &footprint->stretches[footprint->count - 1] : NULL;
-    if (last && last->end == stretch.start && are_alike(last, &stretch)) {
+    if (last && last->end == stretch.start &&
+        (are_alike(last, &stretch) || (footprint->count > MOST_EXACT && last->strong == stretch.strong))) {
         last->end = stretch.end;
+        last->silent |= stretch.silent;
         return;
     }
+    if (footprint->count > MOST_EXACT + footprint->object->bytes / 2 / sizeof stretch) return;
     if (!footprint->stretches || footprint->count == footprint->capacity) {
         Stretch *grown = reallocarray(footprint->stretches, 2 * footprint->capacity + 1, sizeof stretch);
         if (!grown) return;
@@ -42,28 +50,31 @@ static size_t first_ending_after(const Footprint *footprint, uint64_t offset) {
     return low;
 }
 
-const Stretch *footprint_find(const Footprint *footprint, uint64_t offset) {
+const Stretch *footprint_find(const Footprint *footprint, uint64_t offset, uint64_t bytes) {
     size_t index = first_ending_after(footprint, offset);
-    return index < footprint->count && footprint->stretches[index].start <= offset ? &footprint->stretches[index]
-                                                                                   : NULL;
+    return index < footprint->count && footprint->stretches[index].start < offset + bytes ? &footprint->stretches[index]
+                                                                                          : NULL;
 }
 
 Place footprint_place(const Footprint *footprint, const Stretch *stretch) {
     return footprint->kernel ? place_in(footprint->kernel, stretch->site) : footprint->submitted;
 }
 
-static const char *action_of(const Footprint *footprint) {
-    return footprint->kernel   ? footprint->writes ? "write by a kernel" : "read by a kernel"
-           : footprint->writes ? "write by a copy or memset"
-                               : "read by a copy";
+const char *author_name(const Footprint *footprint) {
+    if (footprint->author == AUTHOR_COPY) return footprint->writes ? "copy or memset" : "copy";
+    return footprint->author == AUTHOR_KERNEL ? "kernel" : "library call";
 }
+
+static const char *action_of(const Footprint *footprint) { return footprint->writes ? "write" : "read"; }
 
 static void report_race(const Footprint *later, const Stretch *mine, const Footprint *earlier, const Stretch *theirs) {
     Place place = footprint_place(later, mine), other = footprint_place(earlier, theirs);
     json_t *finding = finding_begin(FINDING_RACE, &place, &other, 1);
     if (!finding) return;
     char text[400];
-    finding_say(finding, "this %s races with a %s in another stream", action_of(later), action_of(earlier));
+    bool is_branch = MAX(later->slot, earlier->slot) >= CHECK_STREAM_SLOTS;
+    finding_say(finding, "this %s by a %s races with a %s by a %s in another %s", action_of(later), author_name(later),
+                action_of(earlier), author_name(earlier), is_branch ? "stream or branch of a graph" : "stream");
     finding_note_other(finding, "the other access is here");
     finding_note(finding, NULL, "both touch offset %" PRIu64 " of %s", MAX(mine->start, theirs->start),
                  object_describe(later->object, text, sizeof text));
@@ -91,6 +102,7 @@ static void drop(Footprint *footprint) {
     DL_DELETE(footprint->object->footprints, footprint);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in both lists
     DL_DELETE2(all_footprints, footprint, all_prev, all_next);
+    stretch_count -= footprint->count;
     free(footprint->stretches);
     free(footprint);
 }
@@ -126,6 +138,8 @@ void footprint_leave(const Footprint *footprint, const CheckWork *work) {
         if (supersedes(kept, earlier)) drop(earlier);
     }
     if (count > MOST_PER_OBJECT && object->footprints) drop(object->footprints);
+    while (stretch_count > MOST_STRETCHES) drop(all_footprints); // NOLINT(clang-analyzer-unix.Malloc): drop unlinks it
+    stretch_count += kept->count;
     DL_APPEND(object->footprints, kept);
     DL_APPEND2(all_footprints, kept, all_prev, all_next);
 }

@@ -2,12 +2,17 @@
 #include "check/grid.h"
 
 #include "check/access.h"
+#include "check/pages.h"
 
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
+
+/* Even with one stream, what is known of an object this small is kept, since a second may be made before the host
+ * waits. */
+enum { LARGEST_ALWAYS_KEPT = 4 << 20 };
 
 /* Regions. */
 
@@ -30,19 +35,26 @@ static bool needs_records(const GridState *grid, const Object *object) {
 static Region *add_region(GridState *grid, Object *object) {
     Region *region = malloc(sizeof *region);
     if (!region) return NULL;
-    *region = (Region){object, object->bytes, .first_page = SIZE_MAX, .leaves_footprints = leaves_footprints(object)};
-    if (needs_records(grid, object))
-        region->pages = calloc(divide_up(object->bytes, PAGE_BYTES), sizeof(Page * _Atomic));
+    *region = (Region){object, object->bytes, .first_page = SIZE_MAX,
+                       .is_compared = leaves_footprints(object) || grid->birth};
+    size_t count = divide_up(object->bytes, PAGE_BYTES);
+    if (needs_records(grid, object) && (region->all_pages = calloc(count, sizeof(Page *))))
+        region->pages = calloc(count, sizeof(Page * _Atomic));
     tsearch(region, &grid->region_tree, compare_regions);
     LL_PREPEND(grid->regions, region);
     return region;
 }
 
+Region *grid_find_region(GridState *grid, Object *object) {
+    Region *const *node = tfind(&(Region){.object = object}, &grid->region_tree, compare_regions);
+    return node ? *node : NULL;
+}
+
 Region *grid_region(GridState *grid, uint64_t address) {
     check_lock();
     Object *object = object_at(address);
-    Region *const *node = object ? tfind(&(Region){.object = object}, &grid->region_tree, compare_regions) : NULL;
-    Region *region = node ? *node : object ? add_region(grid, object) : NULL;
+    Region *region = object ? grid_find_region(grid, object) : NULL;
+    if (object && !region) region = add_region(grid, object);
     check_unlock();
     return region;
 }
@@ -51,9 +63,10 @@ Region *grid_region(GridState *grid, uint64_t address) {
 
 static void survey_parameters(GridState *grid, IrQuietRange *quiet) {
     const Launch *launch = grid->shape.launch;
-    const Object *objects[IR_SOURCE_WORDS] = {0};
+    Object *objects[IR_SOURCE_WORDS] = {0};
     unsigned count = MIN(launch->kernel->ptx->param_bytes / sizeof(uint64_t), IR_SOURCE_WORDS);
-    grid->writes_anywhere = grid->shape.written >> IR_SOURCE_ANY & 1;
+    grid->writes_anywhere = grid->shape.written >> IR_SOURCE_ANY & 1 || grid->birth;
+    quiet[IR_QUIET_CONSTANTS].bytes = work_has_streams() ? 0 : UINT64_MAX;
     for (unsigned word = 0; word < count; word++) {
         uint64_t value;
         memcpy(&value, (const uint64_t *)launch->params + word, sizeof value);
@@ -63,7 +76,8 @@ static void survey_parameters(GridState *grid, IrQuietRange *quiet) {
         grid->writes_anywhere |= object ? object->role == OBJECT_MAPPING || object->role == OBJECT_HEAP : value >> 32;
     }
     for (unsigned word = 0; word < count; word++) {
-        const Object *object = objects[word];
+        Object *object = objects[word];
+        if (object && host_can_touch(object) && work_is_alone()) object_review_states(object);
         if (object && !object->freed && !object->states && !needs_records(grid, object))
             quiet[word] = (IrQuietRange){object->start, object->bytes};
     }
@@ -74,6 +88,9 @@ static void *begin_grid(const ObservedGrid *shape, IrQuietRange *quiet) {
     if (!grid) return NULL;
     const Launch *launch = shape->launch;
     grid->shape = *shape;
+    grid->launch = *launch;
+    grid->shape.launch = &grid->launch;
+    grid->references = grid->shelf.sweep = 1;
     grid->kernel = launch->kernel;
     grid->work = work_current();
     grid->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -81,44 +98,58 @@ static void *begin_grid(const ObservedGrid *shape, IrQuietRange *quiet) {
     grid->shared_bytes = launch->kernel->ptx->static_shared_bytes + launch->dynamic_shared_bytes;
     pthread_mutex_init(&grid->lock, NULL);
     check_lock();
+    grid->birth = birth_take(launch);
     survey_parameters(grid, quiet);
     check_unlock();
     return grid;
 }
 
+void grid_release(GridState *grid) {
+    if (--grid->references) return;
+    for (Region *region = grid->regions; region; region = region->next) region_release(region);
+    tdestroy(grid->region_tree, free);
+    for (uint64_t i = 0; grid->logs && i < grid->block_count; i++) free(grid->logs[i].items);
+    birth_release(grid->birth);
+    free(grid->logs);
+    free(grid->variables);
+    free(grid->signalled);
+    free(grid);
+}
+
 static void end_grid(void *data) {
     GridState *grid = data;
     for (Region *region = grid->regions; region; region = region->next) {
-        if (region->leaves_footprints) region_leave_footprints(grid, region);
-        region_release(region);
+        Object *object = region->object;
         check_lock();
-        if (work_is_alone()) object_review_states(region->object);
+        compare_with_ancestors(grid, region);
+        if (work_is_alone()) object_review_states(object);
         check_unlock();
+        if (leaves_footprints(object) || (object->role != OBJECT_HEAP && object->bytes <= LARGEST_ALWAYS_KEPT))
+            region_leave_footprints(grid, region);
     }
-    tdestroy(grid->region_tree, free);
-    for (uint64_t i = 0; grid->logs && i < grid->block_count; i++) free(grid->logs[i].items);
-    free(grid->logs);
-    free(grid->variables);
-    free(grid);
+    check_lock();
+    grid_release(grid);
+    check_unlock();
 }
 
 /* Blocks. */
 
-static bool make_scratch(Scratch *scratch, size_t bytes) {
-    scratch->states = calloc(1, bytes + STATE_SLACK);
-    scratch->taints = calloc(bytes / sizeof(uint32_t) + 1, sizeof(uint32_t));
-    return scratch->states && scratch->taints;
-}
+static uint32_t *make_taints(size_t bytes) { return calloc(bytes / sizeof(uint32_t) + 1, sizeof(uint32_t)); }
 
 static void close_seat(void *data) {
     SeatState *seat = data;
     const ObservedGrid *shape = &seat->grid->shape;
     waits_remove_seat(seat);
+    pthread_mutex_lock(&seat->grid->lock);
+    DL_DELETE2(seat->grid->seats, seat, prev_in_grid, next_in_grid);
+    pthread_mutex_unlock(&seat->grid->lock);
     for (BlockState *block = seat->blocks; block < seat->blocks + shape->cluster_blocks; block++) {
-        for (uint32_t i = 0; block->warps && i < shape->warp_count; i++) free(block->warps[i].order);
+        for (uint32_t i = 0; block->warps && i < shape->warp_count; i++) {
+            free(block->warps[i].order);
+            free(block->warps[i].copies);
+        }
         region_release(&block->region);
-        void *arrays[] = {block->warps, block->shared.states, block->shared.taints, block->local.states,
-                          block->local.taints};
+        void *arrays[] = {block->warps, block->shared.taints, block->local.states, block->local.taints};
         for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     }
     free(seat);
@@ -131,6 +162,10 @@ static void *open_seat(void *data) {
     if (!seat) return NULL;
     seat->grid = grid;
     waits_add_seat(seat);
+    pthread_mutex_lock(&grid->lock);
+    DL_APPEND2(grid->seats, seat, prev_in_grid, next_in_grid);
+    pthread_mutex_unlock(&grid->lock);
+    size_t local_bytes = (size_t)shape->warp_count * WARP_SIZE * shape->local_bytes;
     bool complete = true;
     for (BlockState *block = seat->blocks; block < seat->blocks + shape->cluster_blocks; block++) {
         block->grid = grid;
@@ -138,8 +173,10 @@ static void *open_seat(void *data) {
         block->warps = calloc(shape->warp_count, sizeof(WarpState));
         block->region = (Region){.bytes = grid->shared_bytes, .first_page = SIZE_MAX};
         block->region.pages = calloc(grid->shared_bytes / PAGE_BYTES + 1, sizeof(Page * _Atomic));
-        complete &= block->warps && block->region.pages && make_scratch(&block->shared, grid->shared_bytes) &&
-                    make_scratch(&block->local, (size_t)shape->warp_count * WARP_SIZE * shape->local_bytes);
+        block->shared.taints = make_taints(grid->shared_bytes);
+        block->local = (Scratch){calloc(1, local_bytes + STATE_SLACK), make_taints(local_bytes)};
+        complete &=
+            block->warps && block->region.pages && block->shared.taints && block->local.states && block->local.taints;
     }
     if (complete) return seat;
     close_seat(seat);
@@ -153,6 +190,7 @@ static void *begin_block(void *data, uint64_t cluster, uint32_t rank, const Obse
     if (seat->has_variables) memset(seat->variables, 0, sizeof seat->variables);
     seat->has_variables = false;
     block->place = *place;
+    block->shared.states = (uint8_t *)(place->shared + IR_SHARED_START + IR_SHARED_STATES_AT);
     block->number = cluster * grid->shape.cluster_blocks + rank;
     memset(&block->clock, 0, sizeof *block - offsetof(BlockState, clock));
     block->clock = block->barrier_clock = 1;
@@ -190,13 +228,13 @@ Name thread_name(const GridState *grid, uint64_t block, uint32_t thread) {
     return name;
 }
 
-json_t *finding_for_lane(FindingKind kind, const BuiltinCall *call, unsigned lane, uint32_t site, uint32_t other_site) {
-    const BlockState *block = block_of(call);
+json_t *finding_for_thread(FindingKind kind, const BlockState *block, uint32_t thread, uint32_t site,
+                           uint32_t other_site) {
     Place place = place_in(block->grid->kernel, site), other = place_in(block->grid->kernel, other_site);
     json_t *finding = finding_begin(kind, &place, other_site ? &other : NULL, 1);
     if (!finding) return NULL;
     uint32_t b[3], t[3];
-    locate_thread(block->grid, block->number, call->first_thread + lane, b, t);
+    locate_thread(block->grid, block->number, thread, b, t);
     json_object_set_new(finding, "thread", json_pack("[iii]", t[0], t[1], t[2]));
     json_object_set_new(finding, "block", json_pack("[iii]", b[0], b[1], b[2]));
     return finding;
@@ -213,15 +251,25 @@ static void on_idle(const BuiltinCall *call) {
         warp_of(call)->poll_site = call->site;
 }
 
+static void on_runtime(const BuiltinCall *call) {
+    static void (*const handlers[])(const BuiltinCall *) = {
+        [IR_RUNTIME_ALLOCATE] = on_allocate,
+        [IR_RUNTIME_FREE] = on_free,
+        [IR_RUNTIME_DEFINE] = on_define,
+        [IR_RUNTIME_LAUNCH] = on_launch,
+    };
+    handlers[request_of(call).detail](call);
+}
+
 static void on_event(const BuiltinCall *call) {
     static void (*const handlers[])(const BuiltinCall *) = {
-        [IR_EVENT_LOAD] = on_load,     [IR_EVENT_STORE] = on_store,       [IR_EVENT_ATOMIC] = on_atomic,
-        [IR_EVENT_COPY] = on_copy,     [IR_EVENT_OBSERVE] = on_observe,   [IR_EVENT_FENCE] = on_fence,
-        [IR_EVENT_USE] = on_use,       [IR_EVENT_ARRIVE] = on_arrive,     [IR_EVENT_DEPART] = on_depart,
-        [IR_EVENT_MEET] = on_meet,     [IR_EVENT_PART] = on_part,         [IR_EVENT_BYPASS] = on_bypass,
-        [IR_EVENT_IDLE] = on_idle,     [IR_EVENT_ALLOCATE] = on_allocate, [IR_EVENT_FREE] = on_free,
-        [IR_EVENT_DEFINE] = on_define,
+        [IR_EVENT_LOAD] = on_load, [IR_EVENT_STORE] = on_store,     [IR_EVENT_ATOMIC] = on_atomic,
+        [IR_EVENT_COPY] = on_copy, [IR_EVENT_OBSERVE] = on_observe, [IR_EVENT_FENCE] = on_fence,
+        [IR_EVENT_USE] = on_use,   [IR_EVENT_ARRIVE] = on_arrive,   [IR_EVENT_DEPART] = on_depart,
+        [IR_EVENT_MEET] = on_meet, [IR_EVENT_PART] = on_part,       [IR_EVENT_BYPASS] = on_bypass,
+        [IR_EVENT_IDLE] = on_idle, [IR_EVENT_RUNTIME] = on_runtime, [IR_EVENT_COPIES] = on_copies,
     };
+    if (warp_of(call)->at_whole_barrier & call->active) leave_whole_barrier(call);
     handlers[request_of(call).event](call);
 }
 

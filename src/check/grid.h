@@ -22,20 +22,46 @@ enum {
 enum { PLANE_WRITE, PLANE_READS, PLANE_STRONG_WRITES = 3, PLANE_STRONG_READS = 5, PLANE_COUNT = 7 };
 enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT };
 
+static inline bool plane_holds_writes(unsigned plane) {
+    return plane == PLANE_WRITE || plane - PLANE_STRONG_WRITES < 2;
+}
+
+typedef struct {
+    int size;
+    char bytes[];
+} Packed;
+
 typedef struct Page {
     Record *_Atomic planes[PLANE_COUNT]; /* NULL until needed */
-    uint32_t cell_shift, cell_count;     /* cells are as large as the smallest access so far */
-    bool has_narrow_scope;
+    uint16_t cell_shift, cell_count;     /* cells are as large as the smallest access so far */
+    bool has_narrow_scope, has_strong_planes;
     struct Page *coarser; /* what it replaced, which another thread may still be using */
+
+    /* See packing.c. */
+    struct Shelf *shelf; /* NULL in shared memory */
+    struct Region *region;
+    size_t index;
+    enum { PAGE_LOOSE, PAGE_BUSY, PAGE_IDLE, PAGE_PACKED } standing;
+    unsigned unpackings;
+    Packed *packed[PLANE_COUNT];
+    struct Page *prev, *next;
 } Page;
+
+typedef struct Shelf {
+    atomic_size_t plane_bytes;
+    size_t covered_bytes, bytes_after_sweep;
+    _Atomic uint64_t sweep; /* from 1 */
+    Page *busy, *idle;
+} Shelf;
 
 /* An object as one launch sees it, or a block's shared memory. */
 typedef struct Region {
     Object *object;
     uint64_t bytes;
     Page *_Atomic *pages; /* NULL if races in it need no watching */
+    Page **all_pages;     /* with those that are idle or packed */
     size_t first_page, end_page;
-    bool leaves_footprints;
+    bool is_compared; /* with other work, for which stores must say whether they change anything */
     struct Region *next;
 } Region;
 
@@ -58,6 +84,13 @@ typedef struct {
     size_t count, capacity;
 } ReleaseLog;
 
+/* What one thread followed at some time. */
+typedef struct {
+    uint64_t block;
+    uint32_t thread, clock, warp_clock, block_clock;
+    Knowledge known;
+} Moment;
+
 /* What only warps that use fences, flags or partial masks need. */
 typedef struct {
     uint32_t met[WARP_SIZE][WARP_SIZE]; /* the clock before which one lane's accesses are ordered for another */
@@ -67,18 +100,23 @@ typedef struct {
 } WarpOrder;
 
 typedef struct {
-    uint32_t synced;                      /* the clock before which its accesses are ordered for all its lanes */
-    uint32_t at_barrier, meeting;         /* lanes */
-    uint32_t bypassed, absent;            /* lanes that went round a warp operation, or were missed at one */
-    uint32_t absent_site, absent_members; /* of the latter */
+    uint32_t synced; /* the clock before which its accesses are ordered for all its lanes */
+    uint32_t at_barrier, at_whole_barrier, meeting; /* lanes */
+    uint32_t bypassed, absent;                      /* lanes that went round a warp operation, or were missed at one */
+    uint32_t absent_site, absent_members;           /* of the latter */
     uint32_t barrier_site, poll_site, poll_lane;
     uint64_t poll_address;
-    bool has_order;
+    bool has_order, has_copies;
 
     /* Not cleared between blocks. */
     WarpOrder *order;
+    struct PendingCopies *copies;
     uint32_t members[WARP_SIZE], sites[WARP_SIZE], offered[WARP_SIZE], sources[WARP_SIZE], taken[WARP_SIZE];
 } WarpState;
+
+typedef struct {
+    uint32_t site, thread;
+} Waiter;
 
 /* Bytes of shared or local memory, and for each word the taint of what it holds. */
 typedef struct {
@@ -98,12 +136,10 @@ typedef struct {
 
     /* The rest is cleared between blocks. */
     uint32_t clock, barrier_clock, latest_fence[REACH_COUNT];
-    bool out_of_clock;
+    bool out_of_clock, has_diverged, has_polled_device;
     Knowledge known, known_to_some;
     Record known_ordered;
-    struct {
-        uint32_t site, thread;
-    } barrier, bypass;
+    Waiter barrier, bypass;
 } BlockState;
 
 enum { SEAT_VARIABLES = 64, GRID_VARIABLES = 4096, REGION_HINTS = 64, RECENT_REGIONS = 61 };
@@ -117,12 +153,16 @@ typedef struct SeatState {
     Knowledge variables[SEAT_VARIABLES];
     _Atomic uint64_t yielded_at;
     uint64_t yields, yields_epoch;
-    struct SeatState *prev, *next;
+    _Atomic uint64_t sweep_at_entry; /* of the access that it is checking, or 0 */
+    struct SeatState *prev, *next, *prev_in_grid, *next_in_grid;
     BlockState blocks[];
 } SeatState;
 
 typedef struct GridState {
     ObservedGrid shape;
+    Launch launch;
+    struct Birth *birth; /* NULL unless a kernel launched it and may still be running */
+    unsigned references; /* under check_lock */
     const Kernel *kernel;
     CheckWork *work;
     uint64_t block_count;
@@ -135,7 +175,10 @@ typedef struct GridState {
     pthread_mutex_t lock;
     void *region_tree;
     Region *regions;
-    ReleaseLog *logs; /* by block */
+    SeatState *seats;
+    Shelf shelf;
+    _Atomic uint32_t *_Atomic signalled; /* by block; see order_read_has_ended */
+    ReleaseLog *logs;                    /* by block */
     Knowledge *_Atomic variables;
     uint64_t release_count;
 
@@ -161,6 +204,8 @@ static inline uint32_t record_site(const GridState *grid, Record record) {
 /* grid.c */
 extern const Observer checker;
 Region *grid_region(GridState *grid, uint64_t address); /* of the object there, or NULL */
+Region *grid_find_region(GridState *grid, Object *object);
+void grid_release(GridState *grid);
 
 typedef struct {
     char text[96];
@@ -168,15 +213,21 @@ typedef struct {
 
 Name thread_name(const GridState *grid, uint64_t block, uint32_t thread);
 
-/* A finding at `site` about one of the calling warp's lanes; see finding_begin. `other_site` may be 0. */
-json_t *finding_for_lane(FindingKind kind, const BuiltinCall *call, unsigned lane, uint32_t site, uint32_t other_site);
+/* A finding at `site` about one thread; see finding_begin. `other_site` may be 0. */
+json_t *finding_for_thread(FindingKind kind, const BlockState *block, uint32_t thread, uint32_t site,
+                           uint32_t other_site);
 
-/* pages.c. The first two return NULL if there is no memory. */
-Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift);
-Record *page_add_plane(Page *page, unsigned plane);
-void region_clear(Region *region);
-void region_release(Region *region);
-void region_leave_footprints(const GridState *grid, const Region *region);
+static inline json_t *finding_for_lane(FindingKind kind, const BuiltinCall *call, unsigned lane, uint32_t site,
+                                       uint32_t other_site) {
+    return finding_for_thread(kind, block_of(call), call->first_thread + lane, site, other_site);
+}
+
+/* children.c. Hold the lock for all but the first. */
+void on_launch(const BuiltinCall *call);
+struct Birth *birth_take(const Launch *launch);
+void birth_release(struct Birth *birth);
+void births_abandon(const CheckWork *work);
+void compare_with_ancestors(GridState *child, Region *region);
 
 /* ordering.c: what happens before what, within a launch. */
 void order_barrier(BlockState *block);
@@ -185,8 +236,13 @@ void order_fence(const BuiltinCall *call, IrScope scope, unsigned order);
 void order_release(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope);
 void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope, bool at_once);
 bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t address);
+void order_signal(BlockState *block);
+bool order_read_has_ended(const BlockState *block, uint32_t thread, Record read);
+Moment order_moment(BlockState *block, uint32_t thread);
+bool moment_follows(GridState *grid, const Moment *moment, Record record);
 
 /* convergence.c */
+void leave_whole_barrier(const BuiltinCall *call);
 void on_arrive(const BuiltinCall *call);
 void on_depart(const BuiltinCall *call);
 void on_meet(const BuiltinCall *call);

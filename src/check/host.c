@@ -4,6 +4,7 @@
 #include "check/work.h"
 #include "codegen/window.h"
 
+#include <execinfo.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -57,15 +58,12 @@ void guards_lower(void) {
 
 /* The stack of the faulting instruction, which is made to look like a return address. */
 static Place place_of_fault(const void *signal_context) {
-    Place here = place_here(), place = {.depth = 1};
+    void *frames[STACK_DEPTH];
     uintptr_t instruction = host_interrupted_at(signal_context);
-    place.stack[0] = (void *)(instruction + 1);
-    bool outside = false;
-    for (uint32_t i = 0; i < here.depth; i++) {
-        if (outside) place.stack[place.depth++] = here.stack[i];
-        outside |= (uintptr_t)here.stack[i] == instruction;
-    }
-    return place;
+    uint32_t depth = (uint32_t)backtrace(frames, STACK_DEPTH), first = 0;
+    while (first + 1 < depth && (uintptr_t)frames[first] != instruction) first++;
+    frames[first] = (void *)(instruction + 1);
+    return place_of_frames(frames + first, MAX(depth - first, 1));
 }
 
 static void report_device_access(const Object *object, uint64_t address, const void *signal_context) {
@@ -87,12 +85,12 @@ static void report_device_access(const Object *object, uint64_t address, const v
 static void report_early_access(const Footprint *footprint, const Stretch *stretch, uint64_t offset,
                                 const void *signal_context) {
     Place place = place_of_fault(signal_context), other = footprint_place(footprint, stretch);
-    bool is_target = footprint->writes && !footprint->kernel;
+    bool is_target = footprint->writes && footprint->author == AUTHOR_COPY;
     json_t *finding = finding_begin(is_target ? FINDING_HOST_ACCESS : FINDING_RACE, &place, &other, 1);
     if (!finding) return;
     char text[400];
     finding_say(finding, "the host %s memory that a %s may still be %s",
-                host_fault_was_write(signal_context) ? "writes" : "reads", footprint->kernel ? "kernel" : "copy",
+                host_fault_was_write(signal_context) ? "writes" : "reads", author_name(footprint),
                 footprint->writes ? "writing" : "reading");
     finding_note_other(finding, "that access is here");
     finding_note(finding, NULL, "both touch offset %" PRIu64 " of %s", offset,
@@ -128,10 +126,13 @@ static void step_over(void *signal_context) {
 
 static void judge(const Object *object, uint64_t address, const void *signal_context) {
     bool writes = host_fault_was_write(signal_context);
+    /* At the start of a page, the fault may be for the end of a vector. */
+    uint64_t offset = address - object->start, bytes = host_access_bytes(signal_context);
+    if (address % (uint64_t)getpagesize() == 0 && bytes > sizeof(uint64_t)) bytes = 1;
     for (Footprint *footprint = object->footprints; footprint; footprint = footprint->next) {
-        const Stretch *stretch = footprint_find(footprint, address - object->start);
+        const Stretch *stretch = footprint_find(footprint, offset, bytes);
         if (!stretch || stretch->strong || !needs_guard(footprint) || !(writes || footprint->writes)) continue;
-        report_early_access(footprint, stretch, address - object->start, signal_context);
+        report_early_access(footprint, stretch, MAX(offset, stretch->start), signal_context);
         footprint->excused = true;
     }
 }

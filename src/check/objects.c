@@ -1,10 +1,10 @@
 #include "check/objects.h"
 
 #include "base/kernel_name.h"
+#include "check/python.h"
 #include "check/work.h"
 #include "codegen/window.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -83,13 +83,30 @@ void object_define(Object *object, uint64_t offset, uint64_t bytes) {
     if (object->states) memset(object->states + offset, BYTE_DEFINED, MIN(bytes, object->bytes - offset));
 }
 
-void object_review_states(Object *object) {
+uint8_t *object_states(Object *object) {
+    bool is_watched = object->role == OBJECT_ALLOCATION || object->role == OBJECT_HEAP;
+    uint8_t *states = !object->states && is_watched ? malloc(object->bytes + STATE_SLACK) : NULL;
+    if (states) object->states = memset(states, BYTE_DEFINED, object->bytes + STATE_SLACK);
+    return object->states;
+}
+
+/* The first byte in [from, end) that is undefined, or `end`. */
+static uint64_t find_fresh(const Object *object, uint64_t from, uint64_t end) {
     const uint8_t *states = object->states;
-    if (!states) return;
-    const uint8_t *fresh = memchr(states + object->defined_bytes, BYTE_FRESH, object->bytes - object->defined_bytes);
-    if (!fresh && object->defined_bytes) fresh = memchr(states, BYTE_FRESH, object->defined_bytes);
-    object->defined_bytes = fresh ? (uint64_t)(fresh - states) : object->bytes;
-    if (fresh && (!object->freed || object->freed_after)) return;
+    for (const uint8_t *fresh; (fresh = memchr(states + from, BYTE_FRESH, end - from));) {
+        from = (uint64_t)(fresh - states);
+        object_notice_host_writes(object, from, MIN(end - from, 4096));
+        if (*fresh == BYTE_FRESH) return from;
+    }
+    return end;
+}
+
+void object_review_states(Object *object) {
+    if (!object->states) return;
+    uint64_t known = object->defined_bytes, fresh = find_fresh(object, known, object->bytes);
+    if (fresh == object->bytes && (fresh = find_fresh(object, 0, known)) == known) fresh = object->bytes;
+    object->defined_bytes = fresh % object->bytes;
+    if (fresh < object->bytes && (!object->freed || object->freed_after)) return;
     free(object->states);
     object->states = NULL;
 }
@@ -125,11 +142,12 @@ const char *object_describe(const Object *object, char *text, size_t size) {
     if (object->name)
         snprintf(text, size, "the %" PRIu64 "-byte variable `%s`", object->bytes, name);
     else
-        snprintf(text, size, "the %" PRIu64 "-byte %s", object->bytes, kinds[object->kind]);
+        snprintf(text, size, "the %" PRIu64 "-byte %s", object->bytes,
+                 object->role == OBJECT_ARRAY ? "array" : kinds[object->kind]);
     return text;
 }
 
-static bool is_known(const Place *place) { return place->kernel || place->depth; }
+static bool is_known(const Place *place) { return place->kernel || place->stack; }
 
 void object_add_notes(const Object *object, json_t *finding) {
     if (is_known(&object->ended)) finding_note(finding, &object->ended, "it was freed here");
@@ -142,12 +160,13 @@ void check_forgive_leaks(void) { forgives_leaks = true; }
 
 static void report_leak(const Object *object) {
     /* Python leaves what is still referred to, or not yet collected, to the end of the process. */
-    if (forgives_leaks || dlsym(RTLD_DEFAULT, "Py_IsInitialized")) return;
+    if (forgives_leaks || python_is_present()) return;
     json_t *finding = finding_begin(FINDING_LEAK, &object->made, NULL, 1);
     if (!finding) return;
     char text[KERNEL_NAME_BYTES];
     finding_say(finding, "%s made here is never freed", object_describe(object, text, sizeof text));
     finding_end(finding, object->role == OBJECT_HEAP     ? "call free() on it in a kernel"
+                         : object->role == OBJECT_ARRAY  ? "release it with cudaFreeArray"
                          : object->kind == MEMORY_PINNED ? "release it with cudaFreeHost"
                                                          : "release it with cudaFree");
 }
@@ -164,7 +183,7 @@ void objects_freed(uint64_t address) {
     check_lock();
     Object *object = object_at(address);
     if (object && object->start == address) {
-        Place here = object->role == OBJECT_ALLOCATION ? place_here() : (Place){0};
+        Place here = object->made.stack ? place_here() : (Place){0};
         object_end(object, &here);
         footprints_forget_object(object);
         if (work_is_alone()) {
@@ -212,20 +231,23 @@ void objects_forget_module(const Module *module) {
     check_unlock();
 }
 
-/* What the driver says. The host's writes go unseen, so memory that it can touch counts as defined. */
+/* What the driver says. */
 
-void check_adopt(uint64_t address, const void *owner) {
+static void adopt(uint64_t address, const void *owner, ObjectRole role) {
     Place here = place_here();
     check_lock();
     Object *object = object_at(address);
     if (object) {
-        object->role = OBJECT_ALLOCATION;
+        object->role = role;
         object->owner = owner;
         object->made = here;
-        if (!host_can_touch(object)) object_start_undefined(object);
+        if (role == OBJECT_ALLOCATION) (host_can_touch(object) ? object_poison : object_start_undefined)(object);
     }
     check_unlock();
 }
+
+void check_adopt(uint64_t address, const void *owner) { adopt(address, owner, OBJECT_ALLOCATION); }
+void check_adopt_array(uint64_t address, const void *owner) { adopt(address, owner, OBJECT_ARRAY); }
 
 void check_adopt_mapping(uint64_t address) {
     check_lock();
@@ -269,7 +291,7 @@ void check_owner_ends(const void *owner) {
     for (Object *object = living, *next; object; object = next) {
         next = object->next;
         if (owner && object->owner != owner) continue;
-        if (object->role == OBJECT_ALLOCATION || object->made.kernel) report_leak(object);
+        if (is_known(&object->made)) report_leak(object);
         if (object->kind == MEMORY_REGISTERED) check_unregister(object->start);
     }
     check_unlock();

@@ -5,7 +5,7 @@
 #include "check/findings.h"
 
 /* What is known of a byte. */
-enum { BYTE_FRESH, BYTE_DEFINED, BYTE_HOLDS_UNDEFINED };
+enum { BYTE_FRESH, BYTE_DEFINED = IR_STATE_DEFINED, BYTE_HOLDS_UNDEFINED, BYTE_IN_FLIGHT = 4 };
 
 /* Arrays of those states can be read a word at a time up to their end. */
 enum { STATE_SLACK = 8 };
@@ -13,6 +13,7 @@ enum { STATE_SLACK = 8 };
 typedef enum {
     OBJECT_INTERNAL,
     OBJECT_ALLOCATION, /* the program's own */
+    OBJECT_ARRAY,      /* for textures and surfaces */
     OBJECT_VARIABLE,
     OBJECT_MAPPING, /* one of several that a pointer may run through */
     OBJECT_HEAP,    /* from malloc in a kernel */
@@ -30,7 +31,7 @@ typedef struct Object {
     /* Kernels read these without the lock. */
     atomic_bool freed, displaced;
     CheckClock *freed_after; /* the work that may still use it, if it was freed in a stream */
-    uint8_t *states;         /* NULL once every byte is defined */
+    uint8_t *_Atomic states; /* NULL while every byte is defined */
 
     uint64_t defined_bytes; /* a prefix that is known to be */
     struct Footprint *footprints;
@@ -48,6 +49,13 @@ Object *object_create(uint64_t start, uint64_t bytes, MemoryKind kind, ObjectRol
 void object_start_undefined(Object *object);
 void object_end(Object *object, const Place *place);
 void object_define(Object *object, uint64_t offset, uint64_t bytes);
+
+/* Its states, which are made if it has none. NULL if there is no memory, or if its writes may go unseen. */
+uint8_t *object_states(Object *object);
+
+/* poison.c, for memory that the host can touch. The second needs no lock. */
+void object_poison(Object *object);
+void object_notice_host_writes(const Object *object, uint64_t offset, uint64_t bytes);
 
 /* These two free memory that a kernel may be looking at, so no other work may be running. */
 void object_review_states(Object *object);

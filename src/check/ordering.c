@@ -188,10 +188,14 @@ static Cover search(GridState *grid, const Knowledge *knowledge, Record record, 
     return cover;
 }
 
+static uint32_t record_clock(const GridState *grid, Record record) {
+    return (uint32_t)((record & low_bits(grid->block_shift)) >> RECORD_CLOCK_SHIFT);
+}
+
 bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t address) {
     GridState *grid = block->grid;
     const WarpState *warp = &block->warps[thread / WARP_SIZE];
-    uint32_t other = record_thread(earlier), clock = (earlier & low_bits(grid->block_shift)) >> RECORD_CLOCK_SHIFT;
+    uint32_t other = record_thread(earlier), clock = record_clock(grid, earlier);
     if (earlier >> grid->block_shift == block->number) {
         if (other == thread || clock < block->barrier_clock) return true;
         uint32_t met = warp->has_order ? warp->order->met[thread % WARP_SIZE][other % WARP_SIZE] : 0;
@@ -207,4 +211,49 @@ bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t
     /* Reading a variable strongly orders the strong accesses that led to its value, with no fence. */
     if (record_scope(earlier) && knowledge.seen & variable_bit(address, 0)) return true;
     return search(grid, &knowledge, earlier, clock);
+}
+
+/* A load has its value by the time that its block has passed a barrier, so no later store can change what it read.
+ * A flag that the block then stores therefore needs no fence to let others overwrite that. In-place compaction relies
+ * on it. Which flag the writer saw is not followed. */
+
+void order_signal(BlockState *block) {
+    GridState *grid = block->grid;
+    if (block->barrier_clock == 1) return;
+    if (!grid->signalled) {
+        pthread_mutex_lock(&grid->lock);
+        if (!grid->signalled) grid->signalled = calloc(grid->block_count, sizeof *grid->signalled);
+        pthread_mutex_unlock(&grid->lock);
+    }
+    if (grid->signalled) grid->signalled[block->number] = block->barrier_clock;
+}
+
+bool order_read_has_ended(const BlockState *block, uint32_t thread, Record read) {
+    const GridState *grid = block->grid;
+    const WarpState *warp = &block->warps[thread / WARP_SIZE];
+    bool has_seen = block->known.seen || (warp->has_order && warp->order->known[thread % WARP_SIZE].seen);
+    return block->has_polled_device && has_seen && grid->signalled &&
+           record_clock(grid, read) < grid->signalled[read >> grid->block_shift];
+}
+
+/* Moments, for comparisons that are made later. */
+
+Moment order_moment(BlockState *block, uint32_t thread) {
+    const WarpState *warp = &block->warps[thread / WARP_SIZE];
+    Moment moment = {block->number, thread, tick(block), warp->synced, block->barrier_clock, block->known};
+    if (warp->has_order) {
+        moment.warp_clock = MAX(moment.warp_clock, warp->order->latest_meeting);
+        learn(&moment.known, &warp->order->known[thread % WARP_SIZE]);
+    }
+    if (block->out_of_clock) moment.block_clock = UINT32_MAX;
+    return moment;
+}
+
+bool moment_follows(GridState *grid, const Moment *moment, Record record) {
+    uint32_t other = record_thread(record), clock = record_clock(grid, record);
+    uint32_t limit = other == moment->thread                           ? moment->clock
+                     : other / WARP_SIZE == moment->thread / WARP_SIZE ? moment->warp_clock
+                                                                       : 0;
+    if (record >> grid->block_shift == moment->block && clock < MAX(limit, moment->block_clock)) return true;
+    return search(grid, &moment->known, record, clock);
 }

@@ -1,6 +1,6 @@
 /* The records of a launch, a page of memory at a time. They last only as long as the launch, so that memory it does not
  * write costs nothing, and a later launch never has to ask whether a record is its own. */
-#include "check/grid.h"
+#include "check/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +11,19 @@ static struct {
     void *spare[PAGE_SHIFT + 1];
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static void *pop_spare(unsigned size) {
+    void *plane = pool.spare[size];
+    if (plane) pool.spare[size] = *(void **)plane;
+    return plane;
+}
+
+/* A new one takes the place of as many bytes of other sizes, so that the pool is no larger than one launch needed. */
 static Record *take_plane(uint32_t cell_count) {
     unsigned size = log2_ceil(cell_count);
     pthread_mutex_lock(&pool.lock);
-    void *plane = pool.spare[size];
-    if (plane) pool.spare[size] = *(void **)plane;
+    void *plane = pop_spare(size);
+    for (unsigned other = 0, freed = 0; !plane && other <= PAGE_SHIFT; other++)
+        for (; freed < cell_count && pool.spare[other]; freed += 1U << other) free(pop_spare(other));
     pthread_mutex_unlock(&pool.lock);
     if (!plane) plane = aligned_alloc(64, MAX(sizeof(Record) << size, 64));
     return plane ? memset(plane, 0, cell_count * sizeof(Record)) : NULL;
@@ -32,18 +40,46 @@ static void give_back_plane(void *plane, uint32_t cell_count) {
 
 Record *page_add_plane(Page *page, unsigned plane) {
     Record *made = take_plane(page->cell_count), *present = NULL;
-    if (atomic_compare_exchange_strong(&page->planes[plane], &present, made)) return made;
-    give_back_plane(made, page->cell_count);
-    return present;
+    if (plane >= PLANE_STRONG_WRITES) page->has_strong_planes = true;
+    if (!atomic_compare_exchange_strong(&page->planes[plane], &present, made)) {
+        give_back_plane(made, page->cell_count);
+        return present;
+    }
+    if (made && page->shelf) page->shelf->plane_bytes += page->cell_count * sizeof(Record);
+    return made;
 }
 
-static Page *split(Page *coarser, uint64_t bytes, unsigned cell_shift) {
-    Page *page = calloc(1, sizeof *page);
-    if (!page) return NULL;
-    page->cell_shift = cell_shift;
-    page->cell_count = (uint32_t)divide_up(MIN(bytes, PAGE_BYTES), 1U << cell_shift);
-    page->coarser = coarser;
-    page->has_narrow_scope = coarser && coarser->has_narrow_scope;
+void page_drop_plane(Page *page, unsigned plane) {
+    Record *records = page->planes[plane];
+    if (!records) return;
+    page->planes[plane] = NULL;
+    if (page->shelf) page->shelf->plane_bytes -= page->cell_count * sizeof(Record);
+    give_back_plane(records, page->cell_count);
+}
+
+void page_release(Page *page) {
+    for (Page *coarser; page; page = coarser) {
+        coarser = page->coarser;
+        for (unsigned plane = 0; plane < PLANE_COUNT; plane++) {
+            page_drop_plane(page, plane);
+            free(page->packed[plane]);
+        }
+        free(page);
+    }
+}
+
+static Page *split(Page *coarser, Shelf *shelf, Region *region, size_t index, unsigned cell_shift) {
+    uint64_t bytes = MIN(region->bytes - index * PAGE_BYTES, PAGE_BYTES);
+    Page *page = malloc(sizeof *page);
+    if (!page) return coarser;
+    *page = (Page){.cell_shift = (uint16_t)cell_shift,
+                   .cell_count = (uint16_t)divide_up(bytes, 1U << cell_shift),
+                   .has_narrow_scope = coarser && coarser->has_narrow_scope,
+                   .coarser = coarser,
+                   .shelf = shelf,
+                   .region = region,
+                   .index = index};
+    if (shelf && !coarser) shelf->covered_bytes += bytes;
     for (unsigned plane = 0; coarser && plane < PLANE_COUNT; plane++) {
         const Record *from = coarser->planes[plane];
         Record *to = from ? page_add_plane(page, plane) : NULL;
@@ -52,15 +88,28 @@ static Page *split(Page *coarser, uint64_t bytes, unsigned cell_shift) {
     return page;
 }
 
+static Page *page_at(const Region *region, size_t index) {
+    return region->object ? region->all_pages[index] : region->pages[index];
+}
+
 Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift) {
+    Shelf *shelf = region->object ? &grid->shelf : NULL;
     pthread_mutex_lock(&grid->lock);
-    Page *page = region->pages[index];
-    if (!page || page->cell_shift > cell_shift) page = split(page, region->bytes - index * PAGE_BYTES, cell_shift);
-    if (page) region->pages[index] = page;
+    if (shelf) shelf_sweep(grid);
+    Page *page = page_at(region, index);
+    if (shelf && page) shelf_take(shelf, page);
+    if (!page || page->cell_shift > cell_shift) page = split(page, shelf, region, index, cell_shift);
+    if (shelf && page) shelf_put(shelf, region->all_pages[index] = page);
+    region->pages[index] = page;
     region->first_page = MIN(region->first_page, index);
     region->end_page = MAX(region->end_page, index + 1);
     pthread_mutex_unlock(&grid->lock);
-    return page;
+    return page && page->cell_shift <= cell_shift ? page : NULL;
+}
+
+const Page *region_page(GridState *grid, Region *region, size_t index) {
+    const Page *page = page_at(region, index);
+    return page && page->standing == PAGE_PACKED ? page_refine(grid, region, index, PAGE_SHIFT) : page;
 }
 
 void region_clear(Region *region) {
@@ -72,15 +121,9 @@ void region_clear(Region *region) {
 }
 
 void region_release(Region *region) {
-    for (size_t index = region->first_page; index < region->end_page; index++) {
-        for (Page *page = region->pages[index], *coarser; page; page = coarser) {
-            coarser = page->coarser;
-            for (unsigned plane = 0; plane < PLANE_COUNT; plane++)
-                give_back_plane(page->planes[plane], page->cell_count);
-            free(page);
-        }
-    }
+    for (size_t index = region->first_page; index < region->end_page; index++) page_release(page_at(region, index));
     free(region->pages);
+    free(region->all_pages);
 }
 
 static void trace_page(const GridState *grid, Footprint *footprint, const Page *page, uint64_t start) {
@@ -97,14 +140,18 @@ static void trace_page(const GridState *grid, Footprint *footprint, const Page *
     }
 }
 
-void region_leave_footprints(const GridState *grid, const Region *region) {
-    for (unsigned writes = 0; writes < 2; writes++) {
-        Footprint footprint = {region->object, writes,       grid->variables,
-                               grid->polls,    grid->kernel, .excused = grid->signals_host && grid->variables};
-        for (size_t index = region->first_page; index < region->end_page; index++)
-            if (region->pages[index]) trace_page(grid, &footprint, region->pages[index], index * PAGE_BYTES);
-        check_lock();
-        footprint_leave(&footprint, grid->work);
-        check_unlock();
+void region_leave_footprints(GridState *grid, Region *region) {
+    Footprint reads = {region->object, false,        grid->variables,
+                       grid->polls,    grid->kernel, .excused = grid->signals_host && grid->variables};
+    Footprint writes = reads;
+    writes.writes = true;
+    for (size_t index = region->first_page; index < region->end_page; index++) {
+        const Page *page = region_page(grid, region, index);
+        if (page) trace_page(grid, &reads, page, index * PAGE_BYTES);
+        if (page) trace_page(grid, &writes, page, index * PAGE_BYTES);
     }
+    check_lock();
+    footprint_leave(&reads, grid->work);
+    footprint_leave(&writes, grid->work);
+    check_unlock();
 }

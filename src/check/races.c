@@ -3,8 +3,6 @@
  */
 #include "check/access.h"
 
-#include "base/toolkit.h"
-
 #include <string.h>
 
 static void stored_bytes(const Access *access, unsigned lane, uint8_t bytes[LARGEST_ACCESS]) {
@@ -56,29 +54,11 @@ static const char *advise(const Access *access, Record earlier, bool both_write)
     return "no barrier orders blocks: use an atomic, a second kernel, or __threadfence() and an atomic flag";
 }
 
-static bool is_library_code(const Kernel *kernel, uint32_t site) {
-    const char *file = ptx_site(kernel->module->ptx, site).file;
-    return file && is_in_toolkit(file);
-}
-
-/* Thrust and CUB compact in place. A block overwrites what an earlier one read once it has seen that one's count, which
- * depends on the values read but is published with no fence. */
-static bool is_library_compaction(const Access *access, Record earlier, bool wrote) {
-    const GridState *grid = access->block->grid;
-    return wrote != access->writes && earlier >> grid->block_shift != access->block->number &&
-           is_library_code(grid->kernel, access->call->site) &&
-           is_library_code(grid->kernel, record_site(grid, earlier));
-}
-
 static void report(const Access *access, unsigned lane, Record earlier, bool wrote, uint64_t address) {
     const GridState *grid = access->block->grid;
     json_t *finding =
         finding_for_lane(FINDING_RACE, access->call, lane, access->call->site, record_site(grid, earlier));
     if (!finding) return;
-    if (is_library_compaction(access, earlier, wrote)) {
-        json_decref(finding);
-        return;
-    }
     uint64_t block = earlier >> grid->block_shift;
     const char *action = wrote ? "write" : "read";
     finding_say(finding, "this %s %s races with %s %s by another %s", space_name(access->target.space),
@@ -108,7 +88,8 @@ Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_
         Record earlier = records ? records[offset % PAGE_BYTES >> page->cell_shift] : 0;
         bool wrote = i < WRITTEN_PLANES;
         if (!earlier || are_morally_strong(access, earlier) ||
-            order_precedes(access->block, access->call->first_thread + lane, earlier, access_address(access, lane)))
+            order_precedes(access->block, access->call->first_thread + lane, earlier, access_address(access, lane)) ||
+            (!wrote && order_read_has_ended(access->block, access->call->first_thread + lane, earlier)))
             continue;
         if (wrote && access->writes && stores_same(access, lane, offset, 1U << page->cell_shift)) {
             flags |=

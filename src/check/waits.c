@@ -17,7 +17,7 @@ enum { LEAST_YIELDS = 50, MOST_NOTES = 6 };
 atomic_bool progress_made;
 
 static SeatState *seats;
-static _Atomic uint64_t last_progress, polling_since, blocking_since;
+static _Atomic uint64_t last_progress, polling_since, blocking_since, last_query;
 static atomic_int waiting_threads, blocking_work;
 
 void waits_add_seat(SeatState *seat) {
@@ -37,6 +37,8 @@ void check_host_waits(bool waits) {
     waiting_threads += waits ? 1 : -1;
     note_progress();
 }
+
+void check_host_polls(void) { last_query = machine_nanoseconds(); }
 
 void waits_count_blocking(int change) {
     if (change > 0) blocking_since = machine_nanoseconds();
@@ -122,8 +124,9 @@ static bool is_hopeless(SeatState *seat) {
     uint64_t since = last_progress;
     seat->yields = seat->yields_epoch == since ? seat->yields + 1 : 0;
     seat->yields_epoch = since;
-    uint64_t patience = seat->grid->polls_host || blocking_work ? PATIENCE_WITH_HOST : PATIENCE;
-    if (now < since + patience || seat->yields < LEAST_YIELDS || !waiting_threads) return false;
+    bool host_waits = waiting_threads || last_query + PATIENCE > now;
+    uint64_t patience = seat->grid->polls_host || blocking_work || !waiting_threads ? PATIENCE_WITH_HOST : PATIENCE;
+    if (now < since + patience || seat->yields < LEAST_YIELDS || !host_waits) return false;
     bool all_poll = true;
     check_lock();
     for (const SeatState *other = seats; other && all_poll; other = other->next)

@@ -90,6 +90,7 @@ void check_end(CheckWork *work) {
     current = NULL;
     check_lock();
     DL_DELETE(unfinished, work);
+    births_abandon(work);
     if (!--running) objects_forget_oldest();
     guards_raise();
     findings_flush();
@@ -97,7 +98,7 @@ void check_end(CheckWork *work) {
     free(work);
 }
 
-/* Copies and fills. */
+/* Copies and fills. A range may run on through several mappings, of which only the first is looked at. */
 
 typedef struct {
     Object *object;
@@ -114,10 +115,19 @@ static uint64_t row_offset(Side side, size_t row, Extent extent) {
     return side.offset + row / extent.height * side.layout.slice_pitch + row % extent.height * side.layout.row_pitch;
 }
 
+static bool has_undefined_rows(Side side, Extent extent) {
+    bool any = false;
+    for (size_t row = 0; side.object && side.object->states && row < extent.height * extent.depth; row++) {
+        object_notice_host_writes(side.object, row_offset(side, row, extent), extent.width);
+        any = any || memchr(side.object->states + row_offset(side, row, extent), BYTE_FRESH, extent.width);
+    }
+    return any;
+}
+
 static void copy_states(Side to, Side from, Extent extent) {
     Object *object = to.object;
-    if (!object || !object->states) return;
-    const uint8_t *source = from.object ? from.object->states : NULL;
+    const uint8_t *source = object && has_undefined_rows(from, extent) ? from.object->states : NULL;
+    if (!object || !(source && !host_can_touch(object) ? object_states(object) : object->states)) return;
     if (!source && extent.width == object->bytes && work_is_alone()) {
         free(object->states);
         object->states = NULL;
@@ -132,12 +142,13 @@ static void copy_states(Side to, Side from, Extent extent) {
     if (work_is_alone()) object_review_states(object);
 }
 
-static void report_freed(const Object *object, bool writes) {
+static void report_freed(const Footprint *footprint) {
+    const Object *object = footprint->object;
     json_t *finding = finding_begin(FINDING_USE_AFTER_FREE, &current->place, NULL, 1);
     if (!finding) return;
     char text[400];
-    finding_say(finding, "this copy %s %s, which it is not sure to reach before that is freed",
-                writes ? "writes" : "reads", object_describe(object, text, sizeof text));
+    finding_say(finding, "this %s %s %s, which it is not sure to reach before that is freed", author_name(footprint),
+                footprint->writes ? "writes" : "reads", object_describe(object, text, sizeof text));
     object_add_notes(object, finding);
     finding_end(finding, "free it later in the same stream, or make the freeing stream wait for an event");
 }
@@ -151,13 +162,9 @@ static bool is_silent(const Transfer *transfer) {
     return true;
 }
 
-static void check_side(Side side, const Transfer *transfer, bool writes) {
-    Extent extent = transfer->extent;
-    if (!side.object) return;
-    if (work_is_after_free(current, side.object)) report_freed(side.object, writes);
-    if (!has_streams && !host_can_touch(side.object)) return;
-    Footprint footprint = {.object = side.object, .writes = writes};
-    bool silent = writes && side.object->footprints && is_silent(transfer);
+static void check_side(Side side, Extent extent, Footprint footprint, bool silent) {
+    if (!(footprint.object = side.object)) return;
+    if (work_is_after_free(current, side.object)) report_freed(&footprint);
     for (size_t row = 0; row < extent.height * extent.depth; row++) {
         uint64_t start = row_offset(side, row, extent);
         footprint_add(&footprint, (Stretch){start, MIN(start + extent.width, side.object->bytes), .silent = silent});
@@ -169,8 +176,41 @@ void work_check_transfer(const Transfer *transfer) {
     if (!current) return;
     check_lock();
     Side to = find_side(transfer->to), from = find_side(transfer->from);
-    check_side(from, transfer, false);
-    check_side(to, transfer, true);
+    bool silent = has_streams && to.object && to.object->footprints && is_silent(transfer);
+    check_side(from, transfer->extent, (Footprint){.author = AUTHOR_COPY}, false);
+    check_side(to, transfer->extent, (Footprint){.author = AUTHOR_COPY, .writes = true}, silent);
     copy_states(to, from, transfer->extent);
+    check_unlock();
+}
+
+/* Libraries. */
+
+void check_library_access(Pitched rows, Extent extent, bool writes, bool is_exact) {
+    if (!current) return;
+    check_lock();
+    Side side = find_side(rows);
+    check_side(side, is_exact ? extent : (Extent){0}, (Footprint){.author = AUTHOR_LIBRARY, .writes = writes}, false);
+    if (writes) copy_states(side, (Side){0}, extent);
+    check_unlock();
+}
+
+void check_library_strays(uint64_t address, size_t bytes, bool writes) {
+    check_lock();
+    const Object *object = object_at(address);
+    bool is_freed = object && object->freed;
+    json_t *finding =
+        current ? finding_begin(is_freed ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS, &current->place, NULL, 1)
+                : NULL;
+    if (finding) {
+        char text[400];
+        finding_say(finding, "this library call %s %zu bytes %s", writes ? "writes" : "reads", bytes,
+                    is_freed ? "of freed memory" : "that are not in one allocation");
+        if (object) {
+            finding_note(finding, NULL, "they start at offset %" PRIu64 " of %s", address - object->start,
+                         object_describe(object, text, sizeof text));
+            object_add_notes(object, finding);
+        }
+        finding_end(finding, "see that its pointers are the device's, and test its sizes and leading dimensions");
+    }
     check_unlock();
 }

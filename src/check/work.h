@@ -36,12 +36,15 @@ typedef struct {
     bool silent; /* a write of what was there */
 } Stretch;
 
+typedef enum { AUTHOR_KERNEL, AUTHOR_COPY, AUTHOR_LIBRARY } Author;
+
 typedef struct Footprint {
     Object *object;
     bool writes;
     bool publishes, polls; /* its kernel may have synchronised with other work, or with the host, through memory */
-    const Kernel *kernel;  /* NULL for a copy */
-    Stretch *stretches;    /* ascending */
+    const Kernel *kernel;  /* NULL unless that is its author */
+    Author author;
+    Stretch *stretches; /* ascending */
     size_t count, capacity;
 
     /* Set when it is left. */
@@ -56,7 +59,8 @@ typedef struct Footprint {
 extern Footprint *all_footprints;
 void footprint_add(Footprint *footprint, Stretch stretch); /* needs no lock */
 void footprint_leave(const Footprint *footprint, const CheckWork *work);
-const Stretch *footprint_find(const Footprint *footprint, uint64_t offset);
+const Stretch *footprint_find(const Footprint *footprint, uint64_t offset, uint64_t bytes);
+const char *author_name(const Footprint *footprint);
 Place footprint_place(const Footprint *footprint, const Stretch *stretch);
 void footprints_retire(void);
 void footprints_check_free(const Object *object);

@@ -75,6 +75,7 @@ static void conclude(void *data, RunRecord *record) {
     Report report = report_read(&command_arena, read_file(check->log_path), look_up_addresses, own_path("lib"));
     unlink(check->log_path);
     report_suppress(&report, &check->suppressions);
+    report_drop_echoes(&report);
     vec_each(finding, &report.findings) {
         record->fails_check |= check->failing_kinds >> finding->kind & 1;
         words_add(&record->events[JOURNAL_FINDING], report_headline(&command_arena, finding));

@@ -3,6 +3,7 @@
 
 #include "driver/allocation.h"
 #include "driver/capture.h"
+#include "driver/checking.h"
 
 enum { ROW_ALIGNMENT = 64, CACHE_ALIAS_BYTES = 2048 };
 
@@ -150,6 +151,7 @@ static CUresult allocate_image(Context *context, const CUDA_ARRAY3D_DESCRIPTOR *
     if (texels > TEXTURE_MOST_TEXELS && bytes <= memory_capacity()) return driver_lacks("an array of over 2^32 texels");
     image->address = allocation_take(MEMORY_DEVICE, bytes, (MemoryTag){.owner = context, .use = USE_INTERNAL});
     REQUIRE_OR(image->address, OUT_OF_MEMORY);
+    if (checking) check_adopt_array(image->address, context);
     return CUDA_SUCCESS;
 }
 

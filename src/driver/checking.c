@@ -6,6 +6,9 @@ API_HEADERS_BEGIN
 #include "driver/extension.h"
 API_HEADERS_END
 
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
 #include <unistd.h>
 
 enum { NAP = 20 * MICROSECOND };
@@ -26,13 +29,14 @@ bool checking;
 static CheckClock everything;
 static void (*finish)(void);
 static pid_t process;
+static atomic_bool has_faulted;
 
 /* Out of memory, streams share a record, and so seem ordered. */
 static struct StreamOrder *order_of(Stream *stream) {
     static struct StreamOrder shared;
     static unsigned streams;
     if (!stream->order && (stream->order = calloc(1, sizeof *stream->order)))
-        stream->order->slot = streams++ % CHECK_SLOTS;
+        stream->order->slot = streams++ % CHECK_STREAM_SLOTS;
     return stream->order ? stream->order : &shared;
 }
 
@@ -89,6 +93,55 @@ void checking_seen(Mark mark) {
     check_host_knows(&clock);
 }
 
+/* A node carries on the slot of a predecessor, unless another node has. */
+typedef struct {
+    CheckClock clock;
+    unsigned slot;
+    bool is_continued;
+} NodeOrder;
+
+struct GraphOrder {
+    struct StreamOrder *stream;
+    const Graph *graph;
+    NodeOrder start;
+    CheckClock end;
+    NodeOrder nodes[]; /* by serial */
+};
+
+GraphOrder *checking_begin_graph(Stream *stream, const Graph *graph) {
+    GraphOrder *order = malloc(sizeof *order + graph->slots * sizeof(NodeOrder));
+    struct StreamOrder *own = order_of(stream);
+    if (order) *order = (GraphOrder){own, graph, {own->clock, own->slot, false}, own->clock};
+    return order;
+}
+
+void checking_begin_node(GraphOrder *graph, uint32_t index) {
+    static unsigned branches;
+    const Node *node = graph->graph->order[index];
+    NodeOrder *continued = node->in || graph->start.is_continued ? NULL : &graph->start;
+    graph->stream->clock = graph->start.clock;
+    for (const Edge *edge = node->in; edge; edge = edge->next_in) {
+        NodeOrder *before = &graph->nodes[edge->from->serial];
+        check_join(&graph->stream->clock, &before->clock);
+        if (!continued && !before->is_continued) continued = before;
+    }
+    if (continued) continued->is_continued = true;
+    if (!continued) check_expect_streams();
+    graph->stream->slot =
+        continued ? continued->slot : CHECK_STREAM_SLOTS + branches++ % (CHECK_SLOTS - CHECK_STREAM_SLOTS);
+}
+
+void checking_end_node(GraphOrder *graph, uint32_t index) {
+    graph->nodes[graph->graph->order[index]->serial] = (NodeOrder){graph->stream->clock, graph->stream->slot, false};
+    check_join(&graph->end, &graph->stream->clock);
+}
+
+void checking_end_graph(GraphOrder *graph) {
+    graph->stream->clock = graph->end;
+    graph->stream->slot = graph->start.slot;
+    free(graph);
+}
+
 void checking_submit(Stream *stream) {
     struct StreamOrder *order = order_of(stream);
     check_submit(&order->waiting, &order->clock, order->slot, order->is_unknown);
@@ -115,13 +168,59 @@ void checking_free_in(Stream *stream, uint64_t address) {
     check_free_after(address, &order_of(stream)->clock);
 }
 
-void lockstepReportCall(CUresult result, const char *error, const void *library) {
+/* Failed calls. */
+
+static void report_call(const char *entry_point, CUresult result, const char *error, const void *library) {
     bool sticky = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_ASSERT ||
                   result == CUDA_ERROR_LAUNCH_TIMEOUT ||
                   (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
-    if (!checking || result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED) return;
-    const char *description = api_error_description((int)result);
-    check_call_failed(error ? error : "an unknown error", description ? description : "", library, sticky);
+    if (!api_is_watched || result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED) return;
+    check_call_failed((CheckFailure){entry_point, error, api_error_description((int)result), library, sticky});
+}
+
+void lockstepReportCall(CUresult result, const char *error, const void *library) {
+    report_call(NULL, result, error, library);
+}
+
+void lockstepReportEntry(const char *entry_point, const char *error, const void *library) {
+    if (checking) check_call_failed((CheckFailure){entry_point, error, .library = library, .sticky = has_faulted});
+}
+
+/* Lockstep's other libraries lie in the folder above the driver's, and report their own callers' errors. */
+static bool is_own_code(const void *address) {
+    Dl_info driver, code;
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (!dladdr(&everything, &driver) || !dladdr(address, &code) || !realpath(driver.dli_fname, folder) ||
+        !realpath(code.dli_fname, path))
+        return false;
+    size_t length = strlen(dirname(dirname(folder)));
+    return !strncmp(path, folder, length) && path[length] == '/';
+}
+
+/* These fail as their way of saying no. */
+static bool is_question(const char *entry_point) {
+    static const char *const prefixes[] = {"cuGetExportTable", "cuGetProcAddress", "cuGetError",
+                                           "cuPointerGetAttribute", "cuCtxGetDevice"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(entry_point, prefixes[i], strlen(prefixes[i]))) return true;
+    return false;
+}
+
+void api_call_failed(const char *entry_point, int result, const void *caller) {
+    if (result != CUDA_ERROR_NOT_READY && !is_question(entry_point) && !is_own_code(caller))
+        report_call(entry_point, (CUresult)result, api_error_name(result), &everything);
+}
+
+/* Starting and finishing. */
+
+__attribute__((constructor)) static void open_findings(void) {
+    const char *path = getenv("LOCKSTEP_FINDINGS");
+    if (path) check_open(path);
+}
+
+void checking_note_fault(void) {
+    has_faulted = true;
+    check_forgive_leaks();
 }
 
 /* Work that the program abandons is finished, so that it is checked. */
@@ -146,11 +245,10 @@ __attribute__((destructor)) static void finish_checking(void) {
 }
 
 void checking_start(void (*shut_down)(void)) {
-    const char *path = getenv("LOCKSTEP_FINDINGS");
-    if (!path || !*path) return;
+    if (!api_is_watched) return;
     checking = true;
     finish = shut_down;
     process = getpid();
-    check_start(path);
+    check_start();
     on_exit(finish_work, NULL);
 }

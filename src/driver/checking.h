@@ -2,12 +2,15 @@
 #pragma once
 
 #include "check/check.h"
-#include "driver/queue.h"
+#include "driver/graph.h"
 
 extern bool checking;
 
 /* Reads the setting. `shut_down` is called once the program's own destructors have run. */
 void checking_start(void (*shut_down)(void));
+
+/* A context has failed. Later errors are its echoes, and memory can no longer be freed. */
+void checking_note_fault(void);
 
 /* The order that the program asked for. The queue's own bookkeeping forgets it as soon as work happens to finish. */
 void checking_new_stream(Stream *stream);
@@ -16,6 +19,14 @@ void checking_follow(Stream *stream, Mark mark);
 void checking_join(Stream *join, const Context *context);
 void checking_follow_unknown(Stream *stream);
 void checking_mark(Mark *mark);
+
+/* A graph's nodes are submitted to one stream, but only follow those that they depend on. Put these round the graph and
+ * round each node, in order. The first gives NULL if there is no memory. */
+typedef struct GraphOrder GraphOrder;
+GraphOrder *checking_begin_graph(Stream *stream, const Graph *graph);
+void checking_begin_node(GraphOrder *graph, uint32_t index);
+void checking_end_node(GraphOrder *graph, uint32_t index);
+void checking_end_graph(GraphOrder *graph);
 
 void checking_submit(Stream *stream);
 CheckWork *checking_next_work(Stream *stream);

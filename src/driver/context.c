@@ -40,7 +40,7 @@ CUresult context_find(CUcontext handle, Context **context) {
 }
 
 bool context_fail(Context *context, CUresult fault) {
-    if (checking) check_forgive_leaks();
+    if (checking) checking_note_fault();
     bool first = atomic_compare_exchange_strong(&context->fault, &(CUresult){CUDA_SUCCESS}, fault);
     context->cancel = true;
     return first;

@@ -8,6 +8,7 @@ typedef struct {
     CUdeviceptr address;
     size_t bytes; /* may be 0, and the address then anything */
     bool writes;
+    size_t width, pitch; /* it touches the first `width` of every `pitch` bytes; zeros if there is no such pattern */
 } LockstepAccess;
 
 /* What `lockstep profile` needs to know of work, beside the memory that it touches. */
@@ -30,6 +31,9 @@ void *lockstepHostAddress(CUdeviceptr address, size_t bytes);
 
 /* A call of the program's into the library that holds the address `library` fails with the error of that name. */
 void lockstepReportCall(CUresult result, const char *error, const void *library);
+
+/* The same, from a library whose errors are not CUDA's. */
+void lockstepReportEntry(const char *entry_point, const char *error, const void *library);
 
 /* While this is set, `lockstep profile` takes this thread's calls and time for a tool's, and not the program's. Events
  * recorded meanwhile keep real time. */

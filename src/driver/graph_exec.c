@@ -1,6 +1,7 @@
 /* Executable graphs. One is a sorted clone, and a launch submits its nodes to the stream in that order: each kernel
  * has all the cores, so running branches side by side would gain nothing. */
 #include "driver/capture.h"
+#include "driver/checking.h"
 #include "driver/copy.h"
 #include "driver/event.h"
 #include "driver/graph_resource.h"
@@ -170,13 +171,17 @@ static CUresult submit_node(const Executable *executable, const Node *node, Stre
 }
 
 static CUresult submit_graph(const Executable *executable, const Graph *graph, Stream *stream) {
+    GraphOrder *order = checking && !stream->script ? checking_begin_graph(stream, graph) : NULL;
     uint32_t *clocks = profiling ? profiling_begin_graph(stream, graph) : NULL;
     CUresult result = CUDA_SUCCESS;
     for (uint32_t i = 0; i < graph->count && !result; i++) {
+        if (order) checking_begin_node(order, i);
         if (clocks) profiling_begin_node(stream, graph->order[i], clocks);
         result = submit_node(executable, graph->order[i], stream);
         if (clocks) profiling_end_node(stream, graph->order[i], clocks);
+        if (order) checking_end_node(order, i);
     }
+    if (order) checking_end_graph(order);
     if (clocks) profiling_end_graph(stream, graph, clocks);
     return result;
 }

@@ -49,11 +49,26 @@ typedef struct {
     LockstepCost cost;
     LockstepHostWork work;
     LockstepAccess stray; /* one that lies outside device memory, if its size is not 0 */
-    void *addresses[];
+    size_t access_count;
+    void *addresses[]; /* and then the accesses */
 } Packed;
+
+static void check_accesses(const Packed *packed) {
+    const LockstepAccess *accesses = (const LockstepAccess *)(packed->addresses + packed->access_count);
+    if (packed->stray.bytes) check_library_strays(packed->stray.address, packed->stray.bytes, packed->stray.writes);
+    for (size_t i = 0; !packed->stray.bytes && i < packed->access_count; i++) {
+        const LockstepAccess *access = &accesses[i];
+        Extent extent = {access->bytes, 1, 1};
+        if (access->width < access->pitch) extent = (Extent){access->width, divide_up(access->bytes, access->pitch), 1};
+        if (access->bytes)
+            check_library_access((Pitched){packed->addresses[i], access->pitch, 0}, extent, access->writes,
+                                 access->pitch);
+    }
+}
 
 static CUresult run_packed(const void *data, Context *context) {
     const Packed *packed = data;
+    if (checking) check_accesses(packed);
     if (!packed->stray.bytes) return packed->work((const char *)packed + packed->data_offset, packed->addresses);
     if (context_fail(context, CUDA_ERROR_ILLEGAL_ADDRESS))
         journal_report(JOURNAL_FAULT,
@@ -112,16 +127,17 @@ static void locate_accesses(const Context *context, const LockstepAccess *access
             span_find(context, accesses[i].address, accesses[i].bytes, accesses[i].writes ? SPAN_WRITTEN : 0, &span))
             packed->stray = accesses[i];
         packed->addresses[i] = span.host;
-        if (checking && accesses[i].writes) check_define(accesses[i].address, accesses[i].bytes);
         packed->touched += accesses[i].bytes;
     }
+    if ((packed->access_count = count)) memcpy(packed->addresses + count, accesses, count * sizeof *accesses);
 }
 
 CUresult lockstepLaunchHostWork(CUstream stream, LockstepHostWork work, const void *data, size_t data_bytes,
                                 const LockstepAccess *accesses, size_t access_count, LockstepCost cost) {
     ENTER_STREAM(target, stream);
     REQUIRE(work && (data || !data_bytes) && (accesses || !access_count) && MAX(data_bytes, access_count) <= INT32_MAX);
-    size_t data_offset = round_up(sizeof(Packed) + access_count * sizeof(void *), _Alignof(max_align_t));
+    size_t data_offset =
+        round_up(sizeof(Packed) + access_count * (sizeof(void *) + sizeof *accesses), _Alignof(max_align_t));
     Packed *packed = malloc(data_offset + data_bytes);
     REQUIRE_OR(packed, OUT_OF_MEMORY);
     *packed = (Packed){.bytes = data_offset + data_bytes, .data_offset = data_offset, .cost = cost, .work = work};

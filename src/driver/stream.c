@@ -149,6 +149,7 @@ CUresult cuStreamCopyAttributes(CUstream dst, CUstream src) {
 /* A program that polls would otherwise keep a core from the work that it is polling for. */
 CUresult stream_not_ready(Context *context) {
     if (context->fault) return context_after_wait(context);
+    if (checking) check_host_polls();
     driver_unlock();
     sched_yield();
     driver_lock();

@@ -90,7 +90,7 @@ void scheduler_start(Seat *seat);
 ClusterState scheduler_run(Runner *runner, Seat *seat); /* until it ends, or seems to wait for others */
 
 /* events.c: for when there is an observer. The first two return false if it has no memory. */
-bool observe_grid(Grid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]);
+bool observe_grid(Grid *grid, IrQuietRange quiet[IR_QUIET_RANGES]);
 bool observe_seat(Seat *seat, const Grid *grid);
 void observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]);
 

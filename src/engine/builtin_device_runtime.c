@@ -11,7 +11,7 @@
 #include <string.h>
 #include <utlist.h>
 
-enum { TAIL_LAUNCH_STREAM = 3, ANY_HANDLE = 0x100 };
+enum { ANY_HANDLE = 0x100 };
 
 /* One thread's part in a call. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* malloc and free in kernels. */
-#include "engine/builtin.h"
+#include "engine/events.h"
 #include "engine/memory.h"
 #include "engine/services.h"
 
@@ -26,7 +26,9 @@ uint64_t kernel_heap_allocate(KernelHeap *heap, uint64_t bytes) {
 
 bool kernel_heap_free(KernelHeap *heap, uint64_t address) {
     pthread_mutex_lock(&heap->lock);
+    size_t next = heap->units.next;
     bool freed = address % HEAP_UNIT == 0 && unit_map_give_back(&heap->units, (address - heap->address) / HEAP_UNIT);
+    if (observer) heap->units.next = next; /* it goes round the whole heap before it uses an address again */
     pthread_mutex_unlock(&heap->lock);
     return freed;
 }

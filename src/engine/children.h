@@ -10,6 +10,8 @@
 
 #include <pthread.h>
 
+enum { TAIL_LAUNCH_STREAM = 3 };
+
 typedef struct Child {
     Launch launch;   /* with no kernel for a copy or a fill */
     uint64_t buffer; /* the device memory that holds a kernel's arguments */

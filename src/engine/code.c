@@ -82,7 +82,8 @@ static IrVariant variant_for(const Launch *launch) {
     const Observer *watching = observer_of(launch);
     if (watching) { /* the other passes would move accesses away from their events, or only cost time */
         variant.facts |= watching->lower ? IR_PROBED : IR_OBSERVED;
-        variant.disabled |= ~(1U << IR_PASS_shape | 1U << IR_PASS_structured | 1U << IR_PASS_addresses);
+        variant.disabled |= ~(1U << IR_PASS_shape | 1U << IR_PASS_structured | 1U << IR_PASS_addresses |
+                              (uint32_t)!watching->lower << IR_PASS_textures);
     }
     return variant;
 }

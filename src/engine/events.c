@@ -7,18 +7,18 @@ const Observer *observer;
 
 void builtin_event(const BuiltinCall *call) { observer_of(call->launch)->event(call); }
 
-bool observe_grid(Grid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]) {
+bool observe_grid(Grid *grid, IrQuietRange quiet[IR_QUIET_RANGES]) {
     const CodeImage *image = grid->code->image;
     ObservedGrid shape = {grid->launch,         image->layout,      (uint32_t)divide_up(grid->index_count, WARP_SIZE),
                           grid->cluster_blocks, image->local_bytes, image->written};
-    grid->quiet = memset(quiet, 0, IR_SOURCE_WORDS * sizeof *quiet);
+    grid->quiet = memset(quiet, 0, IR_QUIET_RANGES * sizeof *quiet);
     return (grid->observed = grid->observer->begin_grid(&shape, quiet));
 }
 
 bool observe_seat(Seat *seat, const Grid *grid) {
     for (const Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++)
         memcpy((char *)block->context.specials[IR_PARAM_BASE] + IR_QUIET_RANGES_AT, grid->quiet,
-               IR_SOURCE_WORDS * sizeof *grid->quiet);
+               IR_QUIET_RANGES * sizeof *grid->quiet);
     return (seat->observed = grid->observer->open_seat(grid->observed));
 }
 

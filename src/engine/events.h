@@ -33,7 +33,7 @@ typedef struct Observer {
     void (*transferring)(const Transfer *transfer);
 
     /* Returns NULL if there is no memory. `quiet` starts zeroed. */
-    void *(*begin_grid)(const ObservedGrid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]);
+    void *(*begin_grid)(const ObservedGrid *grid, IrQuietRange quiet[IR_QUIET_RANGES]);
     void (*end_grid)(void *grid);
 
     /* Room for one cluster at a time, which one thread runs. */

@@ -19,6 +19,9 @@ void host_finish_streaming(void);
 uintptr_t host_interrupted_at(const void *context);
 bool host_fault_was_write(const void *context);
 
+/* How many bytes the instruction accesses at least. Only plain moves and integer arithmetic are known. */
+unsigned host_access_bytes(const void *context);
+
 /* Makes the interrupted thread get SIGTRAP after each instruction, or no longer. */
 void host_single_step(void *context, bool steps);
 

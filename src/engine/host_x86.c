@@ -37,6 +37,30 @@ bool host_fault_was_write(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_WRITE;
 }
 
+/* `prefix` is numbered as in VEX: none, 66, F3 or F2. */
+static unsigned vector_move_bytes(uint8_t opcode, unsigned prefix, unsigned whole) {
+    if (opcode == 0x10 || opcode == 0x11) return prefix == 2 ? 4 : prefix == 3 ? 8 : whole;
+    if (opcode == 0x28 || opcode == 0x29 || ((opcode == 0x6f || opcode == 0x7f) && prefix)) return whole;
+    if ((opcode == 0x7e && prefix == 2) || (opcode == 0xd6 && prefix == 1)) return 8;
+    return (opcode == 0x6e || opcode == 0x7e) && prefix == 1 ? 4 : 1;
+}
+
+unsigned host_access_bytes(const void *context) {
+    enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62, ESCAPE = 0x0f, REX = 0x40, REX_WIDE = 8 };
+    const uint8_t *code = (const uint8_t *)host_interrupted_at(context);
+    if (*code == VEX2) return vector_move_bytes(code[2], code[1] & 3, 16U << (code[1] >> 2 & 1));
+    if (*code == VEX3 && (code[1] & 0x1f) == 1)
+        return vector_move_bytes(code[3], code[2] & 3, 16U << (code[2] >> 2 & 1));
+    if (*code == EVEX && (code[1] & 7) == 1 && !(code[3] & 7)) /* with no mask */
+        return vector_move_bytes(code[4], code[2] & 3, 16U << (code[3] >> 5 & 3));
+    unsigned prefix = *code == 0x66 ? 1 : *code == 0xf3 ? 2 : *code == 0xf2 ? 3 : 0, word = prefix == 1 ? 2 : 4;
+    code += prefix != 0;
+    if ((*code & 0xf0) == REX && *code++ & REX_WIDE) word = 8;
+    if (*code == ESCAPE) return (code[1] & 0xf7) == 0xb7 ? 2 : vector_move_bytes(code[1], prefix, 16);
+    bool is_arithmetic = (*code < 0x40 && (*code & 5) == 1) || (*code & 0xfd) == 0x81;
+    return is_arithmetic || (*code & 0xfd) == 0x89 || *code == 0xc7 ? word : 1;
+}
+
 void host_single_step(void *context, bool steps) {
     enum { TRAP_FLAG = 0x100 };
     greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];

@@ -312,7 +312,7 @@ Status launch_run(const Launch *launch, Error *error) {
     job.started = job.deadline = job.block_nanoseconds = 0;
     uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
     job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
-    IrQuietRange quiet[IR_SOURCE_WORDS];
+    IrQuietRange quiet[IR_QUIET_RANGES];
     if (job.grid.observer && !observe_grid(&job.grid, quiet))
         return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
     bool repeatable = observer && job.grid.cluster_count * job.grid.index_count <= OBSERVED_ALONE_THREADS;

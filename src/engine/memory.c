@@ -213,8 +213,8 @@ static bool place_in_chunk(Record *record, bool *dirty) {
     bool on_host = is_on_host(record->allocation.kind);
     size_t count = divide_up(record->allocation.bytes, MEMORY_ALIGNMENT), first = NO_UNIT;
     if (count % (PAGE_BYTES / MEMORY_ALIGNMENT) == 0) count++; /* staggers arrays of equal size */
-    /* An observer needs a gap after each, and to protect the pages of each that the host can touch. */
-    if (observer) count = round_up(count + 1, on_host ? PAGE_BYTES / MEMORY_ALIGNMENT : 1);
+    /* An observer needs a gap as large after each, and to protect the pages of each that the host can touch. */
+    if (observer) count = round_up(2 * count, on_host ? PAGE_BYTES / MEMORY_ALIGNMENT : 1);
     Region *chunk = heap.chunks[on_host];
     while (chunk && (first = unit_map_take(&chunk->units, count, 1)) == NO_UNIT) chunk = chunk->next;
     if (!chunk) {
@@ -246,9 +246,12 @@ static bool is_used_up(const Region *chunk) { return observer && chunk->dirty_by
 static void leave_chunk(Region *chunk, uint64_t address) {
     size_t first = (offset_of(address) - inner_offset(chunk)) / MEMORY_ALIGNMENT;
     chunk->records[first] = NULL;
-    if (!observer) chunk->freed_bytes += unit_map_give_back(&chunk->units, first) * MEMORY_ALIGNMENT;
-    if (chunk->freed_bytes > chunk->dirty_bytes / 2) { /* holes are filled before fresh pages are touched */
-        chunk->units.next = 0;
+    size_t count = unit_map_give_back(&chunk->units, first);
+    if (observer) {
+        unit_map_take_at(&chunk->units, first, count);
+        if (chunk->on_host && chunk->shared_fd < 0) mprotect((void *)address, count * MEMORY_ALIGNMENT, PROT_NONE);
+    } else if ((chunk->freed_bytes += count * MEMORY_ALIGNMENT) > chunk->dirty_bytes / 2) {
+        chunk->units.next = 0; /* holes are filled before fresh pages are touched */
         chunk->freed_bytes = 0;
     }
     if (--chunk->record_count || (chunk == heap.chunks[chunk->on_host] && chunk->shared_fd < 0 && !is_used_up(chunk)))

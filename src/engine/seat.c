@@ -88,7 +88,10 @@ static bool make_room(Seat *seat, size_t local_bytes, size_t state_bytes) {
     if (!seat->shared) {
         if (!(seat->shared = take_units(false, seat->block_count))) return false;
         for (uint32_t i = 0; i < seat->block_count; i++)
-            if (!map(seat->shared + i * UNIT_BYTES, MAPPED_BYTES, PROT_READ | PROT_WRITE)) return false;
+            if (!map(seat->shared + i * UNIT_BYTES, MAPPED_BYTES, PROT_READ | PROT_WRITE) ||
+                (observer && !map(seat->shared + i * UNIT_BYTES + IR_SHARED_STATES_AT, MAPPED_BYTES + LOCAL_SLACK,
+                                  PROT_READ | PROT_WRITE)))
+                return false;
     }
     if (local_bytes > seat->local_bytes) {
         release_units(true, seat->local, seat->local_bytes);

@@ -9,23 +9,32 @@
 /* Arguments after the request, and results. */
 typedef enum {
     IR_EVENT_LOAD,    /* (address, root) -> a taint for each element */
-    IR_EVENT_STORE,   /* (address, root, each element, and if `detail` each element's taint) */
+    IR_EVENT_STORE,   /* (address, root, each element, and then its taints); detail: IR_STORE_* */
     IR_EVENT_ATOMIC,  /* (address, root, operand, taint, replacement) -> taint; detail: IrAtomic */
     IR_EVENT_COPY,    /* (to, its root, from, its root, i32 bytes) */
     IR_EVENT_OBSERVE, /* (address) after a strong read; detail: whether it acquires with no fence */
     IR_EVENT_FENCE,   /* detail: IR_ACQUIRES and IR_RELEASES */
     IR_EVENT_USE,     /* (taint); detail: IrUse */
     IR_EVENT_ARRIVE,  /* (number, threads) before a barrier; detail: IrBarrier, and IR_EVENT_ALIGNED */
-    IR_EVENT_DEPART,  /* the same, after it */
+    IR_EVENT_DEPART,  /* the same, after it; left out if it is for the whole block */
     IR_EVENT_MEET,   /* (members, taint, source lane) -> (taint, i1 waits) before a warp operation; detail: IrMeeting */
     IR_EVENT_PART,   /* -> taint, after it, for the lanes that waited */
     IR_EVENT_BYPASS, /* these lanes go round the last barrier (detail 0) or warp operation (1), to work that follows it
                       */
     IR_EVENT_IDLE,   /* a pause (detail 0), or a look at the clock (1) */
-    IR_EVENT_ALLOCATE, /* (pointer, i64 bytes) after malloc */
-    IR_EVENT_FREE,     /* (pointer) */
-    IR_EVENT_DEFINE,   /* (pointer) that the device runtime writes a result through */
+    IR_EVENT_RUNTIME, /* detail: IrRuntime */
+    IR_EVENT_COPIES,  /* (i32 groups that may stay pending) for cp.async; detail: IR_COMMITS_COPIES, IR_AWAITS_COPIES,
+                         moved down by IR_COPIES_SHIFT */
 } IrEvent;
+
+typedef enum {
+    IR_RUNTIME_ALLOCATE, /* (pointer, i64 bytes) after malloc */
+    IR_RUNTIME_FREE,     /* (pointer) */
+    IR_RUNTIME_DEFINE,   /* (pointer) that the device runtime writes a result through */
+    IR_RUNTIME_LAUNCH,   /* (the buffer of a child's arguments, i64 stream) */
+} IrRuntime;
+
+enum { IR_STORE_HAS_TAINTS = 1, IR_STORE_IS_ASYNC = 2 };
 
 typedef enum { IR_USE_BRANCH, IR_USE_ADDRESS, IR_USE_STORE } IrUse;
 typedef enum { IR_MEETING_VOTE, IR_MEETING_SHUFFLE, IR_MEETING_SYNC } IrMeeting;
@@ -51,6 +60,11 @@ enum {
     IR_RELAXED = 1 << 4,  /* said to be, rather than volatile or an atomic with no order named */
     IR_MBARRIER = 1 << 5, /* its atomics release, though no fence is lowered */
     IR_ALIGNED = 1 << 6,  /* a barrier that all threads must reach at the same instruction */
+    IR_MERGED = 1 << 7,   /* a store that the compiler made of those of several paths */
+    IR_COPIES_SHIFT = 8,
+    IR_COMMITS_COPIES = 1 << IR_COPIES_SHIFT, /* on an empty warp_sync, whose members are the groups to leave pending */
+    IR_AWAITS_COPIES = 2 << IR_COPIES_SHIFT,
+    IR_ASYNC_COPY = 4 << IR_COPIES_SHIFT,
 };
 
 /* A root is 0 if unknown, or an address in a global object, or tag << 56 | bytes << 32 | start. */
@@ -67,4 +81,8 @@ typedef struct {
     uint64_t start, bytes;
 } IrQuietRange;
 
-enum { IR_QUIET_RANGES_AT = IR_MAX_PARAM_BYTES };
+/* The last range only has a size: the most of a constant variable that is quiet. */
+enum { IR_QUIET_CONSTANTS = IR_SOURCE_WORDS, IR_QUIET_RANGES, IR_QUIET_RANGES_AT = IR_MAX_PARAM_BYTES + 1024 };
+
+/* This far above each byte of shared memory is its state. A load that cannot race needs no event if it is defined. */
+enum { IR_SHARED_STATES_AT = 3 * IR_MAX_SHARED_BYTES, IR_STATE_DEFINED = 1 };

@@ -207,7 +207,7 @@ struct IrProgram {
     Vec(IrFunction *) functions; /* the kernel first */
     IrInst **constants;          /* open-addressed set */
     uint32_t constant_count, constant_capacity;
-    uint8_t *orders; /* by site, if it was lowered for an observer; see ir/events.h */
+    uint16_t *orders; /* by site, if it was lowered for an observer; see ir/events.h */
 };
 
 IrProgram *ir_new_program(Arena *arena);

@@ -41,11 +41,11 @@ IrFunction *ir_flatten_program(IrProgram *program, uint32_t stack_bytes, const I
 static IrFunction *prepare_thread(IrKernel *kernel, IrProgram *program, const IrDebug *debug) {
     IrFunction *function = ir_flatten_program(program, kernel->variant.stack_bytes, debug);
     ir_make_nans_canonical(function);
+    ir_expand_textures(&kernel->variant, function);
     if (kernel->variant.facts & IR_OBSERVED) {
         kernel->written = ir_add_events(function);
         simplify(debug, function, "events");
     }
-    ir_expand_textures(&kernel->variant, function);
     if (ir_pass_enabled(kernel, IR_PASS_rows)) ir_merge_blocks(kernel, function);
     ir_specialise(kernel, function);
     simplify(debug, function, "specialise");

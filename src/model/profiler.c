@@ -44,7 +44,7 @@ static IrProgram *lower(const Launch *launch, Arena *arena) {
     return listing_instrument(&source, arena);
 }
 
-static void *begin_grid(const ObservedGrid *grid, IrQuietRange quiet[IR_SOURCE_WORDS]) {
+static void *begin_grid(const ObservedGrid *grid, IrQuietRange quiet[IR_QUIET_RANGES]) {
     (void)quiet;
     Attempt *attempt = grid->launch->observer_data;
     pthread_mutex_lock(&profiler.lock);

@@ -112,12 +112,6 @@ static Location *read_location(const Reader *reader, const json_t *place) {
     if (location->kernel)
         location->fallback = report_format(arena, "PTX line %" PRIu64 " (`%s`)", number_of(place, "ptx_line"),
                                            text_of(arena, place, "instruction"));
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        const json_t *frame = json_array_get(frames, i);
-        const char *file = text_of(arena, frame, "file");
-        if (file)
-            vec_push(arena, &location->frames, (Frame){file, number_of(frame, "line"), number_of(frame, "column")});
-    }
     bool in_stub = false;
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *frame = json_array_get(stack, i), *lines = entry_for(reader, frame);
@@ -125,6 +119,12 @@ static Location *read_location(const Reader *reader, const json_t *place) {
             location->fallback =
                 report_format(arena, "%s+0x%" PRIx64, text_of(arena, frame, "object"), number_of(frame, "address") - 1);
         add_host_frames(reader, location, lines, &in_stub);
+    }
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        const json_t *frame = json_array_get(frames, i);
+        const char *file = text_of(arena, frame, "file");
+        if (file)
+            vec_push(arena, &location->frames, (Frame){file, number_of(frame, "line"), number_of(frame, "column")});
     }
     if (!location->fallback) location->fallback = "an unknown place";
     drop_toolkit_frames(location);
@@ -168,6 +168,25 @@ static void fold_in(Report *report, Finding finding) {
         return;
     }
     vec_push(report->arena, &report->findings, finding);
+}
+
+static bool explains(const Finding *cause, const Finding *effect) {
+    const char *kind = report_kinds[cause->kind].name;
+    return (!strcmp(kind, "race") || !strcmp(kind, "invalid-mask")) &&
+           !strcmp(report_kinds[effect->kind].name, "uninitialized") &&
+           (are_same_line(cause->location, effect->location) || are_same_line(cause->other, effect->location));
+}
+
+void report_drop_echoes(Report *report) {
+    if (!report->findings.count) return;
+    Finding *all = arena_copy(report->arena, report->findings.items, report->findings.count * sizeof *all);
+    uint32_t count = report->findings.count, kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t cause = 0;
+        while (cause < count && !explains(&all[cause], &all[i])) cause++;
+        if (cause == count) report->findings.items[kept++] = all[i];
+    }
+    report->findings.count = kept;
 }
 
 /* The records by key, in order, each with all its repeats counted. A line that was cut short is skipped. */

@@ -57,6 +57,9 @@ Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const 
 /* The frame that stands for each place of an array, as check/findings.h describes them. */
 Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *look_up, const char *own_folder);
 
+/* A read that races, or a shuffle with a wrong mask, may also find nothing there. That is no second bug. */
+void report_drop_echoes(Report *report);
+
 /* The frame that stands for the location; its file is NULL if there is none. */
 Frame location_frame(const Location *location);
 

@@ -1,10 +1,14 @@
 # The programs hold planted bugs and correct code, a case for each argument.
 set(programs "")
 file(GLOB sources CONFIGURE_DEPENDS programs/*.cu)
+set(calls_flags -rdc=true -lcuda -lcublas)
+if(NOT TARGET cublas13)
+  list(FILTER sources EXCLUDE REGEX "/calls\\.cu$")
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_custom_command(OUTPUT ${name} DEPENDS "${source}" programs/cases.h
-    COMMAND lockstep cc -arch=sm_90 "${source}" -o ${name})
+    COMMAND lockstep cc -arch=sm_90 "${source}" -o ${name} ${${name}_flags})
   list(APPEND programs ${name})
 endforeach()
 add_custom_target(check_programs ALL DEPENDS ${programs})

@@ -28,6 +28,7 @@ def complaint(case):
 
 def main():
     cases = [case for name, case in read_cases().items() if name in sys.argv or len(sys.argv) == 1]
+    cases = [case for case in cases if Path(case.command[0]).exists() or case.source.stem != "calls"]  # needs cuBLAS
     with ThreadPoolExecutor(4) as pool:
         complaints = [text for text in pool.map(complaint, cases) if text]
     planted = sum(bool(case.kind) for case in cases)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-typedef bool Test(const IrInst *inst);
+typedef bool Test(const IrProgram *program, const IrInst *inst);
 
 typedef struct {
     IrFunction *function;
@@ -13,16 +13,31 @@ typedef struct {
     IrBlockList work;
 } Search;
 
-static bool is_block_barrier(const IrInst *inst) { return inst->op == IR_barrier && inst->imm == IR_BARRIER_SYNC; }
+static bool is_barrier(const IrProgram *program, const IrInst *inst) {
+    (void)program;
+    return inst->op == IR_barrier && inst->imm == IR_BARRIER_SYNC;
+}
 
-static bool is_work(const IrInst *inst) {
+static bool waits_for_lanes(const IrProgram *program, const IrInst *inst) {
+    (void)program;
+    return is_meeting(inst);
+}
+
+static bool is_work(const IrProgram *program, const IrInst *inst) {
+    (void)program;
     return (inst->op == IR_store || inst->op == IR_atomic) && inst->space != IR_LOCAL;
+}
+
+/* A warp operation can be part of the store's own statement, as in `out[i] = low ? shuffle(x) : 0`. A barrier cannot.
+ */
+static bool is_common_work(const IrProgram *program, const IrInst *inst) {
+    return is_work(program, inst) && !(program->orders[inst->site] & IR_MERGED);
 }
 
 static bool *blocks_with(IrFunction *function, Test *test) {
     bool *marks = arena_array(ir_arena(function), bool, function->blocks.count);
     ir_each_block(block, function)
-        ir_each_inst(inst, block) marks[block->id] |= test && test(inst);
+        ir_each_inst(inst, block) marks[block->id] |= test && test(function->program, inst);
     return marks;
 }
 
@@ -57,10 +72,10 @@ static bool rejoins(Search *search, const IrBlock *staying, const IrBlock *leavi
     return false;
 }
 
-static void mark_kind(IrFunction *function, Test *waits, unsigned detail) {
+static void mark_kind(IrFunction *function, Test *waits, Test *works, unsigned detail) {
     Search search = {function,
                      blocks_with(function, waits),
-                     blocks_with(function, is_work),
+                     blocks_with(function, works),
                      blocks_with(function, waits),
                      blocks_with(function, NULL),
                      blocks_with(function, NULL),
@@ -82,6 +97,6 @@ static void mark_kind(IrFunction *function, Test *waits, unsigned detail) {
 }
 
 void mark_bypasses(IrFunction *function) {
-    mark_kind(function, is_block_barrier, 0);
-    mark_kind(function, is_meeting, 1);
+    mark_kind(function, is_barrier, is_common_work, 0);
+    mark_kind(function, waits_for_lanes, is_work, 1);
 }

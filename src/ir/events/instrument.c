@@ -10,10 +10,6 @@ IrInst *emit_event(IrBuilder *b, IrInst *mask, IrRequest request, uint32_t count
     return event;
 }
 
-static unsigned order_of(const Instrumenter *in, const IrInst *inst) {
-    return in->function->program->orders[inst->site];
-}
-
 IrBuilder after_results(const Instrumenter *in, const IrInst *inst) {
     IrInst *next = inst->next;
     while (next->op == IR_result) next = next->next;
@@ -50,25 +46,46 @@ static IrScope scope_of(const Instrumenter *in, const IrInst *access) {
     return scope ? scope : IR_SCOPE_DEVICE;
 }
 
-/* False for the lanes whose load can be seen to be harmless. */
-static IrInst *needs_event(Instrumenter *in, IrBuilder *b, const IrInst *load) {
-    IrInst *address = load->args[IR_BASE], *start, *size;
-    const Shadow *shadow = &in->shadows[address->id];
+static IrInst *is_stray(IrBuilder *b, const IrInst *load, IrInst *start, IrInst *size) {
+    IrInst *address = load->args[IR_BASE];
     uint32_t last = load->count * ir_bytes(load->element) - 1;
-    if (!shadow->only || scope_of(in, load) || address->type != IR_I64) return ir_bool(b, true);
-    if (shadow->only->op == IR_object && shadow->only->space == IR_CONST) {
-        start = ir_clone(b, shadow->only->args[0]);
-        size = ir_i64(b, shadow->only->imm);
-    } else if (trailing_zeros(shadow->sources) < IR_SOURCE_WORDS) {
-        uint64_t range = IR_QUIET_RANGES_AT + trailing_zeros(shadow->sources) * sizeof(IrQuietRange);
-        start = ir_emit(b, IR_param, IR_I64, range + offsetof(IrQuietRange, start), 0, NULL);
-        size = ir_emit(b, IR_param, IR_I64, range + offsetof(IrQuietRange, bytes), 0, NULL);
-    } else {
-        return ir_bool(b, true);
-    }
     IrInst *room = ir_binary_imm(b, IR_sub, ir_binary_imm(b, IR_max_u, size, last), last);
     IrInst *outside = ir_binary(b, IR_le_u, room, ir_binary(b, IR_sub, address, start));
     return ir_binary(b, IR_or, outside, ir_binary_imm(b, IR_ne, ir_binary_imm(b, IR_and, address, last), 0));
+}
+
+static IrInst *quiet_field(IrBuilder *b, unsigned range, size_t field) {
+    return ir_emit(b, IR_param, IR_I64, IR_QUIET_RANGES_AT + range * sizeof(IrQuietRange) + field, 0, NULL);
+}
+
+static IrInst *calm_load_needs_event(IrBuilder *b, const IrInst *load, const IrInst *variable) {
+    IrInst *size = variable->imm ? ir_i32(b, (uint32_t)variable->imm) : ir_special(b, IR_DYNAMIC_SHARED_BYTES);
+    IrInst *stray = is_stray(b, load, variable->args[0], size), *needs = stray, *states[IR_MAX_ELEMENTS];
+    IrInst *address = ir_binary_imm(b, IR_add, load->args[IR_BASE], IR_SHARED_STATES_AT);
+    IrInst *mask = both(b, load->args[IR_MASK], ir_not(b, stray));
+    ir_load(b, IR_SHARED, address, load->element, load->count, states)->args[IR_MASK] = mask;
+    for (uint32_t i = 0; i < load->count; i++)
+        needs = ir_binary(b, IR_or, needs, ir_binary_imm(b, IR_ne, states[i], UINT64_MAX / 0xff * IR_STATE_DEFINED));
+    return needs;
+}
+
+/* False for the lanes whose load can be seen to be harmless. */
+static IrInst *needs_event(Instrumenter *in, IrBuilder *b, const IrInst *load) {
+    const IrInst *address = load->args[IR_BASE], *variable = shared_variable(in, address);
+    const Shadow *shadow = &in->shadows[address->id];
+    if (scope_of(in, load)) return ir_bool(b, true);
+    if (load->space == IR_SHARED && variable && in->shadows[load->id].is_calm)
+        return calm_load_needs_event(b, load, variable);
+    if (!shadow->only || address->type != IR_I64) return ir_bool(b, true);
+    if (shadow->only->op == IR_object && shadow->only->space == IR_CONST) {
+        IrInst *most = quiet_field(b, IR_QUIET_CONSTANTS, offsetof(IrQuietRange, bytes));
+        return is_stray(b, load, ir_clone(b, shadow->only->args[0]),
+                        ir_binary_imm(b, IR_min_u, most, shadow->only->imm));
+    }
+    unsigned word = trailing_zeros(shadow->sources);
+    if (word >= IR_SOURCE_WORDS) return ir_bool(b, true);
+    return is_stray(b, load, quiet_field(b, word, offsetof(IrQuietRange, start)),
+                    quiet_field(b, word, offsetof(IrQuietRange, bytes)));
 }
 
 static void observe(Instrumenter *in, const IrInst *access, IrRequest request) {
@@ -98,10 +115,12 @@ static void instrument_store(Instrumenter *in, IrBuilder *b, const IrInst *store
     IrInst *arguments[2 + 2 * IR_MAX_ELEMENTS] = {store->args[IR_BASE], root_of(in, store->args[IR_BASE])};
     for (uint32_t i = 0; i < store->count; i++) {
         IrInst *value = arguments[2 + i] = store->args[IR_VALUES + i];
-        arguments[2 + store->count + i] = taint_bits(in, b, value);
-        request.detail |= in->shadows[value->id].taint.bits != NULL;
+        arguments[2 + store->count + i] = stored_taint(in, b, value);
+        if (in->shadows[value->id].taint.bits) request.detail = IR_STORE_HAS_TAINTS;
     }
-    emit_event(b, store->args[IR_MASK], request, 2 + (store->count << request.detail), arguments);
+    uint32_t count = 2 + (request.detail ? 2 : 1) * store->count;
+    if (order_of(in, store) & IR_ASYNC_COPY) request.detail |= IR_STORE_IS_ASYNC;
+    emit_event(b, store->args[IR_MASK], request, count, arguments);
 }
 
 static void instrument_atomic(Instrumenter *in, IrBuilder *b, const IrInst *atomic) {
@@ -135,7 +154,8 @@ static void instrument_barrier(Instrumenter *in, IrBuilder *b, const IrInst *bar
     IrRequest request = {.event = IR_EVENT_ARRIVE,
                          .detail = barrier->imm | (order_of(in, barrier) & IR_ALIGNED ? IR_EVENT_ALIGNED : 0)};
     emit_event(b, barrier->args[IR_MASK], request, 2, barrier->args + 1);
-    if (barrier->imm != IR_BARRIER_SYNC && barrier->imm != IR_BARRIER_CLUSTER_WAIT) return;
+    if (is_whole_barrier(barrier) || (barrier->imm != IR_BARRIER_SYNC && barrier->imm != IR_BARRIER_CLUSTER_WAIT))
+        return;
     IrBuilder after = after_results(in, barrier);
     request.event = IR_EVENT_DEPART;
     emit_event(&after, barrier->args[IR_MASK], request, 2, barrier->args + 1);
@@ -171,6 +191,7 @@ static void instrument_meeting(Instrumenter *in, IrBuilder *b, IrInst *inst) {
 }
 
 static void instrument_warp_operation(Instrumenter *in, IrBuilder *b, IrInst *inst) {
+    if (inst->op == IR_shuffle) check_use(in, b, inst->args[IR_MASK], inst->args[IR_SOURCE_LANE], IR_USE_ADDRESS);
     if (inst->op != IR_shuffle && inst->op != IR_warp_sync) propagate_taint(in, inst);
     instrument_meeting(in, b, inst);
 }
@@ -193,13 +214,17 @@ static void instrument_tile_load(Instrumenter *in, IrBuilder *b, const IrInst *c
                (IrInst *[]){ir_i32(b, UINT32_MAX), zero, zero});
 }
 
+static void tell_of_runtime(IrBuilder *b, IrInst *mask, IrRuntime what, uint32_t count, IrInst *const *arguments) {
+    emit_event(b, mask, (IrRequest){.event = IR_EVENT_RUNTIME, .detail = what}, count, arguments);
+}
+
 static void instrument_runtime_malloc(Instrumenter *in, IrBuilder *b, IrInst *call) {
     IrInst *mask = call->args[IR_MASK], *pointer;
-    emit_event(b, mask, (IrRequest){.event = IR_EVENT_DEFINE}, 1, call->args + 1);
+    tell_of_runtime(b, mask, IR_RUNTIME_DEFINE, 1, call->args + 1);
     *b = after_results(in, call);
     mask = both(b, mask, ir_binary_imm(b, IR_eq, ir_result(b, call, 0, IR_I32), 0));
     ir_load(b, IR_GENERIC, call->args[1], IR_I64, 1, &pointer)->args[IR_MASK] = mask;
-    emit_event(b, mask, (IrRequest){.event = IR_EVENT_ALLOCATE}, 2, (IrInst *[]){pointer, call->args[2]});
+    tell_of_runtime(b, mask, IR_RUNTIME_ALLOCATE, 2, (IrInst *[]){pointer, call->args[2]});
 }
 
 static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
@@ -208,11 +233,11 @@ static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
     case IR_BUILTIN_malloc:
         if (call->next->op != IR_result) break;
         *b = after_results(in, call);
-        emit_event(b, mask, (IrRequest){.event = IR_EVENT_ALLOCATE}, 2, (IrInst *[]){call->next, args[0]});
+        tell_of_runtime(b, mask, IR_RUNTIME_ALLOCATE, 2, (IrInst *[]){call->next, args[0]});
         break;
     case IR_BUILTIN_runtime_malloc: instrument_runtime_malloc(in, b, call); break;
     case IR_BUILTIN_runtime_free:
-    case IR_BUILTIN_free: emit_event(b, mask, (IrRequest){.event = IR_EVENT_FREE}, 1, args); break;
+    case IR_BUILTIN_free: tell_of_runtime(b, mask, IR_RUNTIME_FREE, 1, args); break;
     case IR_BUILTIN_copy:
         note_written(in, IR_GENERIC, args[0]);
         emit_event(b, mask, describe_access(in, IR_EVENT_COPY, IR_GENERIC, IR_I8, 1), 5,
@@ -224,13 +249,17 @@ static void instrument_builtin(Instrumenter *in, IrBuilder *b, IrInst *call) {
         *b = after_results(in, call);
         emit_event(b, mask, (IrRequest){.event = IR_EVENT_OBSERVE, .detail = true, .scope = IR_SCOPE_DEVICE}, 1, args);
         break;
+    case IR_BUILTIN_launch_child:
+        in->written |= UINT64_C(1) << IR_SOURCE_ANY;
+        tell_of_runtime(b, mask, IR_RUNTIME_LAUNCH, 2, args);
+        break;
     case IR_BUILTIN_load_tiles: instrument_tile_load(in, b, call); break;
     case IR_BUILTIN_get_device:
     case IR_BUILTIN_get_device_count:
     case IR_BUILTIN_runtime_version:
     case IR_BUILTIN_device_attribute:
     case IR_BUILTIN_device_limit:
-    case IR_BUILTIN_create_handle: emit_event(b, mask, (IrRequest){.event = IR_EVENT_DEFINE}, 1, args); break;
+    case IR_BUILTIN_create_handle: tell_of_runtime(b, mask, IR_RUNTIME_DEFINE, 1, args); break;
     default: break;
     }
 }
@@ -242,7 +271,10 @@ static bool is_fence(const IrInst *inst) {
 static void instrument(Instrumenter *in, IrInst *inst) {
     IrBuilder b = ir_before(in->function, inst);
     unsigned order = order_of(in, inst);
-    if (is_fence(inst)) {
+    if (is_fence(inst) && order >> IR_COPIES_SHIFT) {
+        emit_event(&b, inst->args[IR_MASK], (IrRequest){.event = IR_EVENT_COPIES, .detail = order >> IR_COPIES_SHIFT},
+                   1, &inst->args[IR_MEMBERS]);
+    } else if (is_fence(inst)) {
         IrRequest request = {
             .event = IR_EVENT_FENCE, .detail = order & (IR_ACQUIRES | IR_RELEASES), .scope = order & IR_SCOPE_MASK};
         if (request.detail) emit_event(&b, inst->args[IR_MASK], request, 0, NULL);
@@ -254,19 +286,19 @@ static void instrument(Instrumenter *in, IrInst *inst) {
         instrument_barrier(in, &b, inst);
     } else if (inst->op == IR_builtin) {
         instrument_builtin(in, &b, inst);
-    } else if (inst->op == IR_clock || inst->op == IR_pause) {
+    } else if ((inst->op == IR_clock && in->clock_matters) || inst->op == IR_pause) {
         emit_event(&b, inst->args[IR_MASK], (IrRequest){.event = IR_EVENT_IDLE, .detail = inst->op == IR_clock}, 0,
                    NULL);
     } else if (inst->op == IR_branch) {
         check_use(in, &b, ir_bool(&b, true), inst->args[0], IR_USE_BRANCH);
-    } else if (ir_has(inst, OP_PURE) && inst->op != IR_result) {
+    } else if (ir_has(inst, OP_PURE)) {
         propagate_taint(in, inst);
     }
 }
 
 uint64_t ir_add_events(IrFunction *function) {
     excuse_idioms(function);
-    ir_analyse_cfg(function);
+    IrCfg cfg = ir_analyse_cfg(function);
     Instrumenter in = {function, arena_array(ir_arena(function), Shadow, function->inst_count),
                        .uses = ir_count_uses(function)};
     ir_each_block(block, function) {
@@ -276,6 +308,8 @@ uint64_t ir_add_events(IrFunction *function) {
         }
     }
     find_sources(&in);
+    find_calm_loads(&in);
+    in.clock_matters = clock_may_end_wait(&in, &cfg);
     start_taints(&in);
     vec_each(inst, &in.originals) instrument(&in, *inst);
     finish_taints(&in);

@@ -8,16 +8,51 @@ static bool makes_taint(const IrInst *inst) {
     return load ? load->space != IR_CONST && load->space != IR_PARAM : inst->op == IR_atomic || inst->op == IR_shuffle;
 }
 
+/* The instruction whose operands a value is computed from, or NULL if it comes from memory or a library. */
+static const IrInst *computation_of(const IrInst *inst) {
+    if (inst->op != IR_result) return inst->type != IR_VOID ? inst : NULL;
+    const IrInst *maker = inst->args[0];
+    return maker->op == IR_builtin && maker->imm == IR_BUILTIN_directed_double ? maker : NULL;
+}
+
+static uint64_t possible(const Instrumenter *in, const IrInst *value) {
+    return value->op == IR_const ? value->imm : in->shadows[value->id].possible_bits;
+}
+
+static uint64_t find_possible_bits(const Instrumenter *in, const IrInst *inst) {
+    uint64_t bits = 0;
+    switch (inst->op) {
+    case IR_and: return possible(in, inst->args[0]) & possible(in, inst->args[1]);
+    case IR_shl:
+    case IR_shr_u:
+        if (inst->args[1]->op != IR_const || inst->args[1]->imm >= 64) return UINT64_MAX;
+        bits = possible(in, inst->args[0]);
+        return inst->op == IR_shl ? bits << inst->args[1]->imm : bits >> inst->args[1]->imm;
+    case IR_or:
+    case IR_zext:
+    case IR_trunc:
+    case IR_select:
+    case IR_phi:
+        for (uint32_t i = inst->op == IR_select; i < inst->arg_count; i++) bits |= possible(in, inst->args[i]);
+        return bits;
+    default: return UINT64_MAX;
+    }
+}
+
 void start_taints(Instrumenter *in) {
     for (bool changed = true; changed;) {
         changed = false;
         vec_each(each, &in->originals) {
             const IrInst *inst = *each;
-            bool tainted = makes_taint(inst), carries = inst->type != IR_VOID && inst->op != IR_result;
-            for (uint32_t i = 0; carries && i < inst->arg_count; i++)
-                tainted |= in->shadows[inst->args[i]->id].may_be_undefined;
-            changed |= tainted != in->shadows[inst->id].may_be_undefined;
-            in->shadows[inst->id].may_be_undefined = tainted;
+            const IrInst *computation = computation_of(inst);
+            Shadow *shadow = &in->shadows[inst->id];
+            bool tainted = makes_taint(inst);
+            for (uint32_t i = 0; computation && i < computation->arg_count; i++)
+                tainted |= in->shadows[computation->args[i]->id].may_be_undefined;
+            uint64_t bits = find_possible_bits(in, inst) & low_bits(ir_bits(inst->type));
+            changed |= tainted != shadow->may_be_undefined || bits != shadow->possible_bits;
+            shadow->may_be_undefined = tainted;
+            shadow->possible_bits = bits;
         }
     }
     vec_each(phi, &in->originals)
@@ -29,6 +64,12 @@ IrInst *taint_bits(const Instrumenter *in, IrBuilder *b, const IrInst *value) {
     Taint taint = in->shadows[value->id].taint;
     if (!taint.bits || !taint.computed) return taint.bits ? taint.bits : ir_i32(b, 0);
     return ir_binary(b, IR_or, taint.bits, ir_binary_imm(b, IR_min_u, taint.bits, IR_TAINT_COMPUTED | IR_TAINT_BYTES));
+}
+
+IrInst *stored_taint(const Instrumenter *in, IrBuilder *b, const IrInst *value) {
+    IrInst *bits = taint_bits(in, b, value);
+    if (!in->shadows[value->id].taint.altered) return bits;
+    return ir_binary(b, IR_or, bits, ir_binary_imm(b, IR_min_u, bits, IR_TAINT_COMPUTED));
 }
 
 void finish_taints(Instrumenter *in) {
@@ -80,27 +121,40 @@ static IrInst *unless_decided(Instrumenter *in, IrBuilder *b, const IrInst *inst
     return ir_select(b, decides, ir_i32(b, 0), bits);
 }
 
+static unsigned bytes_with(uint64_t bits) {
+    unsigned bytes = 0;
+    for (unsigned i = 0; i < sizeof bits; i++) bytes |= (unsigned)((uint8_t)(bits >> 8 * i) != 0) << i;
+    return bytes;
+}
+
+/* Fields with no bit in common are put side by side. A byte that they share is defined if either part is. */
+static Taint packed(Instrumenter *in, IrBuilder *b, const IrInst *x, const IrInst *y) {
+    IrInst *left = taint_bits(in, b, x), *right = taint_bits(in, b, y), *any = ir_binary(b, IR_or, left, right);
+    IrInst *bits =
+        ir_binary(b, IR_or, either(b, left, right), ir_binary_imm(b, IR_and, any, IR_TAINT_COMPUTED | IR_TAINT_BYTES));
+    uint64_t shared = bytes_with(possible(in, x)) & bytes_with(possible(in, y));
+    if (!shared) return (Taint){.bits = bits};
+    IrInst *mended = ir_binary_imm(b, IR_and, ir_binary(b, IR_xor, left, right), shared);
+    return (Taint){.bits = with_bytes(b, bits, ir_binary(b, IR_xor, any, mended), IR_TAINT_BYTES)};
+}
+
 static Taint logical(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     const IrInst *x = inst->args[0], *y = inst->args[1];
-    if (inst->type != IR_I1 && y->op == IR_const) {
-        IrInst *bits = taint_bits(in, b, x);
-        uint64_t passing = (inst->op == IR_and ? y->imm : ~y->imm) & low_bits(ir_bits(inst->type));
-        return (Taint){with_bytes(b, bits, bits, passing_bytes(passing, inst->type)), false};
-    }
-    if (inst->type == IR_I1 || inst->op == IR_and)
-        return (Taint){either(b, unless_decided(in, b, inst, 0), unless_decided(in, b, inst, 1)), true};
-    IrInst *left = taint_bits(in, b, x), *right = taint_bits(in, b, y);
-    IrInst *flags = ir_binary_imm(b, IR_and, ir_binary(b, IR_or, left, right), IR_TAINT_COMPUTED | IR_TAINT_BYTES);
-    return (Taint){ir_binary(b, IR_or, either(b, left, right), flags), false};
+    if (inst->type != IR_I1 && inst->op == IR_or && !(possible(in, x) & possible(in, y))) return packed(in, b, x, y);
+    if (inst->type == IR_I1 || y->op != IR_const)
+        return (Taint){either(b, unless_decided(in, b, inst, 0), unless_decided(in, b, inst, 1)), .computed = true};
+    IrInst *bits = taint_bits(in, b, x);
+    uint64_t passing = (inst->op == IR_and ? y->imm : ~y->imm) & low_bits(ir_bits(inst->type));
+    return (Taint){with_bytes(b, bits, bits, passing_bytes(passing, inst->type)), .altered = true};
 }
 
 static Taint chosen(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     IrInst *condition = inst->args[0];
     IrInst *bits = ir_select(b, condition, taint_bits(in, b, inst->args[1]), taint_bits(in, b, inst->args[2]));
-    if (!in->shadows[condition->id].taint.bits) return (Taint){bits, false};
+    if (!in->shadows[condition->id].taint.bits) return (Taint){bits, .computed = false};
     IrInst *doubt = in->shadows[condition->id].taint.bits;
     doubt = ir_binary(b, IR_or, doubt, ir_binary_imm(b, IR_min_u, doubt, IR_TAINT_COMPUTED | IR_TAINT_BYTES));
-    return (Taint){ir_select(b, ir_binary_imm(b, IR_eq, doubt, 0), bits, doubt), false};
+    return (Taint){ir_select(b, ir_binary_imm(b, IR_eq, doubt, 0), bits, doubt), .computed = false};
 }
 
 static Taint taint_after(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
@@ -110,27 +164,29 @@ static Taint taint_after(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     case IR_and:
     case IR_or: return logical(in, b, inst);
     case IR_zext:
-    case IR_sext:
+    case IR_sext: return (Taint){first.bits, first.computed, true};
     case IR_object: return first;
     case IR_trunc:
         if (first.computed) return first;
-        return (Taint){with_bytes(b, first.bits, first.bits, low_bits(ir_bytes(inst->type))), false};
+        return (Taint){with_bytes(b, first.bits, first.bits, low_bits(ir_bytes(inst->type))), .computed = false};
     case IR_shl:
     case IR_shr_u:
     case IR_shr_s:
         if (inst->args[1]->op != IR_const) break;
-        return (Taint){shifted(b, inst, taint_bits(in, b, inst->args[0])), false};
+        return (Taint){shifted(b, inst, taint_bits(in, b, inst->args[0])), .altered = true};
     default: break;
     }
     IrInst *bits = NULL;
     for (uint32_t i = 0; i < inst->arg_count; i++) bits = either(b, bits, in->shadows[inst->args[i]->id].taint.bits);
-    return (Taint){bits, true};
+    return (Taint){bits, .computed = true};
 }
 
 void propagate_taint(Instrumenter *in, IrInst *inst) {
+    const IrInst *computation = computation_of(inst);
     bool any = false;
-    for (uint32_t i = 0; i < inst->arg_count; i++) any |= in->shadows[inst->args[i]->id].taint.bits != NULL;
+    for (uint32_t i = 0; computation && i < computation->arg_count; i++)
+        any |= in->shadows[computation->args[i]->id].taint.bits != NULL;
     if (!any) return;
-    IrBuilder b = ir_before(in->function, inst);
-    in->shadows[inst->id].taint = taint_after(in, &b, inst);
+    IrBuilder b = ir_before(in->function, computation == inst ? inst : inst->args[0]);
+    in->shadows[inst->id].taint = taint_after(in, &b, computation);
 }

@@ -14,6 +14,7 @@ typedef struct {
     const IrTextureMode *mode;
     uint32_t image; /* where its IrImage is among the parameters */
     IrInst *inside; /* whether the fetch reads memory rather than the border */
+    bool exact;     /* it may read no more than its texel */
 } Fetch;
 
 static IrInst *parameter(Fetch *fetch, IrType type, size_t offset) {
@@ -87,11 +88,13 @@ static IrInst *texel_number(Fetch *fetch, uint32_t request, IrInst *const *opera
 static void load_words(Fetch *fetch, IrInst *number, IrInst *mask, bool by_sampler, IrInst *words[CHANNELS]) {
     IrBuilder *b = &fetch->b;
     unsigned bytes = ir_texel_bytes(fetch->mode->format), count = (unsigned)divide_up(bytes, WORD);
-    unsigned shift = trailing_zeros(count * WORD / bytes);
+    IrType element = !fetch->exact || bytes >= WORD ? IR_I32 : bytes == 1 ? IR_I8 : IR_I16;
+    unsigned size = count * ir_bytes(element), shift = trailing_zeros(size / bytes);
     IrInst *index = ir_resize(b, shift ? ir_binary_imm(b, IR_shr_u, number, shift) : number, IR_I64, true);
     IrInst *address = ir_binary(b, IR_add, parameter(fetch, IR_I64, offsetof(IrImage, address)),
-                                ir_binary_imm(b, IR_mul, index, count * WORD));
-    IrInst *load = ir_load(b, IR_GLOBAL, address, IR_I32, count, words);
+                                ir_binary_imm(b, IR_mul, index, size));
+    IrInst *load = ir_load(b, IR_GLOBAL, address, element, count, words);
+    words[0] = ir_resize(b, words[0], IR_I32, false);
     load->args[IR_MASK] = mask;
     if (by_sampler) load->flags |= IR_NEIGHBOURS;
     if (shift) {
@@ -190,7 +193,8 @@ static IrInst **expand(const IrVariant *variant, IrFunction *function, IrInst *c
     const IrInst *handle = call->args[1]->op == IR_trunc ? call->args[1]->args[0] : call->args[1];
     for (uint32_t i = 0; i < variant->binding_count && handle->op == IR_param; i++) {
         if (variant->bindings[i].offset != handle->imm) continue;
-        Fetch fetch = {ir_before(function, call), &variant->bindings[i].mode, ir_bound_image_offset(i), NULL};
+        Fetch fetch = {ir_before(function, call), &variant->bindings[i].mode, ir_bound_image_offset(i), NULL,
+                       variant->facts & IR_OBSERVED};
         IrInst **results = arena_array(ir_arena(function), IrInst *, IR_IMAGE_FIELD_COUNT + 1);
         if (call->imm == IR_BUILTIN_fetch_texture) return expand_fetch(&fetch, call, results) ? results : NULL;
         expand_description(&fetch, results);

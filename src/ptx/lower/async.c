@@ -62,9 +62,18 @@ void lower_mbarrier_pending_count(Lowering *l) {
     result(l, field_of(l, source(l, 1), PENDING_SHIFT, PENDING_BITS, false));
 }
 
+/* Copies are already finished, so this only leaves a mark for an observer. */
+static void mark_copies(Lowering *l, IrInst *pending_groups) {
+    if (!l->b.function->program->orders) return;
+    lower_guarded(l, ir_masked(&l->b, IR_warp_sync, IR_VOID, 0, 1, &pending_groups))->flags |= IR_NO_WAIT;
+}
+
+void lower_copy_group(Lowering *l) { mark_copies(l, variant(l) ? source_as(l, 0, PTX_u32) : i32(l, 0)); }
+
 /* Without .noinc it would raise the count and lower it again. */
 void lower_cp_async_arrive(Lowering *l) {
     Address barrier = barrier_operand(l, 0);
+    mark_copies(l, i32(l, 0));
     if (has(l, "noinc")) change_barrier(l, barrier, negative_of(l, in_field(l, i32(l, 1), PENDING_SHIFT)));
 }
 

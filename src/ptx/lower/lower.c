@@ -127,7 +127,7 @@ static void lower_function(const PtxModule *module, const PtxReach *reach, const
     lower_marks(l);
 }
 
-static IrProgram *lower_kernel(const PtxModule *module, const PtxKernel *kernel, Arena *arena, uint8_t *orders) {
+static IrProgram *lower_kernel(const PtxModule *module, const PtxKernel *kernel, Arena *arena, uint16_t *orders) {
     PtxReach reach = {.arena = arena};
     ptx_reach(module, ptx_symbol_at(module, kernel->address), &reach);
     IrProgram *program = ir_new_program(arena);
@@ -142,5 +142,5 @@ IrProgram *ptx_lower(const PtxModule *module, const PtxKernel *kernel, Arena *ar
 }
 
 IrProgram *ptx_lower_marked(const PtxModule *module, const PtxKernel *kernel, Arena *arena) {
-    return lower_kernel(module, kernel, arena, arena_array(arena, uint8_t, module->site_count + 1));
+    return lower_kernel(module, kernel, arena, arena_array(arena, uint16_t, module->site_count + 1));
 }

@@ -13,7 +13,23 @@ IrInst *lower_object(Lowering *l, IrSpace space, IrInst *start, uint64_t bytes) 
 
 static bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
 
-static uint8_t order_of(const PtxForm *form) {
+static unsigned part_in_copies(const char *name) {
+    static const struct {
+        const char *name;
+        unsigned part;
+    } parts[] = {
+        {"cp.async", IR_ASYNC_COPY},
+        {"cp.async.commit_group", IR_COMMITS_COPIES},
+        {"cp.async.wait_group", IR_AWAITS_COPIES},
+        {"cp.async.wait_all", IR_COMMITS_COPIES | IR_AWAITS_COPIES},
+        {"cp.async.mbarrier.arrive", IR_ASYNC_COPY | IR_AWAITS_COPIES}, /* for all of them, but it makes no group */
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (!strcmp(name, parts[i].name)) return parts[i].part;
+    return 0;
+}
+
+static unsigned order_of(const PtxForm *form) {
     static const struct {
         const char *modifier;
         uint8_t order;
@@ -27,19 +43,48 @@ static uint8_t order_of(const PtxForm *form) {
     for (uint32_t i = 0; i < form->modifier_count; i++)
         for (size_t k = 0; k < COUNT_OF(meanings); k++)
             if (!strcmp(form->modifiers[i], meanings[k].modifier)) order |= meanings[k].order;
-    if (starts_with(name, "mbarrier") || strstr(name, ".async")) return IR_MBARRIER | IR_SCOPE_DEVICE;
+    if (starts_with(name, "mbarrier") || strstr(name, ".async"))
+        return IR_MBARRIER | IR_SCOPE_DEVICE | part_in_copies(name);
     bool is_fence = !strcmp(name, "fence") || !strcmp(name, "membar");
     if (is_fence && !(order & (IR_ACQUIRES | IR_RELEASES))) order |= IR_ACQUIRES | IR_RELEASES;
     if (!strcmp(name, "bar")) order |= IR_ALIGNED;
-    return (uint8_t)(order & IR_SCOPE_MASK ? order : order | IR_SCOPE_DEVICE);
+    return order & IR_SCOPE_MASK ? order : order | IR_SCOPE_DEVICE;
+}
+
+static PtxPosition position_of(const PtxFunction *function, uint32_t index) {
+    uint32_t location = function->instructions[index].location;
+    return location ? function->object->locations.items[location - 1].at : (PtxPosition){0};
+}
+
+static bool follows_barrier(const PtxFunction *function, uint32_t start, uint32_t end) {
+    while (end-- > start && strcmp(function->instructions[end].form->opcode->name, "bra"))
+        if (starts_with(function->instructions[end].form->opcode->name, "bar")) return true;
+    return false;
+}
+
+/* A compiler joins `out[i] = 0; return;` with a later `out[i] = x;`. The statement then lies on both sides of a label.
+ */
+static void mark_merged(const PtxFunction *function, uint16_t *orders) {
+    for (uint32_t label = 0; label < function->label_count; label++) {
+        uint32_t first = function->labels[label].position;
+        if (!follows_barrier(function, label ? function->labels[label - 1].position : 0, first)) continue;
+        uint32_t end =
+            label + 1 < function->label_count ? function->labels[label + 1].position : function->instruction_count;
+        PtxPosition before = position_of(function, first - 1);
+        for (uint32_t i = first; before.line && i < end; i++) {
+            PtxPosition here = position_of(function, i);
+            if (!memcmp(&here, &before, sizeof here)) orders[i] |= IR_MERGED;
+        }
+    }
 }
 
 void lower_marks(Lowering *l) {
     IrFunction *lowered = l->b.function;
-    uint8_t *orders = lowered->program->orders;
+    uint16_t *orders = lowered->program->orders;
     if (!orders) return;
     for (uint32_t i = 0; i < l->function->instruction_count; i++)
-        orders[l->function->first_site + i] = order_of(l->function->instructions[i].form);
+        orders[l->function->first_site + i] = (uint16_t)order_of(l->function->instructions[i].form);
+    mark_merged(l->function, orders + l->function->first_site);
     /* A frame's size is known only now, since alloca adds to it. */
     ir_each_block(block, lowered)
         ir_each_inst(inst, block)

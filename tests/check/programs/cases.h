@@ -31,7 +31,10 @@ template <typename T = int> struct Fresh {
     size_t count;
     explicit Fresh(size_t elements) : count(elements) { cudaMalloc(&data, count * sizeof(T)); }
     Fresh(const Fresh &) = delete;
-    ~Fresh() { cudaFree(data); }
+    ~Fresh() {
+        cudaDeviceSynchronize();
+        cudaFree(data);
+    }
     operator T *() const { return data; }
     T at(size_t index) const {
         T value{};
@@ -81,6 +84,39 @@ struct Event {
     Event() { cudaEventCreate(&handle); }
     ~Event() { cudaEventDestroy(handle); }
     operator cudaEvent_t() const { return handle; }
+};
+
+// Records what the stream is given, until it is launched.
+struct Capture {
+    cudaStream_t stream;
+    explicit Capture(cudaStream_t origin) : stream(origin) {
+        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    }
+    void launch(int times) {
+        cudaGraph_t graph;
+        cudaGraphExec_t executable;
+        cudaStreamEndCapture(stream, &graph);
+        cudaGraphInstantiate(&executable, graph);
+        while (times--) cudaGraphLaunch(executable, stream);
+        cudaStreamSynchronize(stream);
+        cudaGraphExecDestroy(executable);
+        cudaGraphDestroy(graph);
+    }
+};
+
+struct Texture {
+    cudaTextureObject_t handle;
+    explicit Texture(const Fresh<> &memory) {
+        cudaResourceDesc resource = {cudaResourceTypeLinear};
+        resource.res.linear = {memory.data, cudaCreateChannelDesc<int>(), memory.count * sizeof(int)};
+        cudaTextureDesc sampling = {};
+        cudaCreateTextureObject(&handle, &resource, &sampling, nullptr);
+    }
+    ~Texture() {
+        cudaDeviceSynchronize();
+        cudaDestroyTextureObject(handle);
+    }
+    operator cudaTextureObject_t() const { return handle; }
 };
 
 __device__ inline int global_id() { return blockIdx.x * blockDim.x + threadIdx.x; }
