@@ -183,6 +183,7 @@ json_t *analysis_as_json(const Analysis *analysis) {
     json_object_set_new(object, "occupancy_limit", json_string(recording->residency.limit));
     set_count(object, "blocks_per_sm", recording->residency.blocks);
     set_ratio(object, "waves", (double)recording->block_count, (double)recording->wave_blocks);
+    if (launch->kernel->ptx->is_debug_build) json_object_set_new(object, "debug_build", json_true());
     set_work(object, &analysis->total);
     set_count(object, "l2_bytes", analysis->prediction.l2_bytes);
     json_object_set_new(object, "lines", lines_as_json(analysis));

@@ -2,6 +2,7 @@
 
 #include "engine/code.h"
 #include "model/analysis.h"
+#include "model/registers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,9 +41,7 @@ static struct {
 } known;
 
 ListingSource study_source(const Launch *launch, const GpuModel *gpu) {
-    const Kernel *kernel = launch->kernel;
-    return (ListingSource){kernel->module->ptx, kernel->ptx, &gpu->timing,
-                           (uint32_t)occupancy_registers(kernel->ptx->registers), launch->stack_bytes};
+    return (ListingSource){launch->kernel->module->ptx, launch->kernel->ptx, &gpu->timing, 0, launch->stack_bytes};
 }
 
 static void destroy(KernelNotes *notes) {
@@ -76,7 +75,9 @@ Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error) {
     }
     study->notes.destroy = destroy;
     study->number = count++;
-    code_run_passes(list, &(ListingJob){study, study_source(launch, gpu)}, error);
+    ListingJob job = {study, study_source(launch, gpu)};
+    job.source.registers = (uint32_t)occupancy_registers(registers_on(gpu, job.source.module, job.source.kernel));
+    code_run_passes(list, &job, error);
     if (study->listing && atomic_compare_exchange_strong(&launch->kernel->notes, &notes, &study->notes)) return study;
     destroy(&study->notes);
     return (Study *)notes;

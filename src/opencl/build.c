@@ -1,15 +1,14 @@
 /* Runs lockstep-opencl-compiler, unless the cache has its reply. */
 #include "base/disk_cache.h"
+#include "base/process.h"
 #include "opencl/program.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -28,46 +27,11 @@ static void find_compiler(void) {
     compiler_id = file_digest(id);
 }
 
-/* The program's environment, to be freed, without what would put its libraries or our hook into the compiler. */
-static char **compiler_environment(void) {
-    size_t count = 0;
-    while (environ && environ[count]) count++;
-    char **kept = calloc(count + 1, sizeof *kept), **next = kept;
-    for (size_t i = 0; kept && i < count; i++)
-        if (strncmp(environ[i], "LD_AUDIT=", strlen("LD_AUDIT=")) &&
-            strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")))
-            *next++ = environ[i];
-    return kept;
-}
-
-/* The files become its standard input, output and error. Its status is not used, since the program may reap it. */
-static int run_compiler(const int files[3]) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++) posix_spawn_file_actions_adddup2(&actions, files[i], i);
-    char **environment = compiler_environment();
-    pid_t child = 0;
-    int error =
-        environment ? posix_spawn(&child, compiler, &actions, NULL, (char *[]){compiler, NULL}, environment) : ENOMEM;
-    while (!error && waitpid(child, NULL, 0) < 0 && errno == EINTR) {
-    }
-    free(environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* Above the standard three, which the program may have closed. */
-static int memory_file(void) {
-    int low = memfd_create("lockstep", MFD_CLOEXEC), fd = low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, 3);
-    if (low >= 0) close(low);
-    return fd;
-}
-
 static Bundle ask_compiler(const Bundle *request) {
-    int files[] = {memory_file(), memory_file(), memory_file()};
+    int files[] = {process_memory_file(), process_memory_file(), process_memory_file()};
     bool ready = MIN(MIN(files[0], files[1]), files[2]) >= 0 &&
                  write(files[0], request->bytes, request->size) == (ssize_t)request->size;
-    int error = ready ? run_compiler(files) : errno;
+    int error = ready ? process_run((char *[]){compiler, NULL}, files) : errno;
     Bundle answered = bundle_read(files[1]), reply = {0};
     for (Item item = {0}; bundle_next(&answered, &item);)
         if (item.tag > ITEM_CHECKSUM) bundle_add(&reply, item.tag, item.bytes, item.size);

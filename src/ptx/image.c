@@ -167,12 +167,16 @@ static void read_fatbin(ImageReader *reader, Bytes fatbin, const void *const *ob
     Choice choice = choose_entries(reader, fatbin);
     if (choice.cubin.header.kind) cubin_read_registers(reader, cubin_of(reader, &choice.cubin));
     uint32_t known = reader->objects.count;
-    bool complete = objects != NULL;
+    bool is_linked = objects != NULL, complete = is_linked;
     for (; objects && *objects; objects++) {
         Choice object = choose_entries(reader, of_unknown_size(*objects));
         complete &= read_ptx(reader, &object);
     }
     if (!complete && reader->objects.count == known && !read_ptx(reader, &choice)) fail_without_ptx(reader);
+    for (uint32_t i = known; i < reader->objects.count; i++) {
+        reader->objects.items[i]->is_relocatable = is_linked;
+        reader->objects.items[i]->has_foreign_cubin = choice.cubin.header.architecture != reader->architecture;
+    }
 }
 
 void image_read(ImageReader *reader, PtxImage image) {

@@ -175,6 +175,10 @@ void ptx_link(PtxModule *module, Names *names) {
         PtxKernel kernel = describe_kernel(module, *each, &reach);
         kernel.const_bytes = MIN(const_bytes, UINT32_MAX);
         kernel.registers = name_of(names, *each)->registers;
+        const PtxObject *object = (*each)->function->object;
+        kernel.registers_are_foreign = object->has_foreign_cubin;
+        kernel.is_relocatable = object->is_relocatable;
+        kernel.is_debug_build = object->is_debug_build;
         vec_push(&module->arena, &module->kernels, kernel);
     }
 }

@@ -145,6 +145,7 @@ static void target(Parser *p) {
         const Name *name = parse_name(p);
         if (name->length > 3 && !memcmp(name->text, "sm_", 3))
             p->object->architecture = strtoul(name->text + 3, NULL, 10);
+        p->object->is_debug_build |= name->length == strlen("debug") && !memcmp(name->text, "debug", name->length);
     } while (lexer_accept(&p->lexer, ','));
 }
 

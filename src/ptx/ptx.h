@@ -26,8 +26,11 @@ typedef struct {
     uint32_t max_threads; /* .maxntid; 0 if absent, as for the next two */
     uint32_t required_block[3], required_cluster[3];
     uint32_t ptx_architecture;
-    bool flushes_denormals; /* its IR must run with denormal operands and results read as zero */
-    uint64_t address;       /* what device code gets when it takes the kernel's address */
+    bool registers_are_foreign; /* that cubin is for another architecture than the device's */
+    bool is_relocatable;        /* built with -rdc */
+    bool is_debug_build;        /* built with -G */
+    bool flushes_denormals;     /* its IR must run with denormal operands and results read as zero */
+    uint64_t address;           /* what device code gets when it takes the kernel's address */
 } PtxKernel;
 
 /* A fatbin, nvcc's wrapper of one (with the objects of an -rdc link), a cubin that holds its PTX, or PTX text. */
@@ -78,3 +81,6 @@ const struct PtxForm *ptx_site_form(const PtxModule *module, uint32_t site);
 
 /* Whether a pragma forbids unrolling the loop that the branch at `site` closes. */
 bool ptx_loop_stays_rolled(const PtxModule *module, uint32_t site);
+
+/* The whole PTX text that the kernel came in. */
+const char *ptx_kernel_text(const PtxModule *module, const PtxKernel *kernel);

@@ -113,3 +113,7 @@ PtxSite ptx_site(const PtxModule *module, uint32_t site) {
     result.column = frame.column;
     return result;
 }
+
+const char *ptx_kernel_text(const PtxModule *module, const PtxKernel *kernel) {
+    return ptx_symbol_at(module, kernel->address)->function->object->text;
+}

@@ -108,6 +108,7 @@ typedef struct {
     const char *text;
     size_t length;
     uint32_t architecture;
+    bool is_relocatable, is_debug_build, has_foreign_cubin;
     Vec(PtxFile) files;
     Vec(PtxLocation) locations;
 } PtxObject;

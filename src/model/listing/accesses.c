@@ -1,7 +1,8 @@
 /* Finds the machine's memory instructions, and groups them into probes.
  *
  * ptxas drops a load that repeats an earlier one, and joins neighbouring words into one wide access where it can see
- * that they are aligned, which it can in shared and local memory but not behind a pointer. */
+ * that they are aligned, which it can in shared and local memory but not behind a pointer, nor if a linker is yet to
+ * place the shared variables. */
 #include "model/listing/draft.h"
 
 #include <stdlib.h>
@@ -194,7 +195,9 @@ static void merge_neighbours(Draft *draft, FoundList *list) {
     for (Found *at = list->items, *end = at + list->count; at < end;) {
         uint32_t taken = 0, own = at->probe.bytes;
         bool plain = at->probe.kind <= ACCESS_STORE && !(at->probe.flags & ~ACCESS_READ_ONLY);
-        bool widens = is_in_block_memory(at->probe.space) && own >= WORD_BYTES;
+        bool is_placed =
+            at->probe.space == IR_LOCAL || (at->probe.space == IR_SHARED && !draft->source->kernel->is_relocatable);
+        bool widens = is_placed && own >= WORD_BYTES;
         for (uint32_t bytes = widens ? WIDEST_BYTES : own; plain && !taken && bytes >= own; bytes /= 2)
             taken = try_merge(draft, at, end, bytes);
         at += MAX(taken, 1);

@@ -54,7 +54,7 @@ static Draft start_draft(const ListingSource *source, Arena *kept, Arena *arena)
     draft.cfg = ir_analyse_cfg(draft.function);
     draft.uses = ir_count_uses(draft.function);
     draft.choices = arena_array(arena, Choice, draft.function->inst_count);
-    draft.listing->frame_bytes = draft.function->frame_bytes;
+    draft.listing->registers = source->registers;
     make_room_for_lines(&draft);
     draft_find_facts(&draft);
     draft_group_accesses(&draft);

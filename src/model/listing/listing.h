@@ -92,7 +92,7 @@ typedef struct {
     Vec(Access) accesses;
     Vec(SourceLine) lines;
     uint32_t result_count, tally_count;
-    uint32_t frame_bytes;
+    uint32_t registers;
     bool has_other_effects; /* than stores that the probes see, and printing */
     bool cooperates;        /* through shared memory or barriers */
 } Listing;
@@ -105,7 +105,8 @@ typedef struct {
     const PtxModule *module;
     const PtxKernel *kernel;
     const GpuTiming *timing;
-    uint32_t registers, stack_bytes;
+    uint32_t registers; /* they decide the order of instructions, and so none of the events */
+    uint32_t stack_bytes;
 } ListingSource;
 
 /* Both fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */

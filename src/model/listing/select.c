@@ -214,7 +214,7 @@ static const char *select_conversion(const PtxForm *form) {
     if (to == PTX_f32 && ptx_type_in(from, T_HALVES)) return from == PTX_f16 ? "h" : "i";
     if (to == PTX_f32 && from == PTX_f32 && form_has(form, "sat")) return "f";
     bool packs = from == PTX_f32 && ptx_type_in(to, T_HALVES | T(tf32) | T(e4m3x2) | T(e5m2x2));
-    return packs || (to == PTX_f32 && ptx_type_in(from, T_INT32)) ? "a" : "c";
+    return packs || (to == PTX_f32 && ptx_type_in(from, integers & ~T_INT64)) ? "a" : "c";
 }
 
 /* As many of the hardware's own products as make up the shape. */

@@ -76,6 +76,7 @@ static inline void record_lines(const Request *request, uint32_t index, const Li
             *traced++ =
                 (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host, passes, line->number};
     }
+    if (pattern->active && pattern->is_new && !pattern->ascends) dram->scattered_lines += count;
     if (on_host) dram->host_bytes += sectors * SECTOR_BYTES;
     AccessTally *tally = &recorder->accesses[number];
     tally->requests++;

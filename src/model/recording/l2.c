@@ -3,6 +3,9 @@
 #include <math.h>
 #include <sys/mman.h>
 
+/* Of the average line, in cachefuls; see l2_touch. Changed lines never take up more than one. */
+#define LIFETIME 1.375
+
 enum { TICK_BYTES = L2_TICK_LINES * LINE_BYTES };
 
 bool l2_create(L2 *cache, const GpuModel *gpu) {
@@ -44,9 +47,8 @@ double l2_write_back(L2 *cache, double arrived_bytes, double dirtied_bytes) {
     double pushed_out = fmax(cache->used_bytes + arrived_bytes - capacity, 0);
     double old =
         pushed_out >= cache->used_bytes ? cache->dirty_bytes : cache->dirty_bytes * pushed_out / cache->used_bytes;
-    /* Clean lines go first, though not always. */
-    double read_share = arrived_bytes > dirtied_bytes ? 1 - dirtied_bytes / arrived_bytes : 0;
-    double own = fmax(dirtied_bytes - capacity * (1 - read_share / 3), 0);
+    double kept_share = arrived_bytes > 0 ? LIFETIME * dirtied_bytes / arrived_bytes : 1;
+    double own = arrived_bytes > capacity ? fmax(dirtied_bytes - capacity * fmin(kept_share, 1), 0) : 0;
     cache->used_bytes = fmin(cache->used_bytes + arrived_bytes, capacity);
     cache->dirty_bytes = fmin(cache->dirty_bytes + dirtied_bytes - old - own, capacity);
     return old + own;

@@ -40,6 +40,7 @@ typedef struct {
 
 bool l2_create(L2 *cache, const GpuModel *gpu);
 void l2_empty(L2 *cache);
+static inline uint64_t l2_lines(const L2 *cache) { return (uint64_t)cache->capacity * L2_TICK_LINES; }
 
 /* A copy's data passes through it, and the last of it stays. */
 void l2_pass_through(L2 *cache, uint64_t address, uint64_t bytes, bool writes);

@@ -91,7 +91,7 @@ static uint32_t count_most_alike(const uint64_t *addresses, uint32_t active) {
 }
 
 void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active) {
-    if (!adopt_u64(pattern, addresses, active)) return;
+    if (!(pattern->is_new = adopt_u64(pattern, addresses, active))) return;
     Run *last = pattern->runs;
     *last = (Run){0, probe->bytes};
     pattern->ascends = true;

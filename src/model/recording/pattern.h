@@ -16,7 +16,7 @@ typedef struct {
     uint32_t passes, least_passes; /* through the banks, or the constant cache; for an atomic, over one address */
     uint32_t bank_passes;          /* of a global access, through L1; 0 until asked for */
     uint32_t run_count, misalignment;
-    bool ascends;
+    bool ascends, is_new;
     Run runs[WARP_SIZE];
 } Pattern;
 

@@ -55,8 +55,7 @@ Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, con
                        .cluster_blocks = grid->cluster_blocks,
                        .local_bytes = grid->local_bytes};
     start.needs =
-        (BlockNeeds){occupancy_registers(launch->kernel->ptx->registers),
-                     (int)(launch->block[0] * launch->block[1] * launch->block[2]),
+        (BlockNeeds){(int)listing->registers, (int)(launch->block[0] * launch->block[1] * launch->block[2]),
                      launch->kernel->ptx->static_shared_bytes + launch->dynamic_shared_bytes, launch->carveout};
     start.residency = occupancy_of(gpu, start.needs);
     start.residency.blocks = MAX(start.residency.blocks, 1);

@@ -21,6 +21,7 @@ typedef struct {
 
 /* Kept apart, since it depends on what ran before. */
 typedef struct {
+    uint64_t scattered_lines; /* of requests with a pattern of their own, which jumps about */
     uint64_t fetched_sectors, fetches, dirtied_sectors, dirtied_lines, host_bytes;
 } DramTally;
 

@@ -30,6 +30,22 @@ static double mixing_penalty(const GpuTiming *t, double read, double written) {
     return read + written > 0 ? 1 + (even - 1) * sqrt(2 * fmin(read, written) / (read + written)) : 1;
 }
 
+/* Random reads of a table miss at first, and less and less as it comes into L2. */
+static void fade_misses(const Workload *work, AccessCost *cost, const AccessTally *tally, const DramTally *dram) {
+    const Recording *recording = work->recording;
+    double uses = (double)tally->lines / fmax((double)dram->fetches, 1),
+           requests = (double)tally->requests / work->sharers;
+    cost->is_scattered = 2 * dram->scattered_lines > tally->lines;
+    cost->weight = cost->fading = 1;
+    bool is_whole =
+        work->block_count == recording->blocks_per_sm && recording->longest_warp < recording->most_traced_ops;
+    if (!cost->is_scattered || !is_whole || uses < 2 || requests < 2 ||
+        recording->arrived_lines > l2_lines(recording->rehearsal->l2))
+        return;
+    cost->fading = exp(-uses / requests);
+    cost->weight = requests * (1 - cost->fading) / (1 - exp(-uses));
+}
+
 static void share_dram_time(MemoryPath *path) {
     const Recording *recording = path->work->recording;
     const Listing *listing = recording->listing;
@@ -56,6 +72,7 @@ static void share_dram_time(MemoryPath *path) {
         double nanoseconds = fmax(read / t->dram_read_bandwidth, fetches / t->dram_random_read_rate) +
                              own_share * fmax(changed / t->dram_write_bandwidth, lines / t->dram_random_read_rate) +
                              old_share * (read + changed) / t->dram_write_bandwidth;
+        fade_misses(path->work, &path->costs[i], tally, dram);
         path->costs[i].fetches = fetches / fmax((double)tally->requests, 1);
         path->costs[i].dram = nanoseconds * penalty * path->cycles_per_byte / fmax((double)tally->requests, 1);
     }
@@ -147,14 +164,14 @@ static double dram_latency(const MemoryPath *path, uint64_t line) {
 }
 
 /* Of the blocks that read a line at about the same time, only the first waits for DRAM. */
-static bool waits_for_dram(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t count) {
+static bool waits_for_dram(MemoryPath *path, AccessCost *cost, TracedLine line) {
     if (!line.is_fresh) return false;
     if (cost->fetches_owed >= 0.5) {
         cost->fetches_owed -= 1;
         return true;
     }
-    path->followed = true;
-    return path->work->leads && count <= WARP_SIZE / 2;
+    path->followed |= !cost->is_scattered;
+    return path->work->leads && !cost->is_scattered;
 }
 
 static double translate(MemoryPath *path, double now) {
@@ -169,11 +186,10 @@ static double cross_pcie(MemoryPath *path, uint32_t sectors, double now) {
 }
 
 /* Brings the sectors to the entry. */
-static void fetch(MemoryPath *path, AccessCost *cost, TracedLine line, uint32_t count, L1Entry *entry, uint32_t missing,
-                  double now) {
+static void fetch(MemoryPath *path, AccessCost *cost, TracedLine line, L1Entry *entry, uint32_t missing, double now) {
     const GpuTiming *t = path->timing;
     uint32_t sectors = count_sectors(missing), fetched = path->work->recording->rehearsal->l2->fetched[missing];
-    bool from_dram = missing & ~entry->in_l2 && waits_for_dram(path, cost, line, count);
+    bool from_dram = missing & ~entry->in_l2 && waits_for_dram(path, cost, line);
     now = translate(path, now);
     double start = serve(&path->servers[UNIT_crossbar], now,
                          line_cost(sectors, t->crossbar_read_rate, t->crossbar_sector_read_rate));
@@ -201,7 +217,7 @@ static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const 
     for (const TracedLine *line = lines; line < lines + count; line++) {
         L1Entry uncached = {0}, *entry = probe->flags & ACCESS_PAST_L1 ? &uncached : look_up(path, line->number);
         uint32_t missing = (cost->is_fixed && count < 4 ? 15U : line->sectors) & ~entry->sectors;
-        if (missing) fetch(path, cost, *line, count, entry, missing, start + cycles);
+        if (missing) fetch(path, cost, *line, entry, missing, start + cycles);
         arrives = fmax(arrives, entry->arrives_at);
         cycles += 1 / (missing ? t->l1_miss_line_rate : t->l1_hit_line_rate);
     }
@@ -256,8 +272,9 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);
     uint32_t count = traced.count;
     if (cost->is_fixed && probe->kind != ACCESS_ATOMIC) count = (uint32_t)fmin(ceil(count * cost->kept_share), count);
-    cost->dram_owed += cost->dram;
-    cost->fetches_owed += cost->fetches;
+    cost->dram_owed += cost->dram * cost->weight;
+    cost->fetches_owed += cost->fetches * cost->weight;
+    cost->weight *= cost->fading;
     bool writes = probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC;
     return (writes ? store : load)(path, probe, cost, lines + traced.first_line, count, now);
 }

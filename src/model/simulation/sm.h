@@ -32,8 +32,10 @@ typedef struct {
 typedef struct {
     double dram, dram_owed;       /* cycles; the second is left from requests that hit in L1 */
     double fetches, fetches_owed; /* the same in lines; blocks that share data share these */
-    double kept_share;            /* of its lines, after the scenario's fix */
-    double passes;                /* of an atomic */
+    double weight, fading;        /* of the next request in those two, and from one request to the next */
+    bool is_scattered;
+    double kept_share; /* of its lines, after the scenario's fix */
+    double passes;     /* of an atomic */
     bool is_fixed;
 } AccessCost;
 

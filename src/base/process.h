@@ -1,0 +1,9 @@
+/* Running a compiler from inside someone else's process. */
+#pragma once
+
+/* A file in memory, above the standard three, which the program may have closed. Negative on failure. */
+int process_memory_file(void);
+
+/* Runs a command, found on PATH, with these files as its standard input, output and error, and waits for it. Returns
+ * 0 or an errno. Its status is not given, since the program may reap it. */
+int process_run(char *const command[], const int files[3]);
