@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char planned_commands[] = "compare dispatch render";
+static const char planned_commands[] = "compare render";
 
 static int dispatch(int argc, char **argv) {
     const char *name = argv[0];

@@ -1,5 +1,7 @@
 #include "cli/run_options.h"
 
+#include "cli/environment.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -130,9 +132,11 @@ RunOptions run_options_parse_with(int argc, char **argv, OptionTaker *take, void
     if (flags->count && !has_source)
         quit("%s has no option `%s`; see `lockstep %s --help`", *argv, flags->items[0], *argv);
     if (next == argc) quit("%s needs a .cu file or a command; see `lockstep %s --help`", *argv, *argv);
-    if (has_source)
+    if (has_source) {
         take_sources(&run, argv + next);
-    else
-        words_add_all(&run.argv, (const char *const *)argv + next);
+        return run;
+    }
+    if (is_one_of(argv[next], "dispatch render")) words_add(&run.argv, own_path("bin/lockstep"));
+    words_add_all(&run.argv, (const char *const *)argv + next);
     return run;
 }

@@ -1,0 +1,123 @@
+#include "cli/dispatch/array.h"
+
+#include "base/bits.h"
+#include "cli/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+
+ArrayFile array_file(const char *name, const char *path) {
+    static const char *const extensions[] = {[FILE_NPY] = ".npy", [FILE_PNG] = ".png", [FILE_BIN] = ".bin"};
+    const char *extension = strrchr(path, '.');
+    ArrayFile file = {name, path, 0};
+    for (; file.type < COUNT_OF(extensions); file.type++)
+        if (extension && !strcasecmp(extension, extensions[file.type])) return file;
+    array_file_fail(&file, "does not end in .npy, .png or .bin");
+}
+
+void array_file_fail(const ArrayFile *file, const char *format, ...) {
+    char fault[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(fault, sizeof fault, format, args);
+    va_end(args);
+    quit("`%s`: %s %s", file->name, file->path, fault);
+}
+
+uint64_t array_count(const Array *array) {
+    uint64_t count = 1;
+    for (uint32_t i = 0; i < array->rank; i++) count *= array->shape[i];
+    return count;
+}
+
+void array_allocate(Array *array) { array->data = arena_alloc(&command_arena, array_bytes(array) + 1, 1); }
+
+Array array_read(const ArrayFile *file) {
+    FILE *in = fopen(file->path, "re");
+    struct stat status;
+    if (!in || fstat(fileno(in), &status)) array_file_fail(file, "cannot be read: %s", strerror(errno));
+    if (!S_ISREG(status.st_mode)) array_file_fail(file, "is not a regular file");
+    Array array = {.scalar = {.bytes = 1}, .rank = 1, .shape = {(uint64_t)status.st_size}};
+    if (file->type == FILE_NPY) {
+        array = npy_read(in, (uint64_t)status.st_size, file);
+    } else if (file->type == FILE_PNG) {
+        array = png_file_read(in, file);
+    } else {
+        if (status.st_size > UINT32_MAX) array_file_fail(file, "is too large; a buffer must be smaller than 4 GiB");
+        array_allocate(&array);
+        if (fread(array.data, 1, array.shape[0], in) != array.shape[0]) array_file_fail(file, "cannot be read whole");
+    }
+    fclose(in);
+    return array;
+}
+
+bool array_write(FILE *out, const ArrayFile *file, const Array *array) {
+    if (file->type == FILE_PNG) return png_file_write(out, array);
+    return (file->type == FILE_BIN || npy_write(out, array)) &&
+           fwrite(array->data, 1, array_bytes(array), out) == array_bytes(array);
+}
+
+const char *scalar_name(Scalar scalar) {
+    if (scalar.kind == 'b') return "bool";
+    if (!scalar.kind) return "bytes";
+    if (scalar.kind == 'V') return text_format("%u-byte records", scalar.bytes);
+    return text_format("%s%u", scalar.kind == 'f' ? "float" : scalar.kind == 'u' ? "uint" : "int", 8 * scalar.bytes);
+}
+
+const char *array_shape_text(const Array *array) {
+    const char *text = "";
+    for (uint32_t i = 0; i < array->rank; i++) text = text_format("%s%s%" PRIu64, text, i ? ", " : "", array->shape[i]);
+    return text_format("(%s%s)", text, array->rank == 1 ? "," : "");
+}
+
+typedef union {
+    uint64_t bits;
+    float single;
+    double whole;
+} Number;
+
+static double half_value(uint64_t bits) {
+    enum { FRACTION_BITS = 10, SPECIAL_EXPONENT = 31, BIAS = 15 };
+    int exponent = (int)(bits >> FRACTION_BITS & SPECIAL_EXPONENT);
+    double fraction = ldexp((double)(bits & low_bits(FRACTION_BITS)), -FRACTION_BITS);
+    double size = exponent < SPECIAL_EXPONENT ? ldexp(fraction + !!exponent, MAX(exponent, 1) - BIAS)
+                  : fraction != 0             ? NAN
+                                              : INFINITY;
+    return bits >> 15 ? -size : size;
+}
+
+long double scalar_get(Scalar scalar, const char *at) {
+    Number number = {0};
+    memcpy(&number, at, scalar.bytes);
+    if (scalar.kind == 'f')
+        return scalar.bytes == 8 ? number.whole : scalar.bytes == 4 ? number.single : half_value(number.bits);
+    return scalar.kind == 'i' ? (long double)sign_extend(number.bits, 8 * scalar.bytes) : (long double)number.bits;
+}
+
+bool scalar_put(Scalar scalar, char *at, long double value) {
+    Number number = {.whole = (double)value};
+    if (scalar.kind == 'f' && scalar.bytes == 4) number.single = (float)value;
+    if (scalar.kind != 'f') {
+        long double range = (long double)low_bits(8 * scalar.bytes) + 1, least = scalar.kind == 'i' ? -range / 2 : 0;
+        if (!(value >= least && value < least + range)) return false;
+        number.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+        if (value != (value < 0 ? (long double)(int64_t)number.bits : (long double)number.bits)) return false;
+    }
+    memcpy(at, &number, scalar.bytes);
+    return true;
+}
+
+Array array_with_channels(const Array *array, uint32_t channels) {
+    uint64_t had = array->shape[array->rank - 1], bytes = array->scalar.bytes;
+    if (had == channels) return *array;
+    Array result = *array;
+    result.shape[array->rank - 1] = channels;
+    array_allocate(&result);
+    for (uint64_t i = 0, count = array_count(array) / had; i < count; i++)
+        memcpy(result.data + i * channels * bytes, array->data + i * had * bytes, MIN(had, channels) * bytes);
+    return result;
+}

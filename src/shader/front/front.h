@@ -1,0 +1,28 @@
+/* HLSL to SPIR-V, by Slang. */
+#pragma once
+
+#include "shader/support.h"
+
+#include <lockstep/shader.h>
+
+typedef struct {
+    const char *name, *text;
+} Note;
+
+typedef Vec(Note) Notes;
+
+/* The module, and what SPIR-V does not say. */
+typedef struct {
+    const uint32_t *words;
+    size_t word_count;
+    const char *entry, *warnings;
+    Notes channels; /* for each texture and typed buffer, how many it is declared with */
+    Notes defaults; /* the initialisers of constants and the states of samplers, as lockstep_set() takes them */
+} Compiled;
+
+/* Refuses with the compiler's messages. The result is in `lasting`, and stays in the cache until a file that it came
+ * from changes. */
+Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const LockstepShaderOptions *options);
+
+/* What Slang calls the file of our own declarations. */
+#define PRELUDE_PATH "lockstep-prelude"

@@ -1,0 +1,86 @@
+// What Direct3D's HLSL has and Slang's lacks. Every shader starts with this.
+
+#define LOCKSTEP_ROWS(NAME, TYPE, N) \
+    typedef vector<TYPE, N> NAME##N; \
+    typedef matrix<TYPE, N, 1> NAME##N##x1; \
+    typedef matrix<TYPE, N, 2> NAME##N##x2; \
+    typedef matrix<TYPE, N, 3> NAME##N##x3; \
+    typedef matrix<TYPE, N, 4> NAME##N##x4;
+#define LOCKSTEP_SHAPES(NAME, TYPE) \
+    LOCKSTEP_ROWS(NAME, TYPE, 1) LOCKSTEP_ROWS(NAME, TYPE, 2) LOCKSTEP_ROWS(NAME, TYPE, 3) LOCKSTEP_ROWS(NAME, TYPE, 4)
+#define LOCKSTEP_ALIAS(NAME, TYPE) typedef TYPE NAME; LOCKSTEP_SHAPES(NAME, TYPE)
+
+#ifdef __HLSL_ENABLE_16_BIT
+LOCKSTEP_ALIAS(min16float, float16_t)
+LOCKSTEP_ALIAS(min16int, int16_t)
+LOCKSTEP_ALIAS(min16uint, uint16_t)
+#else
+LOCKSTEP_ALIAS(half, float)
+LOCKSTEP_ALIAS(min16float, float)
+LOCKSTEP_ALIAS(min16int, int)
+LOCKSTEP_ALIAS(min16uint, uint)
+#endif
+LOCKSTEP_ALIAS(min10float, min16float)
+LOCKSTEP_ALIAS(min12int, min16int)
+LOCKSTEP_ALIAS(dword, uint)
+LOCKSTEP_SHAPES(int32_t, int)
+LOCKSTEP_SHAPES(uint32_t, uint)
+LOCKSTEP_SHAPES(float32_t, float)
+LOCKSTEP_SHAPES(float64_t, double)
+
+// SPIR-V has no hidden counters. An atomic addition to the buffer itself stands for one.
+__generic<T, L : IBufferDataLayout> extension RWStructuredBuffer<T, L> {
+    [ForceInline] uint lockstep_count(int step) {
+        return spirv_asm { result:$$uint = OpAtomicIAdd $this $step $step $step };
+    }
+    [ForceInline] uint lockstep_increment() { return lockstep_count(1); }
+    [ForceInline] uint lockstep_decrement() { return lockstep_count(-1) - 1; }
+}
+#define IncrementCounter lockstep_increment
+#define DecrementCounter lockstep_decrement
+
+// The destination gives an atomic its type, whatever the sign of the variable for its old value.
+#define LOCKSTEP_ATOMIC(NAME) \
+    [ForceInline] void NAME(__ref int place, int value, out uint old) { int was; NAME<int>(place, value, was); old = was; }
+LOCKSTEP_ATOMIC(InterlockedAdd)
+LOCKSTEP_ATOMIC(InterlockedAnd)
+LOCKSTEP_ATOMIC(InterlockedOr)
+LOCKSTEP_ATOMIC(InterlockedXor)
+LOCKSTEP_ATOMIC(InterlockedMin)
+LOCKSTEP_ATOMIC(InterlockedMax)
+LOCKSTEP_ATOMIC(InterlockedExchange)
+
+// In a byte-address buffer, the value gives it.
+#define LOCKSTEP_SIGNED_ATOMIC(NAME) \
+    [ForceInline] void NAME(uint at, int value, out int old) { \
+        ::NAME<int>(__getEquivalentStructuredBuffer<int>(this)[at / 4], value, old); \
+    } \
+    [ForceInline] void NAME(uint at, int value) { int old; NAME(at, value, old); }
+extension RWByteAddressBuffer {
+    LOCKSTEP_SIGNED_ATOMIC(InterlockedMin)
+    LOCKSTEP_SIGNED_ATOMIC(InterlockedMax)
+}
+
+[ForceInline] float frexp(float x, out float exponent) { int e; float m = frexp<float>(x, e); exponent = e; return m; }
+[ForceInline] vector<float, N> frexp<let N : int>(vector<float, N> x, out vector<float, N> exponent) {
+    vector<int, N> e;
+    vector<float, N> m = frexp<float, N>(x, e);
+    exponent = e;
+    return m;
+}
+
+[ForceInline] float4 dst(float4 a, float4 b) { return float4(1, a.y * b.y, a.z, b.w); }
+
+// The larger operand of mul() is cut to fit.
+[ForceInline] float4 mul(float4x4 m, float3 v) { return mul((float4x3)m, v); }
+[ForceInline] float4 mul(float3 v, float4x4 m) { return mul(v, (float3x4)m); }
+[ForceInline] float3 mul(float3x3 m, float4 v) { return mul(m, v.xyz); }
+[ForceInline] float3 mul(float4 v, float3x3 m) { return mul(v.xyz, m); }
+
+#ifndef __HLSL_VERSION
+#define __HLSL_VERSION 2018
+#endif
+#define __SHADER_STAGE_COMPUTE 5
+#define __SHADER_TARGET_STAGE __SHADER_STAGE_COMPUTE
+#define __SHADER_TARGET_MAJOR 6
+#define __SHADER_TARGET_MINOR 5

@@ -1,0 +1,181 @@
+/* What Direct3D's compilers allow and Slang's type checker does not, mended where it complains. Only code that Slang
+ * has rejected is edited, so no other code can change its meaning. Slang reports an expression at its outermost
+ * operator, bracket or name. */
+#include "shader/front/source.h"
+
+#include "base/bits.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { ASSIGNMENT = 2, CONDITIONAL = 3, UNARY = 14, MOST_ARGUMENTS = 16 };
+
+static bool ends_operand(const Token *token) {
+    if (token_is(token, "++ --")) return ends_operand(token - 1);
+    return token->kind == TOKEN_NUMBER || token_is(token, ") ]") ||
+           (token->kind == TOKEN_WORD && !token_is(token, "return else"));
+}
+
+/* How tightly a token binds as a binary operator. What ends an expression is 0, and a part of an operand is UNARY. */
+static int precedence(const Token *token) {
+    static const char *const levels[] = {"; ( ) [ ] { } return else",
+                                         ",",
+                                         "= += -= *= /= %= &= |= ^= <<= >>=",
+                                         "? :",
+                                         "||",
+                                         "&&",
+                                         "|",
+                                         "^",
+                                         "&",
+                                         "== !=",
+                                         "< > <= >=",
+                                         "<< >>",
+                                         "+ -",
+                                         "* / %"};
+    if (token->kind == TOKEN_END) return 0;
+    if (token_is(token, "+ -") && !ends_operand(token - 1)) return UNARY;
+    for (int level = 0; level < (int)COUNT_OF(levels); level++)
+        if (token_is(token, levels[level])) return level;
+    return UNARY;
+}
+
+/* The far end of the operand next to `token`, in the direction of `step`, through operators of `level` or above. */
+static Token *far_end(Token *token, int step, int level) {
+    for (;;) {
+        Token *next = token + step;
+        if (next->is_in_directive != token->is_in_directive) return token;
+        if (next->partner && token_is(next, step > 0 ? "( [" : ") ]"))
+            token = next->partner;
+        else if (precedence(next) >= level && !(next->is_in_directive && next->line != token->line))
+            token = next;
+        else
+            return token;
+    }
+}
+
+static void enclose(Arena *arena, Token *first, Token *last, const char *cast, const char *swizzle) {
+    if (first > last || first->before || last->after) return; /* a later round will see what is left */
+    first->before = format_text(arena, "%s(", cast);
+    last->after = format_text(arena, ")%s", swizzle);
+}
+
+static const char *swizzle_for(Arena *arena, int width) { return format_text(arena, ".%.*s", width, "xyzw"); }
+
+static void narrow(Arena *arena, Token *first, Token *last, int width) {
+    enclose(arena, first, last, "", swizzle_for(arena, width));
+}
+
+/* The first and last tokens of the expression that is reported at `token`. */
+static void extent(Token *token, Token **first, Token **last) {
+    int level = token_is(token, "( [") ? UNARY : precedence(token);
+    *last = token_is(token, "( [") && token->partner ? token->partner : token;
+    *first = far_end(token, -1, level);
+    if (level < UNARY || token_is(token, "+ - ! ~") || (token_is(token, "(") && *first == token))
+        *last = far_end(*last, 1, level);
+    if (level < UNARY) return;
+    /* A cast or a sign in front applies to the whole of it. */
+    while (*first < token && token_is(*first, "( + - ! ~")) {
+        Token *next = (*first)->partner ? (*first)->partner + 1 : *first + 1;
+        if (token_is(*first, "(") && token_is(next, ". [")) break;
+        *first = next;
+    }
+}
+
+/* 1 for a scalar, and 0 for what is neither that nor a vector. */
+static int width_of(const char *type) {
+    int width = 0;
+    char name[16] = "";
+    if (sscanf(type, "vector<%*[^,],%d>", &width) == 1) return width; /* NOLINT(cert-err34-c) */
+    sscanf(type, "%15[a-z0-9_]", name);
+    size_t length = strlen(name);
+    if (length && strchr("234", name[length - 1])) width = name[--length] - '0';
+    name[length] = '\0';
+    return token_is(&(Token){.text = name}, "float int uint half double bool int64_t uint64_t") ? MAX(width, 1) : 0;
+}
+
+/* The text that follows `mark`, or "". */
+static const char *after(const char *text, const char *mark) {
+    const char *found = strstr(text, mark);
+    return found ? found + strlen(mark) : "";
+}
+
+/* A vector or matrix where a smaller one is wanted. */
+static void truncate_value(Arena *arena, Token *token, const char *message, const Diagnostic *next) {
+    const char *wanted = after(message, "of type '"), *found = after(message, "got '");
+    if (next && !strcmp(next->code, "E33070")) wanted = after(next->message, "typeof("); /* a cast */
+    Token *first, *last;
+    extent(token, &first, &last);
+    bool is_condition = token_is(first - 1, "(") && token_is(first - 2, "if while");
+    if (width_of(wanted) && width_of(wanted) < width_of(found) && !is_condition)
+        narrow(arena, first, last, width_of(wanted));
+    if (next && has_prefix(wanted, "matrix<") && has_prefix(next->message, "explicit conversion"))
+        enclose(arena, first, last, format_text(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
+}
+
+/* Vectors of different widths as operands or arguments. */
+static void truncate_arguments(Arena *arena, Token *token, const char *message) {
+    int widths[MOST_ARGUMENTS], count = 0, least = token_is(token, "[") ? 1 : 4;
+    for (const char *type = after(message, "of type ("); *type && count < MOST_ARGUMENTS; type = after(type, ", ")) {
+        widths[count] = width_of(type);
+        if (widths[count] > 1) least = MIN(least, widths[count]);
+        count++;
+    }
+    int level = token_is(token, "( [") ? ASSIGNMENT : precedence(token), index = 0;
+    if (level == UNARY || !count) return;
+    if (!token_is(token, "( [")) {
+        if (level == ASSIGNMENT) least = widths[0];
+        if (widths[0] > least) narrow(arena, far_end(token, -1, level + (level == CONDITIONAL)), token - 1, least);
+        level += level != ASSIGNMENT;
+        index = 1;
+    }
+    for (; index < count && least && token->kind != TOKEN_END; index++) {
+        Token *last = far_end(token, 1, level);
+        if (widths[index] > least) narrow(arena, token + 1, last, least);
+        token = last + 1;
+    }
+}
+
+static Token *start_of_statement(Token *token) {
+    for (; token[-1].kind != TOKEN_END && !token[-1].is_in_directive && !token_is(token - 1, "; { }"); token--) {
+    }
+    return token;
+}
+
+/* In HLSL any method may change its struct. */
+static void mark_mutating(Token *token) {
+    for (Token *body = token->enclosing; body && body->enclosing; body = body->enclosing) {
+        Token *method = start_of_statement(body), *owner = start_of_statement(body->enclosing);
+        if (!token_is(body, "{") || !token_is(owner + token_is(owner, "typedef"), "struct")) continue;
+        if (!token_is(method + 1, "mutating")) method->before = "[mutating] ";
+        return;
+    }
+}
+
+/* Before HLSL 2021, the variable of `for (int i = 0; ...)` outlives the loop. */
+static void hoist_loop_variable(Arena *arena, Token *use) {
+    for (Token *name = use - 1; name->kind != TOKEN_END; name--) {
+        if (strcmp(name->text, use->text) || name[-1].kind != TOKEN_WORD || !token_is(name - 2, "(") ||
+            !token_is(name - 3, "for"))
+            continue;
+        Token *loop = name - 3, *scope = use->enclosing;
+        while (scope && scope != loop->enclosing) scope = scope->enclosing;
+        if (!scope) continue;
+        while (token_is(loop - 1, "]") && loop[-1].partner) loop = loop[-1].partner;
+        if (loop != start_of_statement(loop)) return;
+        loop->before = format_text(arena, "%s %s; ", name[-1].text, name->text);
+        name[-1].replacement = "";
+        return;
+    }
+}
+
+void repair(Arena *arena, Source *source, const Diagnostic *diagnostic, const Diagnostic *next) {
+    Token *token = source_token_at(source, diagnostic->line, diagnostic->column);
+    const char *code = diagnostic->code, *message = diagnostic->message;
+    if (!token) return;
+    if (!strcmp(code, "E30019")) truncate_value(arena, token, message, next);
+    if (has_prefix(message, "no overload for") || has_prefix(message, "ambiguous call"))
+        truncate_arguments(arena, token, message);
+    if (strstr(message, "mutating")) mark_mutating(token);
+    if (!strcmp(code, "E30015")) hoist_loop_variable(arena, token);
+    if (!strcmp(code, "E31224")) start_of_statement(token)->before = "static "; /* a const global with a value */
+}

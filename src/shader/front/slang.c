@@ -1,0 +1,231 @@
+#include "shader/front/slang.h"
+
+#include "base/bits.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+EMBED_TEXT(slang_prelude, "front/prelude.hlsl");
+
+/* The part of slang.h that we use. That header is C++, and the wheel lacks it. */
+enum { LANGUAGE_SLANG = 1, STAGE_COMPUTE = 6 };
+static const int32_t no_interface = (int32_t)0x80004002, not_found = (int32_t)0x82000005;
+
+typedef struct Object Object;
+typedef struct {
+    int32_t (*query)(Object *self, const void *guid, void **found);
+    uint32_t (*retain)(Object *self);
+    uint32_t (*release)(Object *self);
+    union {
+        struct { /* ISlangBlob */
+            const void *(*bytes)(Object *self);
+            size_t (*size)(Object *self);
+        };
+        struct { /* ISlangFileSystem */
+            void *(*cast)(Object *self, const void *guid);
+            int32_t (*load)(Object *self, const char *path, Object **blob);
+        };
+    };
+} Methods;
+
+/* Ours are in the arena, and ignore their reference counts. */
+struct Object {
+    const Methods *methods;
+    void *data;
+};
+
+#define SLANG_CALLS(CALL)                                                                                              \
+    CALL(void *, spCreateSession, const char *)                                                                        \
+    CALL(void *, spCreateCompileRequest, void *)                                                                       \
+    CALL(void, spDestroyCompileRequest, void *)                                                                        \
+    CALL(int32_t, spProcessCommandLineArguments, void *, const char *const *, int)                                     \
+    CALL(void, spSetFileSystem, void *, Object *)                                                                      \
+    CALL(void, spAddSearchPath, void *, const char *)                                                                  \
+    CALL(void, spAddPreprocessorDefine, void *, const char *, const char *)                                            \
+    CALL(int, spAddTranslationUnit, void *, int, const char *)                                                         \
+    CALL(void, spAddTranslationUnitSourceString, void *, int, const char *, const char *)                              \
+    CALL(int, spAddEntryPoint, void *, int, const char *, int)                                                         \
+    CALL(int32_t, spCompile, void *)                                                                                   \
+    CALL(const char *, spGetDiagnosticOutput, void *)                                                                  \
+    CALL(int32_t, spGetTargetCodeBlob, void *, int, Object **)                                                         \
+    CALL(void *, spGetReflection, void *)                                                                              \
+    CALL(int32_t, spReflection_ToJson, void *, void *, Object **)
+
+static struct {
+#define CALL(Result, name, ...) Result (*name)(__VA_ARGS__);
+    SLANG_CALLS(CALL)
+#undef CALL
+} slang;
+
+/* A session serves one thread at a time. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *session;
+
+static void open_session(Arena *arena) {
+    void *library = dlopen("$ORIGIN/slang/" SLANG_LIBRARY, RTLD_NOW);
+    if (!library) refuse(arena, "cannot load Slang, which compiles HLSL: %s; `make` installs it", dlerror());
+#define CALL(Result, name, ...)                                                                                        \
+    slang.name = dlsym(library, #name);                                                                                \
+    if (!slang.name) refuse(arena, "this Slang has no " #name);
+    SLANG_CALLS(CALL)
+#undef CALL
+    session = slang.spCreateSession(NULL);
+    if (!session) refuse(arena, "Slang could not start");
+}
+
+Source *slang_source(SlangJob *job, const char *path) {
+    vec_each(known, &job->sources) {
+        if (!strcmp((*known)->asked_path, path)) return *known;
+    }
+    Source *source = source_read(job->arena, path);
+    if (source->path) adapt_dialect(job->arena, source, job->options, &job->defaults);
+    vec_push(job->arena, &job->sources, source);
+    return source;
+}
+
+typedef struct {
+    SlangJob *job;
+    const char *entry;
+    void *request;
+    bool succeeded;
+
+    /* Of the file being loaded. */
+    const char *path;
+    Object *blob;
+    bool cannot_load;
+} Run;
+
+static int32_t query_nothing(Object *self, const void *guid, void **found) {
+    (void)self, (void)guid;
+    *found = NULL;
+    return no_interface;
+}
+
+static void *cast_to_nothing(Object *self, const void *guid) {
+    (void)self, (void)guid;
+    return NULL;
+}
+
+static uint32_t ignore_reference(Object *self) { return self != NULL; }
+static const void *blob_bytes(Object *self) { return self->data; }
+static size_t blob_size(Object *self) { return strlen(self->data); }
+
+static void make_blob(Arena *arena, void *data) {
+    static const Methods methods = {query_nothing, ignore_reference, ignore_reference, {{blob_bytes, blob_size}}};
+    Run *run = data;
+    const Source *source = slang_source(run->job, run->path);
+    if (source->path) run->blob = arena_copy(arena, &(Object){&methods, (void *)source->text}, sizeof(Object));
+}
+
+static int32_t load_file(Object *self, const char *path, Object **blob) {
+    Run *run = self->data;
+    run->path = path;
+    run->blob = NULL;
+    run->cannot_load |= !attempt(run->job->arena, make_blob, run); /* a failure must not jump over Slang's frames */
+    *blob = run->blob;
+    return *blob ? 0 : not_found;
+}
+
+/* Each line is a code, a severity, a path, two positions and a message, between tabs. A "span" adds detail. */
+static void parse_diagnostics(SlangJob *job, const char *output) {
+    enum { CODE, SEVERITY, PATH, LINE, COLUMN, END_LINE, END_COLUMN, MESSAGE, FIELDS };
+    char *rest = format_text(job->arena, "%s", output);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *fields[FIELDS];
+        int count = 0;
+        while (count < MESSAGE && strchr(line, '\t')) fields[count++] = strsep(&line, "\t");
+        if (!*line) continue;
+        Diagnostic diagnostic = {"", "note", "", line, 0, 0};
+        if (count == MESSAGE)
+            diagnostic = (Diagnostic){fields[CODE],
+                                      fields[SEVERITY],
+                                      fields[PATH],
+                                      line,
+                                      strtoul(fields[LINE], NULL, 10),
+                                      strtoul(fields[COLUMN], NULL, 10)};
+        Diagnostic *last = job->diagnostics.count ? &job->diagnostics.items[job->diagnostics.count - 1] : NULL;
+        if (strcmp(diagnostic.severity, "span") != 0)
+            vec_push(job->arena, &job->diagnostics, diagnostic);
+        else if (last && last->line == diagnostic.line && last->column == diagnostic.column)
+            last->message = line;
+    }
+}
+
+static void set_options(Run *run) {
+    const LockstepShaderOptions *options = run->job->options;
+    const char *arguments[] = {"-target",
+                               "spirv",
+                               "-O0",
+                               "-g1",
+                               "-fvk-use-dx-layout",
+                               "-fspv-reflect",
+                               "-preserve-params",
+                               "-unscoped-enum",
+                               "-ignore-capabilities",
+                               "-enable-machine-readable-diagnostics",
+                               options->row_major ? "-matrix-layout-row-major" : "-matrix-layout-column-major",
+                               run->entry ? "-skip-spirv-validation" : "-no-codegen"};
+    slang.spProcessCommandLineArguments(run->request, arguments, COUNT_OF(arguments));
+    if (options->enable_16_bit_types) slang.spAddPreprocessorDefine(run->request, "__HLSL_ENABLE_16_BIT", "1");
+    for (const char *const *define = options->defines; define && *define; define++) {
+        char *value = format_text(run->job->arena, "%s", *define), *name = strsep(&value, "=");
+        slang.spAddPreprocessorDefine(run->request, name, value ? value : "1");
+    }
+    for (const char *const *folder = options->include_folders; folder && *folder; folder++)
+        slang.spAddSearchPath(run->request, *folder);
+}
+
+static char *take_blob(Run *run, int32_t result, Object *blob, size_t *size) {
+    if (result < 0 || !blob) refuse(run->job->arena, "Slang made nothing of %s", run->job->path);
+    *size = blob->methods->size(blob);
+    char *bytes = arena_string(run->job->arena, blob->methods->bytes(blob), *size);
+    blob->methods->release(blob);
+    return bytes;
+}
+
+static void take_results(Run *run) {
+    SlangJob *job = run->job;
+    Object *blob = NULL;
+    int32_t result = slang.spReflection_ToJson(slang.spGetReflection(run->request), run->request, &blob);
+    job->reflection = take_blob(run, result, blob, &(size_t){0});
+    if (!run->entry) return;
+    result = slang.spGetTargetCodeBlob(run->request, 0, &blob);
+    job->code = take_blob(run, result, blob, &job->code_size);
+}
+
+static void compile(Arena *arena, void *data) {
+    static const Methods methods = {query_nothing, ignore_reference, ignore_reference, .cast = cast_to_nothing,
+                                    .load = load_file};
+    Run *run = data;
+    SlangJob *job = run->job;
+    if (!session) open_session(arena);
+    run->request = slang.spCreateCompileRequest(session);
+    set_options(run);
+    slang.spSetFileSystem(run->request, arena_copy(arena, &(Object){&methods, run}, sizeof(Object)));
+
+    /* Slang's own language scopes a loop's variable as HLSL 2021 does. An #include cannot spell every path, but its
+     * folder may be anything. */
+    const char *name = strrchr(job->path, '/') + 1;
+    int unit = slang.spAddTranslationUnit(run->request, LANGUAGE_SLANG, "shader");
+    slang.spAddTranslationUnitSourceString(run->request, unit,
+                                           format_text(arena, "%.*s" PRELUDE_PATH, (int)(name - job->path), job->path),
+                                           format_text(arena, "%s\n#include \"%s\"\n", slang_prelude, name));
+    if (run->entry) slang.spAddEntryPoint(run->request, unit, run->entry, STAGE_COMPUTE);
+    run->succeeded = slang.spCompile(run->request) >= 0;
+    parse_diagnostics(job, slang.spGetDiagnosticOutput(run->request));
+    if (run->succeeded) take_results(run);
+}
+
+bool slang_run(SlangJob *job, const char *entry) {
+    Run run = {.job = job, .entry = entry};
+    job->diagnostics.count = 0;
+    pthread_mutex_lock(&lock);
+    bool finished = attempt(job->arena, compile, &run);
+    if (run.request) slang.spDestroyCompileRequest(run.request);
+    pthread_mutex_unlock(&lock);
+    if (!finished || run.cannot_load) refuse(job->arena, "%s", format_text(job->arena, "%s", lockstep_error()));
+    return run.succeeded;
+}
