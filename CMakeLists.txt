@@ -11,6 +11,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 lockstep_add_folders(src)
+add_subdirectory(render)
 lockstep_add_product()
 if(BUILD_TESTING)
   enable_testing()

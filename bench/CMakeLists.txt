@@ -58,3 +58,8 @@ file(GLOB oclgrind CONFIGURE_DEPENDS /usr/lib/oclgrind/liboclgrind-rt.so)
 if(oclgrind)
   bench_host(bench-kernels-oclgrind opencl "${CMAKE_CURRENT_SOURCE_DIR}/kernels" "${oclgrind}")
 endif()
+
+if(TARGET render-reference)
+  add_executable(bench-render probes/render.c)
+  target_link_libraries(bench-render PRIVATE render-reference)
+endif()

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char planned_commands[] = "compare render";
+static const char planned_commands[] = "compare";
 
 static int dispatch(int argc, char **argv) {
     const char *name = argv[0];

@@ -105,7 +105,7 @@ static void add_tools(Words *inputs) {
 static Words list_inputs(const Program *program) {
     Words inputs = {0}, folders = include_folders(program);
     const char *headers = read_file(in_scratch(program, "headers"));
-    const char *libraries = read_file(in_scratch(program, "libraries"));
+    const char *libraries = words_contain(&program->flags, "-ptx") ? "" : read_file(in_scratch(program, "libraries"));
     if (!headers || !*headers || !libraries) return inputs;
 
     inputs_from_compiler(&inputs, headers);
