@@ -44,7 +44,8 @@ endfunction()
 # Renames the entry points that return a status, and puts those of watch_x86.h in their place. Only a function
 # that is declared before it is defined can be renamed.
 function(_lockstep_watch target generated names)
-  list(FILTER names EXCLUDE REGEX "^(cublasGet(StatusName|StatusString|CudartVersion)|cuGetProcAddress)$")
+  list(FILTER names EXCLUDE REGEX "^(cublasGet(StatusName|StatusString|CudartVersion)|cuGetProcAddress.*)$")
+  list(REMOVE_ITEM names cuGetExportTable) # a probe, as the last is, and it looks at who calls it
   list(TRANSFORM names REPLACE "(.+)" "#pragma redefine_extname \\1 unwatched_\\1\n" OUTPUT_VARIABLE renames)
   list(TRANSFORM names REPLACE "(.+)" "WATCH(\\1)\n")
   string(JOIN "" renames ${renames})

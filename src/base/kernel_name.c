@@ -17,6 +17,9 @@ void kernel_name_readable(const char *symbol, char readable[KERNEL_NAME_BYTES]) 
         length--;
         if (!(depth += (name[length] == ')') - (name[length] == '('))) break;
     }
+    /* Numba's tags encode its options. */
+    const char *tag = memmem(name, length, "[abi:v", strlen("[abi:v"));
+    if (tag) length = (size_t)(tag - name);
     snprintf(readable, KERNEL_NAME_BYTES, "%.*s", (int)length, name);
     free(plain);
 }

@@ -199,8 +199,7 @@ static bool is_own_code(const void *address) {
 
 /* These fail as their way of saying no. */
 static bool is_question(const char *entry_point) {
-    static const char *const prefixes[] = {"cuGetExportTable", "cuGetProcAddress", "cuGetError",
-                                           "cuPointerGetAttribute", "cuCtxGetDevice"};
+    static const char *const prefixes[] = {"cuGetError", "cuPointerGetAttribute", "cuCtxGetDevice"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (!strncmp(entry_point, prefixes[i], strlen(prefixes[i]))) return true;
     return false;

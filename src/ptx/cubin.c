@@ -1,7 +1,8 @@
 /* A cubin is an ELF file. We never run its code, but it knows register counts and may hold the PTX it came from. */
-#include "ptx/image.h"
+#include "ptx/line_table.h"
 
 #include <elf.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -75,6 +76,112 @@ void cubin_read_registers(ImageReader *reader, Bytes file) {
     if (i < cubin.section_count) read_info(&cubin, i);
 }
 
+/* Source lines. The PTX in a cubin has blank lines where its .loc were. One table gives the source line of each
+ * address, and another its PTX line. */
+
+static int compare_relocations(const void *first, const void *second) {
+    uint64_t x = ((const LineRelocation *)first)->offset, y = ((const LineRelocation *)second)->offset;
+    return (x > y) - (x < y);
+}
+
+static LineTable read_line_table(const Cubin *cubin, const char *name, Arena *arena) {
+    uint32_t section = 0;
+    while (section < cubin->section_count && strcmp(section_name(cubin, section), name)) section++;
+    if (section == cubin->section_count) return (LineTable){0};
+    Vec(LineRelocation) relocations = {0};
+    for (uint32_t i = 0; i < cubin->section_count; i++) {
+        Elf64_Shdr header = section_header(cubin, i);
+        if (header.sh_info != section || (header.sh_type != SHT_REL && header.sh_type != SHT_RELA)) continue;
+        size_t size = header.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+        Bytes entries = section_bytes(cubin, i);
+        for (size_t at = 0; at + size <= entries.size; at += size) {
+            Elf64_Rela entry = {0};
+            memcpy(&entry, entries.start + at, size);
+            vec_push(cubin->reader->scratch, &relocations,
+                     (LineRelocation){entry.r_offset, ELF64_R_SYM(entry.r_info), (uint64_t)entry.r_addend});
+        }
+    }
+    if (relocations.count) qsort(relocations.items, relocations.count, sizeof(LineRelocation), compare_relocations);
+    return line_table_read(arena, section_bytes(cubin, section), relocations.items, relocations.count);
+}
+
+typedef struct {
+    LineTable source, ptx;
+    const LineRow **by_address; /* of `source` */
+    Vec(PtxLocation) locations; /* one for each of its rows */
+} Lines;
+
+static int compare_addresses(const LineRow *x, const LineRow *y) {
+    if (x->function != y->function) return x->function < y->function ? -1 : 1;
+    return (x->address > y->address) - (x->address < y->address);
+}
+
+static int compare_rows(const void *first, const void *second) {
+    const LineRow *x = *(const LineRow *const *)first, *y = *(const LineRow *const *)second;
+    return compare_addresses(x, y) ? compare_addresses(x, y) : (x > y) - (x < y);
+}
+
+static Lines read_lines(const Cubin *cubin) {
+    ImageReader *reader = cubin->reader;
+    Lines lines = {.source = read_line_table(cubin, ".debug_line", reader->scratch),
+                   .ptx = read_line_table(cubin, ".nv_debug_line_sass", reader->scratch)};
+    lines.by_address = arena_array(reader->scratch, const LineRow *, lines.source.rows.count + 1);
+    vec_each(row, &lines.source.rows) {
+        lines.by_address[lines.locations.count] = row;
+        vec_push(reader->arena, &lines.locations, row->location);
+    }
+    qsort(lines.by_address, lines.locations.count, sizeof(LineRow *), compare_rows);
+    return lines;
+}
+
+/* As PtxInstruction.location. */
+static uint32_t location_at(const Lines *lines, const LineRow *place) {
+    size_t low = 0, high = lines->locations.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_addresses(lines->by_address[middle], place) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const LineRow *row = low ? lines->by_address[low - 1] : NULL;
+    return row && row->function == place->function ? (uint32_t)(row - lines->source.rows.items) + 1 : 0;
+}
+
+/* Lines with no blank between them had one .loc, so those that ptxas folded away take their neighbours'. */
+static void fill_gaps(PtxObject *object) {
+    uint32_t *locations = object->line_locations.items, start = 0, latest = 0;
+    const char *text = object->text;
+    for (uint32_t line = 0; line < object->line_locations.count; line++, text = strchr(text, '\n') + 1) {
+        if (*text == '\n') {
+            start = line + 1;
+            latest = 0;
+        } else if (locations[line]) {
+            for (latest = locations[line]; start < line; start++) locations[start] = latest;
+            start = line + 1;
+        } else if (latest) {
+            locations[start++] = latest;
+        }
+    }
+}
+
+/* In a linked cubin, the second table's files are the sections that hold the texts. */
+static void add_lines(const Cubin *cubin, const Lines *lines, const char *section, PtxObject *object) {
+    Arena *arena = cubin->reader->arena;
+    for (const char *end = object->text; (end = strchr(end, '\n')); end++) vec_push(arena, &object->line_locations, 0);
+    vec_each(row, &lines->ptx.rows) {
+        PtxPosition at = row->location.at;
+        if (at.file - 1 < lines->ptx.files.count && strcmp(lines->ptx.files.items[at.file - 1].path, section)) continue;
+        if (at.line - 1 < object->line_locations.count && !object->line_locations.items[at.line - 1])
+            object->line_locations.items[at.line - 1] = location_at(lines, row);
+    }
+    fill_gaps(object);
+    object->locations.items = lines->locations.items;
+    object->locations.count = object->locations.capacity = lines->locations.count;
+    vec_each(file, &lines->source.files)
+        vec_push(arena, &object->files, (PtxFile){file->number, arena_string(arena, file->path, strlen(file->path))});
+}
+
 /* A linker joins sections that have the same name, as those of identical objects do. */
 static void add_each_object(ImageReader *reader, char *text) {
     for (char *version = strstr(text, ".version"); version && (version = strstr(version, "\n.version"));
@@ -88,14 +195,18 @@ static void add_each_object(ImageReader *reader, char *text) {
 bool cubin_read_ptx(ImageReader *reader, Bytes file) {
     static const char prefix[] = ".nv_debug_ptx_txt"; /* a linked cubin has one for each object, with a suffix */
     Cubin cubin = open_cubin(reader, file);
+    Lines lines = read_lines(&cubin);
     bool found = false;
     for (uint64_t i = 0, total = 0; i < cubin.section_count; i++) {
         if (strncmp(section_name(&cubin, i), prefix, sizeof prefix - 1)) continue;
-        Bytes lines = section_bytes(&cubin, i);
-        image_slice(reader, file, 0, total += lines.size); /* sections that overlap could multiply a small file */
-        char *text = image_new_text(reader, lines.size);
-        for (size_t k = 0; k < lines.size; k++) text[k] = lines.start[k] ? (char)lines.start[k] : '\n';
+        Bytes bytes = section_bytes(&cubin, i);
+        image_slice(reader, file, 0, total += bytes.size); /* sections that overlap could multiply a small file */
+        char *text = image_new_text(reader, bytes.size);
+        for (size_t k = 0; k < bytes.size; k++) text[k] = bytes.start[k] ? (char)bytes.start[k] : '\n';
+        uint32_t first = reader->objects.count;
         add_each_object(reader, text);
+        if (reader->objects.count > first)
+            add_lines(&cubin, &lines, section_name(&cubin, i), reader->objects.items[first]);
         found = true;
     }
     return found;

@@ -140,6 +140,8 @@ static void instruction(Parser *p, const Lexer *at, const PtxOperand *guard) {
                              .line = at->line, .location = p->location,
                              .guarded = guard, .stays_rolled = p->after_nounroll};
     p->after_nounroll = false;
+    if (!result.location && at->line <= p->object->line_locations.count)
+        result.location = p->object->line_locations.items[at->line - 1];
     bool is_call = !strcmp(result.form->opcode->name, "call");
     uint32_t first = p->operands.count;
     if (guard) parse_push_operand(p, first, *guard);

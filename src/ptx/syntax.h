@@ -111,6 +111,7 @@ typedef struct {
     bool is_relocatable, is_debug_build, has_foreign_cubin;
     Vec(PtxFile) files;
     Vec(PtxLocation) locations;
+    Vec(uint32_t) line_locations; /* from a cubin, in place of .loc: a PtxInstruction.location for each line from 1 */
 } PtxObject;
 
 typedef struct PtxSymbol PtxSymbol;

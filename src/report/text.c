@@ -96,12 +96,16 @@ static void print_finding(FILE *out, Arena *arena, const Finding *finding) {
 }
 
 void report_print(const Report *report, uint64_t launches, FILE *out) {
-    bool lacks_lines = false;
+    bool kernel_lacks_lines = false, host_lacks_lines = false;
     vec_each(finding, &report->findings) {
         print_finding(out, report->arena, finding);
-        lacks_lines |= !finding->location->frames.count;
+        *(finding->location->kernel ? &kernel_lacks_lines : &host_lacks_lines) |= !finding->location->frames.count;
     }
-    if (lacks_lines) fputs("lockstep: for source lines, build under lockstep, or with nvcc -g -lineinfo\n", out);
+    if (kernel_lacks_lines)
+        fputs("lockstep: for a kernel's source lines, build it under lockstep or with nvcc -lineinfo; in Numba, use "
+              "@cuda.jit(lineinfo=True)\n",
+              out);
+    if (host_lacks_lines) fputs("lockstep: for the host's source lines, build with -g\n", out);
     uint32_t count = report->findings.count;
     fprintf(out, "lockstep: %s finding%s in %" PRIu64 " kernel launch%s",
             count ? report_format(report->arena, "%u", count) : "no", count == 1 ? "" : "s", launches,

@@ -22,14 +22,16 @@ class Clients(CommandTest):
         script = self.write(
             "overrun.py",
             "from numba import cuda\n"
-            "@cuda.jit\n"
+            "@cuda.jit(lineinfo=True)\n"
             "def fill(array):\n"
             "    array[cuda.threadIdx.x] = 1\n"
             "fill[1, 33](cuda.device_array(32))\n"
             "cuda.synchronize()\n",
         )
         result = self.lockstep("check", PYTHON, script, status=1)
-        self.assertRegex(result.stderr, r"fill.*\[out-of-bounds\]\nnote: thread \(32,0,0\)")
+        self.assertRegex(result.stderr, r"overrun.py:4: error: .* kernel `__main__::fill` \[out-of-bounds\]")
+        self.assertRegex(result.stderr, r"note: thread \(32,0,0\).*\n.*overrun.py:5: note: it was allocated here")
+        self.assertIn("1 finding in", result.stderr)
 
     def test_static_runtime_in_a_package_is_named(self):
         script = "from cuda.bindings import runtime; runtime.cudaMalloc(4)"
