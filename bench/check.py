@@ -57,7 +57,7 @@ class Runner:
         return [self.folder / program, "--json", "--seconds", "0", "--runs", str(runs), "--shrink", str(shrink), name]
 
     def ours(self, verb: str, name: str, shrink: int, runs: int) -> Json:
-        options = ["--fail-on", "none"] if verb == "check" else ["--on", "cpu"]
+        options = {"check": ["--fail-on", "none"], "run": ["--on", "cpu"]}.get(verb, [])
         command = [self.lockstep, verb, *options, *self.workload("bench-kernels", name, shrink, runs)]
         return run_json(command, self.settings)
 

@@ -1,5 +1,6 @@
 /* Counts what a warp reports. */
 #include "codegen/window.h"
+#include "engine/host.h"
 #include "model/recording/recorder.h"
 
 #include <stdlib.h>
@@ -27,12 +28,13 @@ static void record_passes(const Request *request, uint32_t lanes, uint32_t passe
 
 static void record_shared(const Request *request, const Lanes *addresses) {
     Pattern *pattern = &request->state->pattern;
-    pattern_of_shared(pattern, request->probe, addresses, request->active, request->accesses->offset);
+    if (!pattern_repeats_shared(pattern, addresses, request->active))
+        pattern_of_shared(pattern, request->probe, addresses, request->active, request->accesses->offset);
     record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes);
 }
 
 /* A slice of L2 takes one sector at a time, and each further lane on the same address apart. */
-static void weigh_atomics(const Request *request, const Line *lines, uint32_t count) {
+__attribute__((noinline)) static void weigh_atomics(const Request *request, const Line *lines, uint32_t count) {
     enum { SLICE_LINES = 4 };
     Recorder *recorder = request->block->recorder;
     const GpuTiming *t = recorder->recording->timing;
@@ -48,9 +50,18 @@ static void weigh_atomics(const Request *request, const Line *lines, uint32_t co
     }
 }
 
+/* Most loads repeat a recent one, which L2 need not hear of again. */
+static bool was_just_read(const RecordedBlock *block, Line line) {
+    RecentLine *recent = &block->recorder->recent[(line.number ^ line.number >> RECENT_BITS) & low_bits(RECENT_BITS)];
+    uint32_t stamp = block->recorder->l2.lines >> RECENT_BITS;
+    if (recent->number != line.number || recent->stamp != stamp) *recent = (RecentLine){line.number, 0, stamp};
+    bool known = !(line.sectors & ~recent->sectors);
+    recent->sectors |= line.sectors;
+    return known;
+}
+
 /* `on_host` is memory that the GPU reaches over PCIe, and does not keep. */
-static inline void record_lines(const Request *request, uint32_t index, const Line *lines, uint32_t count,
-                                bool on_host) {
+static void record_lines(const Request *request, uint32_t index, const Line *lines, uint32_t count, bool on_host) {
     const RecordedBlock *block = request->block;
     Recorder *recorder = block->recorder;
     uint32_t number = request->accesses[index].tally + request->reach, sectors = 0, bytes = 0;
@@ -65,6 +76,7 @@ static inline void record_lines(const Request *request, uint32_t index, const Li
     for (const Line *line = lines; line < lines + count; line++) {
         sectors += count_sectors(line->sectors);
         bytes += line->bytes;
+        if (!writes && !traced && was_just_read(block, *line)) continue;
         L2Outcome outcome = on_host ? (L2Outcome){0} : l2_touch(&recorder->l2, *line, reads, writes, block->wave);
         if (outcome.fetched | outcome.dirtied) {
             dram->fetched_sectors += outcome.fetched;
@@ -76,7 +88,6 @@ static inline void record_lines(const Request *request, uint32_t index, const Li
             *traced++ =
                 (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host, passes, line->number};
     }
-    if (pattern->active && pattern->is_new && !pattern->ascends) dram->scattered_lines += count;
     if (on_host) dram->host_bytes += sectors * SECTOR_BYTES;
     AccessTally *tally = &recorder->accesses[number];
     tally->requests++;
@@ -87,7 +98,7 @@ static inline void record_lines(const Request *request, uint32_t index, const Li
 }
 
 /* Frames lie where no device memory does, and a block takes over those of the one whose place it gets. */
-static void record_local(const Request *request, const Lanes *addresses) {
+__attribute__((noinline)) static void record_local(const Request *request, const Lanes *addresses) {
     const Recording *recording = request->block->recorder->recording;
     uint64_t warp = request->block->number % recording->wave_blocks * recording->warp_count + request->warp;
     uint64_t first = (UINT64_C(1) << 48) + warp * divide_up(recording->local_bytes, sizeof(uint32_t));
@@ -113,7 +124,8 @@ static bool is_on_host(const Request *request, uint64_t address) {
 static void record_global(const Request *request, const Probe *probe, const Lanes *addresses) {
     Recorder *recorder = request->block->recorder;
     Pattern *pattern = &request->state->pattern;
-    pattern_of_global(pattern, probe, addresses, request->active);
+    bool repeats = pattern_repeats_global(pattern, addresses, request->active);
+    if (!repeats) pattern_of_global(pattern, probe, addresses, request->active);
     uint64_t base = addresses->u64[__builtin_ctz(request->active)];
     UndoLog *undo =
         probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC ? recorder->recording->rehearsal->undo : NULL;
@@ -123,8 +135,9 @@ static void record_global(const Request *request, const Probe *probe, const Lane
         Line lines[MOST_LINES];
         uint32_t count = lines_of_pattern(pattern, first, lines);
         record_lines(request, i, lines, count, on_host);
+        if (!repeats && !pattern->ascends) recorder->dram[request->accesses[i].tally].scattered_lines += count;
         for (const Run *run = pattern->runs; undo && run < pattern->runs + pattern->run_count; run++)
-            undo_note(undo, &request->state->cursor, first + (uint64_t)run->start, run->bytes);
+            undo_note(undo, &recorder->cursor, first + (uint64_t)run->start, run->bytes);
         if (probe->kind != ACCESS_ATOMIC) continue;
         recorder->accesses[request->accesses[i].tally].excess += pattern->passes - 1;
         weigh_atomics(request, lines, count);
@@ -138,7 +151,7 @@ static Reach reach_of(const RecordedBlock *block, uint64_t address) {
                                               : REACHES_LOCAL;
 }
 
-static void record_generic(Request *request, const Lanes *addresses) {
+__attribute__((noinline)) static void record_generic(Request *request, const Lanes *addresses) {
     const RecordedBlock *block = request->block;
     uint32_t lanes[REACH_COUNT] = {0}, frame = block->recorder->recording->local_bytes;
     Lanes narrow;
@@ -163,7 +176,7 @@ static void record_generic(Request *request, const Lanes *addresses) {
     }
 }
 
-static void record_texture(const Request *request, const BuiltinCall *call) {
+__attribute__((noinline)) static void record_texture(const Request *request, const BuiltinCall *call) {
     Lanes addresses = {0};
     Probe probe = *request->probe;
     if ((probe.bytes = texel_addresses(call, &addresses))) record_global(request, &probe, &addresses);
@@ -198,7 +211,7 @@ static void record_access(const RecordedBlock *block, uint32_t number, const Bui
                       distinct_addresses(addresses, probe->space == IR_CONST, request.active), 1);
 }
 
-void recording_event(const BuiltinCall *call) {
+HOST_CLONES __attribute__((flatten)) void recording_event(const BuiltinCall *call) {
     const RecordedBlock *block = call->observed;
     uint32_t kind = call->arguments[0].u32[0] & low_bits(EVENT_KIND_BITS),
              number = call->arguments[0].u32[0] >> EVENT_KIND_BITS;
@@ -213,7 +226,7 @@ void recording_event(const BuiltinCall *call) {
     }
     uint32_t warp = call->first_thread / WARP_SIZE;
     tally->warps++;
-    tally->lanes += call->active == UINT32_MAX ? WARP_SIZE : (uint32_t)__builtin_popcount(call->active);
+    tally->lanes += (uint32_t)__builtin_popcount(call->active);
     block->warp_ops[warp] += block->recorder->listing->blocks.items[number].ops.count;
     if (block->trace) trace_block(block, warp, number);
 }

@@ -1,47 +1,26 @@
 #include "model/recording/pattern.h"
 
-#include "engine/host.h"
-
 enum { BANKS = 32, WORD_BYTES = 4 };
 
 #define each_lane(lane, mask)                                                                                          \
     for (uint32_t left_ = (mask), lane; left_ && (lane = (uint32_t)__builtin_ctz(left_), true); left_ &= left_ - 1)
 
-#define DEFINE_REPEATS(field, Type)                                                                                    \
-    HOST_CLONES static bool repeats_##field(const Pattern *pattern, const Lanes *addresses, Type first) {              \
-        Type difference = 0;                                                                                           \
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                                              \
-            difference |=                                                                                              \
-                ((addresses->field[lane] - first) ^ pattern->distances.field[lane]) & pattern->kept.field[lane];       \
-        return !difference;                                                                                            \
-    }                                                                                                                  \
-    HOST_CLONES static void remember_##field(Pattern *restrict pattern, const Lanes *restrict addresses, Type first) { \
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                                              \
-            pattern->distances.field[lane] = addresses->field[lane] - first;                                           \
-    }                                                                                                                  \
-    /* False if it was this pattern already. */                                                                        \
-    static bool adopt_##field(Pattern *pattern, const Lanes *addresses, uint32_t active) {                             \
-        Type first = addresses->field[__builtin_ctz(active)];                                                          \
-        if (active != pattern->active) {                                                                               \
-            for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->kept.field[lane] = -(Type)(active >> lane & 1); \
-            pattern->active = active;                                                                                  \
-            pattern->lane_count = (uint32_t)__builtin_popcount(active);                                                \
-        } else if (repeats_##field(pattern, addresses, first)) {                                                       \
-            return false;                                                                                              \
-        }                                                                                                              \
-        remember_##field(pattern, addresses, first);                                                                   \
-        return true;                                                                                                   \
-    }
-
-DEFINE_REPEATS(u32, uint32_t)
-DEFINE_REPEATS(u64, uint64_t)
+static void set_active(Pattern *pattern, uint32_t active, bool wide) {
+    if (active == pattern->active) return;
+    pattern->active = active;
+    pattern->lane_count = (uint32_t)__builtin_popcount(active);
+    for (unsigned lane = 0; lane < WARP_SIZE && wide; lane++) pattern->kept.u64[lane] = -(uint64_t)(active >> lane & 1);
+    for (unsigned lane = 0; lane < WARP_SIZE && !wide; lane++) pattern->kept.u32[lane] = -(active >> lane & 1);
+}
 
 /* The most that any bank is asked for. Lanes that want the same element share it, if `shares`. */
 static uint32_t count_passes(const uint32_t *addresses, uint32_t lanes, int64_t offset, uint32_t bytes, bool shares) {
-    uint32_t elements[BANKS][WARP_SIZE], most = 0, shift = trailing_zeros(MAX(bytes, WORD_BYTES));
+    uint32_t elements[BANKS][WARP_SIZE], most = 0, shift = trailing_zeros(MAX(bytes, WORD_BYTES)), banks = 0;
+    each_lane(lane, lanes) banks |= 1U << ((addresses[lane] + (uint32_t)offset) >> shift & ((LINE_BYTES >> shift) - 1));
+    if (__builtin_popcount(banks) == __builtin_popcount(lanes)) return lanes != 0;
     uint8_t counts[BANKS] = {0};
     each_lane(lane, lanes) {
-        uint32_t element = (addresses[lane] + (uint32_t)offset) >> shift, bank = element % (LINE_BYTES >> shift),
+        uint32_t element = (addresses[lane] + (uint32_t)offset) >> shift, bank = element & ((LINE_BYTES >> shift) - 1),
                  at = 0;
         while (at < counts[bank] && !(shares && elements[bank][at] == element)) at++;
         elements[bank][at] = element;
@@ -59,15 +38,16 @@ static bool lanes_pair_up(const uint32_t *addresses, uint32_t active, unsigned d
 
 /* One pass moves 128 bytes, so wide accesses go by half or quarter warps; loads by twice that if lanes ask in pairs. */
 void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset) {
-    uint32_t misalignment = addresses->u32[__builtin_ctz(active)] % WORD_BYTES;
-    if (!adopt_u32(pattern, addresses, active) && misalignment == pattern->misalignment) return;
+    uint32_t start = addresses->u32[__builtin_ctz(active)];
+    set_active(pattern, active, false);
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->distances.u32[lane] = addresses->u32[lane] - start;
     uint32_t together = LINE_BYTES / MAX(probe->bytes, WORD_BYTES);
     bool plain_load = probe->kind == ACCESS_LOAD && !(probe->flags & ACCESS_TILE);
     if (together < WARP_SIZE && plain_load &&
         (lanes_pair_up(addresses->u32, active, 1) || lanes_pair_up(addresses->u32, active, 2)))
         together *= 2;
     bool shares = probe->kind != ACCESS_ATOMIC || probe->flags & (ACCESS_COUNTS | ACCESS_ONE_LANE);
-    pattern->misalignment = misalignment;
+    pattern->misalignment = start % WORD_BYTES;
     pattern->passes = pattern->least_passes = 0;
     for (uint32_t first = 0; first < WARP_SIZE; first += together) {
         uint32_t lanes = active & (uint32_t)low_bits(together) << first;
@@ -90,8 +70,26 @@ static uint32_t count_most_alike(const uint64_t *addresses, uint32_t active) {
     return most;
 }
 
+/* A gap shorter than a sector saves none. */
+static void find_spans(Pattern *pattern) {
+    Span *last = pattern->spans;
+    *last = (Span){0};
+    for (const Run *run = pattern->runs; run < pattern->runs + pattern->run_count; run++) {
+        if (run != pattern->runs && (uint64_t)(run->start - last->start) - last->bytes >= SECTOR_BYTES)
+            *++last = (Span){0};
+        if (!last->bytes) last->start = run->start;
+        last->bytes = (uint32_t)(run->start - last->start) + run->bytes;
+        last->density += run->bytes;
+    }
+    pattern->span_count = (uint32_t)(last - pattern->spans) + 1;
+    for (Span *span = pattern->spans; span <= last; span++)
+        span->density = span->density == span->bytes ? DENSE : span->density * DENSE / span->bytes;
+}
+
 void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active) {
-    if (!(pattern->is_new = adopt_u64(pattern, addresses, active))) return;
+    uint64_t first = addresses->u64[__builtin_ctz(active)];
+    set_active(pattern, active, true);
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->distances.u64[lane] = addresses->u64[lane] - first;
     Run *last = pattern->runs;
     *last = (Run){0, probe->bytes};
     pattern->ascends = true;
@@ -107,6 +105,7 @@ void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addres
         }
     }
     pattern->run_count = (uint32_t)(last - pattern->runs) + 1;
+    find_spans(pattern);
     bool serialises = probe->kind == ACCESS_ATOMIC && !(probe->flags & ACCESS_ONE_LANE);
     pattern->passes = serialises ? count_most_alike(addresses->u64, active) : 1;
 }

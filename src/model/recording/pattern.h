@@ -10,13 +10,22 @@ typedef struct {
     uint32_t bytes;
 } Run;
 
+enum { DENSE = 256 };
+
+/* Runs that lie so close that they touch every sector between them. */
+typedef struct {
+    int64_t start;
+    uint32_t bytes, density; /* the second in parts of DENSE */
+} Span;
+
 typedef struct {
     Lanes distances, kept; /* of each lane from the first; all ones for an active lane */
     uint32_t active, lane_count;
     uint32_t passes, least_passes; /* through the banks, or the constant cache; for an atomic, over one address */
     uint32_t bank_passes;          /* of a global access, through L1; 0 until asked for */
-    uint32_t run_count, misalignment;
-    bool ascends, is_new;
+    uint32_t run_count, span_count, misalignment;
+    bool ascends;
+    Span spans[WARP_SIZE];
     Run runs[WARP_SIZE];
 } Pattern;
 
@@ -25,6 +34,22 @@ typedef struct {
     uint64_t number;
     uint32_t sectors, bytes;
 } Line;
+
+static inline bool pattern_repeats_shared(const Pattern *pattern, const Lanes *addresses, uint32_t active) {
+    if (active != pattern->active) return false;
+    uint32_t first = addresses->u32[__builtin_ctz(active)], difference = (first ^ pattern->misalignment) % sizeof first;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        difference |= ((addresses->u32[lane] - first) ^ pattern->distances.u32[lane]) & pattern->kept.u32[lane];
+    return !difference;
+}
+
+static inline bool pattern_repeats_global(const Pattern *pattern, const Lanes *addresses, uint32_t active) {
+    if (active != pattern->active) return false;
+    uint64_t first = addresses->u64[__builtin_ctz(active)], difference = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        difference |= ((addresses->u64[lane] - first) ^ pattern->distances.u64[lane]) & pattern->kept.u64[lane];
+    return !difference;
+}
 
 /* Each makes `pattern` that of these addresses. */
 void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset);
@@ -59,13 +84,14 @@ enum { MOST_LINES = 4 * WARP_SIZE }; /* a lane's 16 bytes of local memory lie in
 static inline uint32_t lines_of_pattern(const Pattern *pattern, uint64_t first, Line lines[MOST_LINES]) {
     uint32_t count = 0;
     uint64_t seen[4] = {0};
-    for (const Run *run = pattern->runs; run < pattern->runs + pattern->run_count; run++) {
-        uint64_t at = first + (uint64_t)run->start;
-        for (uint32_t left = run->bytes, bytes; left; at += bytes, left -= bytes) {
+    for (const Span *span = pattern->spans; span < pattern->spans + pattern->span_count; span++) {
+        uint64_t at = first + (uint64_t)span->start;
+        for (uint32_t left = span->bytes, bytes; left; at += bytes, left -= bytes) {
             uint32_t within = at % LINE_BYTES;
             bytes = MIN(left, LINE_BYTES - within);
             uint32_t sectors = (2U << (within + bytes - 1) / SECTOR_BYTES) - (1U << within / SECTOR_BYTES);
-            add_line(lines, &count, pattern->ascends ? NULL : seen, (Line){at / LINE_BYTES, sectors, bytes});
+            add_line(lines, &count, pattern->ascends ? NULL : seen,
+                     (Line){at / LINE_BYTES, sectors, bytes * span->density / DENSE});
         }
     }
     return count;

@@ -3,11 +3,15 @@
 
 #include "model/recording/recording.h"
 
-enum { ATOMIC_BUCKET_BITS = 12 };
+enum { ATOMIC_BUCKET_BITS = 12, RECENT_BITS = 8 };
+
+typedef struct {
+    uint64_t number;
+    uint32_t sectors, stamp;
+} RecentLine;
 
 typedef struct {
     Pattern pattern;
-    UndoCursor cursor;
     Allocation allocation; /* the last one that the host can see too */
 } ProbeState;
 
@@ -18,12 +22,14 @@ typedef struct Recorder {
     const Listing *listing;
     uint64_t window;
     L2Visitor l2;
+    UndoCursor cursor;
     BlockTally *blocks;
     AccessTally *accesses;
     DramTally *dram;
     ProbeState *probes;
     double *atomics; /* cycles, by a hash of the place; NULL until there is one */
     uint64_t all_ops, longest_warp, longest_warps;
+    RecentLine recent[1 << RECENT_BITS];
 } Recorder;
 
 typedef struct {

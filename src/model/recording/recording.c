@@ -104,7 +104,6 @@ static Recorder *new_recorder(Recording *recording) {
     recorder->dram = (DramTally *)(recorder->accesses + listing->tally_count);
     for (ProbeState *state = recorder->probes; state < recorder->probes + listing->probes.count; state++) {
         state->pattern.active = 0;
-        state->cursor = (UndoCursor){0};
         state->allocation = (Allocation){0};
     }
     return recording->recorders = recorder;

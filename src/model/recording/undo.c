@@ -65,15 +65,15 @@ static SavedPage *find_page(UndoLog *log, char *home) {
 void undo_note(UndoLog *log, UndoCursor *cursor, uint64_t address, uint32_t bytes) {
     for (uint32_t part; bytes; address += part, bytes -= part) {
         part = MIN(bytes, 64 - address % 64);
-        if (cursor->address != (address | (PAGE - 1))) {
+        __auto_type recent = &cursor->recent[(uint32_t)(address / PAGE) * 0x9e3779b1U >> 26];
+        if (recent->last_byte != (address | (PAGE - 1))) {
             char *host = log->is_incomplete ? NULL : memory_translate(address);
-            if (!host || !(cursor->page = find_page(log, host - address % PAGE))) {
-                cursor->address = 0;
-                return;
-            }
-            cursor->address = address | (PAGE - 1);
+            SavedPage *page = host ? find_page(log, host - address % PAGE) : NULL;
+            if (!page) return;
+            recent->last_byte = address | (PAGE - 1);
+            recent->page = page;
         }
-        _Atomic uint64_t *written = &cursor->page->written[address % PAGE / 64];
+        _Atomic uint64_t *written = &recent->page->written[address % PAGE / 64];
         uint64_t bits = low_bits(part) << address % 64;
         if (part == 64)
             atomic_store_explicit(written, bits, memory_order_relaxed);

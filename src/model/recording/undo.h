@@ -16,10 +16,12 @@ typedef struct {
     atomic_bool is_incomplete;
 } UndoLog;
 
-/* The page that a writer wrote last. Zero is none. */
+/* The pages that a writer wrote lately. Zero is none. */
 typedef struct {
-    uintptr_t address;
-    SavedPage *page;
+    struct {
+        uintptr_t last_byte;
+        SavedPage *page;
+    } recent[64];
 } UndoCursor;
 
 /* It holds pages of up to `most_bytes` in all. Without the memory it is always incomplete. */
