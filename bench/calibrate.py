@@ -17,6 +17,7 @@ import nsight
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
+REFRESH_US = 0.26  # as dram_refresh_time in gpus/h100.json
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
@@ -100,6 +101,9 @@ def pipe_rules(r: Readings) -> Rules:
     def whole(probe: str, pipe: str) -> Callable[[], float]:
         return lambda: round(r(probe, pipe), 1 if probe == "interval" and "tensor" in pipe else 0)
 
+    def branch_latency() -> float:
+        return round(r("loop_trip", "fmas=32 warps=1") - 31 * round(r("latency", "fma")) - 1)
+
     pipes = ["fma", "imad", "alu", "fp16", "fp64", "sfu", "conversion", "shuffle"]
     pipes += [f"tensor_{kind}" for kind in ("f16", "tf32", "s8", "f64")]
     return {f"{pipe}_{probe}": whole(probe, pipe) for pipe in pipes for probe in ("interval", "latency")} | {
@@ -108,7 +112,11 @@ def pipe_rules(r: Readings) -> Rules:
         "vote_latency": lambda: round(r("latency", "vote") - r("latency", "alu")),
         # Eight warps share a scheduler, and a trip has three instructions beside its branch.
         "branch_interval": lambda: round(r("loop_trip", "fmas=1 warps=32") / 8 - 3),
-        "branch_latency": lambda: round(r("loop_trip", "fmas=32 warps=1") - 31 * round(r("latency", "fma")) - 1),
+        "branch_latency": branch_latency,
+        # A lone warp's trip is an addition, a comparison and a branch in a chain, and two other cycles.
+        "predicate_latency": lambda: round(
+            r("loop_trip", "fmas=1 warps=1") - branch_latency() - round(r("latency", "alu")) - 2
+        ),
         "barrier_per_warp": lambda: round((r("barrier", "warps=32") - r("barrier", "warps=16")) / 16, 1),
         "barrier_latency": lambda: round(2 * r("barrier", "warps=1") - r("barrier", "warps=2")),
     }
@@ -119,6 +127,22 @@ def largest_set_in_l2(r: Readings) -> float:
     return (
         max(int(setting.removeprefix("kib=")) for setting, cycles in r.series("chase").items() if cycles < limit) * KIB
     )
+
+
+def l2_bandwidth(r: Readings, access: str) -> float:
+    return r.bandwidth(512, "crossbar", f"{access} width=16 blocks={r.sms}")
+
+
+def l2_fill_bandwidth(r: Readings) -> float:
+    """A cold copy that fits in L2 fills, reads and writes each byte there."""
+    extra = r("cold_copy", f"width=16 kib={16 * KIB}") - r("cold_copy", "width=16 kib=256")
+    return 1 / (extra / (16 * MIB - 256 * KIB) - 1 / l2_bandwidth(r, "load_l2") - 1 / l2_bandwidth(r, "store"))
+
+
+def refresh_share(r: Readings) -> float:
+    """Waits for a refresh are spread evenly up to its length, so the wait at the 95th percentile gives their share."""
+    wait = r("hop", "evicted percentile=95") - r("hop", "evicted percentile=85")
+    return 0.05 / (1 - wait / (REFRESH_US * r.clock))
 
 
 def memory_rules(r: Readings) -> Rules:
@@ -135,18 +159,17 @@ def memory_rules(r: Readings) -> Rules:
         "l1_wavefront_rate": lambda: round(32 / r("l1_hit", "width=4 stride=128 kib=0"), 1),
         "l1_hit_line_rate": lambda: round(32 / r("l1_hit", "width=4 stride=132 kib=0"), 1),
         "l1_miss_line_rate": lambda: round(32 / r("one_sm", f"load stride=132 {in_l2}"), 1),
-        "l1_store_line_rate": lambda: round(32 / r("one_sm", "store stride=132"), 1),
         "constant_address_interval": lambda: round(r("constant", "addresses=32 warps=32") / 32, 1),
         "texture_rate": lambda: round(32 / r("texture", "linear"), 1),
         "shared_atomic_interval": lambda: round(r("shared_atomic", "add per_address=32 warps=32") / 32, 1),
         "crossbar_read_rate": lambda: 512 / r("crossbar", "load_l2 width=16 blocks=1"),
         "crossbar_sector_read_rate": lambda: 1024 / r("crossbar", "load_l2 width=4 blocks=1"),
         "crossbar_write_rate": lambda: 512 / r("crossbar", "store width=16 blocks=1"),
-        "crossbar_sector_write_rate": lambda: 1024 / r("crossbar", "store width=4 blocks=1"),
-        "l2_read_bandwidth": lambda: r.bandwidth(512, "crossbar", f"load_l2 width=16 {every_sm}"),
-        "l2_write_bandwidth": lambda: r.bandwidth(512, "crossbar", f"store width=16 {every_sm}"),
+        "l2_read_bandwidth": lambda: l2_bandwidth(r, "load_l2"),
+        "l2_write_bandwidth": lambda: l2_bandwidth(r, "store"),
+        "l2_fill_bandwidth": lambda: l2_fill_bandwidth(r),
+        "dram_refresh_share": lambda: refresh_share(r),
         "l2_sector_read_bandwidth": lambda: r.bandwidth(1024, "random", f"load_l2 {in_l2}"),
-        "l2_sector_write_bandwidth": lambda: r.bandwidth(1024, "random", f"store width=4 {in_l2}"),
         "l2_effective_bytes": lambda: largest_set_in_l2(r),
         "dram_read_bandwidth": lambda: GIB / r("cold_access", f"load width=16 kib={MIB}"),
         "dram_write_bandwidth": lambda: GIB / r("cold_access", f"store width=16 kib={MIB}"),
@@ -155,6 +178,7 @@ def memory_rules(r: Readings) -> Rules:
         "dram_random_read_rate": lambda: r.bandwidth(32, "random", f"load_l2 {in_dram}"),
         "dram_random_write_rate": lambda: r.bandwidth(32, "random", f"store width=4 {in_dram}"),
         "atomic_address_interval": lambda: r("atomic", f"add stride=0 {every_sm}") / 32,
+        "atomic_float_interval": lambda: r("atomic", f"add_float stride=0 {every_sm}") / 32,
         "atomic_sector_rate": lambda: 32 / r("random", f"add kib=8192 {every_sm}"),
     }
 
@@ -169,6 +193,12 @@ def start_rules(r: Readings) -> Rules:
         "warp_launch_interval": lambda: r("empty_block", "threads=1024") * r.sms / 32,
         "block_turnaround": lambda: r("turnaround"),
         "parameter_miss_latency": lambda: r.cold_cycles(("cold_parameter", every_sm), empty),
+        "store_drain_time": lambda: r.cold_cycles(("cold_store", ""), ("cold_parameter", "")),
+        # A kernel of a few loads lasts as long as the slowest of them.
+        "translation_miss_latency": lambda: (
+            r.cold_cycles(("cold_access", "load kib=256"), ("cold_parameter", every_sm))
+            - r("hop", "evicted percentile=95")
+        ),
         "instruction_miss_time": lambda: r.cold_cycles(long, short) / (4096 - 32) - 1,
     }
 

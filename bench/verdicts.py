@@ -20,10 +20,10 @@ LOCKSTEP = os.environ.get("LOCKSTEP", str(HERE.parent / "build/bin/lockstep"))
 CLOSE = 1.25  # sides that differ by less are a draw
 SWEEP = [
     *(("add", 4**power, 1) for power in range(5, 14)),
-    *(("add", 4**11, passes) for passes in (10, 100, 1000)),
+    *(("add", 4**11, passes) for passes in (10, 100, 600)),
     *(("convolution", 2**power, 1) for power in range(6, 14)),
-    *(("convolution", 2048, passes) for passes in (10, 200)),
-    *(("multiply", size, 1) for size in (32, 64, 128, 256, 512, 1024, 2048, 3072, 4096)),
+    *(("convolution", 2048, passes) for passes in (10, 100)),
+    *(("multiply", size, 1) for size in (32, 64, 128, 256, 512, 1024, 2048, 4096)),
 ]
 Row = dict[str, float]
 

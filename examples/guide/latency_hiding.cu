@@ -10,7 +10,7 @@ __global__ void reverse_groups(const float *in, float *out) {
 }
 
 int main(int argc, char **argv) {
-    const int n = 1 << 22, block = 128;
+    const int n = 1 << 22, block = 256;
     std::vector<float> values = random_values<float>(n, 100), expected(n);
     float *in = to_device(values), *out = device_array<float>(n);
     size_t shared_bytes = chosen(argc, argv) == "before" ? 48 * 1024 : block * sizeof(float);
