@@ -23,9 +23,10 @@ int help_print(FILE *out) {
     return finish(out);
 }
 
-static const char *synopsis(const Option *option) {
+const char *help_synopsis(const Option *option) {
     const char *letter = option_letter(option) ? text_format("-%c, ", option_letter(option)) : "";
-    return text_format("%s--%s %s", letter, option_long_name(option), option->value ? option->value : "");
+    return text_format("%s--%s%s%s", letter, option_long_name(option), option->value ? " " : "",
+                       option->value ? option->value : "");
 }
 
 int help_print_command(const Command *command, FILE *out) {
@@ -34,7 +35,7 @@ int help_print_command(const Command *command, FILE *out) {
     fprintf(out, "\n%s\n", command->description);
     if (command->options[0]) fputs("\nOptions:\n", out);
     command_each_option(option, command)
-        print_lines(out, text_format("  %-20s ", synopsis(option)), text_format("%23s", ""), option->help);
+        print_lines(out, text_format("  %-20s ", help_synopsis(option)), text_format("%23s", ""), option->help);
     if (command->examples) print_lines(out, "\nExamples:\n  ", "  ", command->examples);
     if (command->notes) fprintf(out, "\n%s\n", command->notes);
     return finish(out);

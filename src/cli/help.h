@@ -8,3 +8,6 @@
 /* Each returns an exit status. */
 int help_print(FILE *out);
 int help_print_command(const Command *command, FILE *out);
+
+/* Such as "-o, --output FILE". */
+const char *help_synopsis(const Option *option);
