@@ -4,6 +4,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES C)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
 set(LOCKSTEP_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(LOCKSTEP_FUZZ "Build the parsers' fuzzers, which need clang" OFF)
+option(LOCKSTEP_STANDALONE "Link LLVM in, and install with every library that a bare system lacks" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 include(cmake/Settings.cmake)

@@ -2,6 +2,7 @@
 #   make          build build/bin/lockstep
 #   make demo     run the examples
 #   make test     run the tests
+#   make package  put a tarball and a wheel in dist/
 #   make bench    compare speed with other CPU runtimes
 #   make lint     check format, static analysis and Python types
 #   make sanitize run the unit tests and the parsers' fuzzers under ASan and UBSan
@@ -13,7 +14,7 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 CLANG = $(firstword $(shell for version in 22 21 20 19; do command -v clang-$$version; done; true) clang)
 SANITIZED = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_BUILD_TYPE=None
 
-.PHONY: all configure demo test bench lint format sanitize races clean
+.PHONY: all configure demo test package bench lint format sanitize races clean
 .NOTPARALLEL:
 
 all: configure
@@ -33,6 +34,10 @@ test: configure
 	@scripts/setup test
 	@cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
+
+package:
+	@scripts/setup build package
+	scripts/package $(BUILD)-package dist
 
 bench: all
 	@cmake --build $(BUILD) --target bench
@@ -59,4 +64,4 @@ races:
 	$(CTEST) --test-dir $(BUILD)-races --tests-regex stress/threads
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-races
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-races $(BUILD)-package dist

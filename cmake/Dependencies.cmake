@@ -6,8 +6,11 @@
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+# Under pip, the toolkit comes from the wheels that pyproject.toml asks for.
+execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import nvidia; print(*nvidia.__path__, sep='/cu13;', end='/cu13')"
+  OUTPUT_VARIABLE from_wheels ERROR_QUIET)
 find_program(LOCKSTEP_NVCC nvcc
-  PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda "${PROJECT_SOURCE_DIR}/.deps/cuda" PATH_SUFFIXES bin
+  PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda "${PROJECT_SOURCE_DIR}/.deps/cuda" ${from_wheels} PATH_SUFFIXES bin
   DOC "NVIDIA's CUDA compiler" REQUIRED)
 file(REAL_PATH "${LOCKSTEP_NVCC}" nvcc_file)
 cmake_path(GET nvcc_file PARENT_PATH nvcc_folder)
@@ -33,10 +36,14 @@ if(LOCKSTEP_LLVM_VERSION LESS 19)
   message(FATAL_ERROR "${LOCKSTEP_LLVM_CONFIG} is LLVM ${llvm_version}; set LOCKSTEP_LLVM_CONFIG to 19 or later")
 endif()
 lockstep_ask_llvm(llvm_include_dir --includedir)
-lockstep_ask_llvm(llvm_libraries --link-shared --libfiles)
 add_library(lockstep_llvm INTERFACE)
 target_include_directories(lockstep_llvm SYSTEM INTERFACE ${llvm_include_dir})
-target_link_libraries(lockstep_llvm INTERFACE ${llvm_libraries})
+if(LOCKSTEP_STANDALONE)
+  include(cmake/StaticLlvm.cmake)
+else()
+  lockstep_ask_llvm(llvm_libraries --link-shared --libfiles)
+  target_link_libraries(lockstep_llvm INTERFACE ${llvm_libraries})
+endif()
 
 # OpenCL C is compiled by the clang and libclc of the same LLVM, since their bitcode meets in one module.
 lockstep_ask_llvm(LOCKSTEP_LLVM_FOLDER --bindir)

@@ -35,7 +35,9 @@ const char *find_nvcc(void) {
     Words folders = {0};
     if (getenv("PATH")) words_split(&folders, getenv("PATH"), ":");
     if (getenv("CUDA_HOME")) words_add(&folders, text_format("%s/bin", getenv("CUDA_HOME")));
+    words_add(&folders, text_format("%s/nvidia/cu13/bin", path_folder(own_path("")))); /* beside our wheel */
     words_add(&folders, path_folder(LOCKSTEP_NVCC));
+    words_add(&folders, "/usr/local/cuda/bin");
     vec_each(folder, &folders) {
         const char *path = text_format("%s/nvcc", *folder);
         if (access(path, X_OK) == 0) return path;
@@ -45,13 +47,15 @@ const char *find_nvcc(void) {
 
 const char *require_nvcc(void) {
     const char *nvcc = find_nvcc();
-    if (!nvcc) quit("cannot find nvcc; put it on PATH, or run `make` in lockstep's source folder to install it");
+    if (!nvcc)
+        quit(
+            "cannot find nvcc; put it on PATH. lockstep's wheel installs one, and so does `make` in its source folder");
     return nvcc;
 }
 
 bool is_in_wheel(const char *path) {
     char real[PATH_MAX];
-    return realpath(path, real) && strstr(real, "-packages/nvidia/");
+    return realpath(path, real) && strstr(real, "/nvidia/cu1");
 }
 
 /* Within a run on the CPU, this process sees our driver, but the programs that it starts for a GPU will not. */

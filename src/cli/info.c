@@ -24,7 +24,7 @@ static void print_device(const Driver *driver, int ordinal) {
 static void print_toolkit(void) {
     const char *nvcc = find_nvcc(), *output = "";
     if (!nvcc) {
-        puts("nvcc       not found; built programs run, and `make` in lockstep's folder installs it");
+        puts("nvcc       not found; built programs run, and lockstep's wheel or `make` installs it");
         return;
     }
     capture(nvcc, (const char *[]){nvcc, "--version", NULL}, STDOUT_FILENO, NULL, &output);

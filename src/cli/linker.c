@@ -3,6 +3,7 @@
 #include "cli/environment.h"
 #include "hook/hook.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,6 +61,18 @@ static void add_run_path(Words *args, const char *folder) {
     words_add_all(args, (const char *[]){"--enable-new-dtags", "-rpath", folder, NULL});
 }
 
+/* NVIDIA's wheels hold libnvrtc.so.13, and no link to it that -lnvrtc would find. */
+static const char *with_version(const char *arg, const char *toolkit) {
+    if (!starts_with(arg, "-l") || !toolkit || !is_in_wheel(toolkit) || (is_device_library(arg) && device_is_cpu()))
+        return arg;
+    const char *prefix = text_format("lib%s.so.", arg + 2);
+    DIR *listing = opendir(toolkit);
+    for (struct dirent *file; listing && (file = readdir(listing));)
+        if (starts_with(file->d_name, prefix)) arg = text_format("-l:%s", file->d_name);
+    if (listing) closedir(listing);
+    return arg;
+}
+
 /* Empty if the link has nothing to do with CUDA. */
 static Words rewrite(const Words *given) {
     Words args = {0};
@@ -72,7 +85,7 @@ static Words rewrite(const Words *given) {
             uses_runtime = true;
             add_shared(&args, matching_runtime(toolkit));
         } else {
-            words_add(&args, *arg);
+            words_add(&args, with_version(*arg, toolkit));
         }
     }
     if (!uses_runtime && !uses_device_library) return (Words){0};

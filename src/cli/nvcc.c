@@ -112,6 +112,8 @@ int wrap_nvcc(const char *tool, const char *const *argv) {
     Words args = gather_arguments(argv);
     if (architectures_named(&args)) fix_targets(tool, &args);
     if (args.count > 1 && !has_line_info(&args)) words_add(&args, "-lineinfo");
+    if (args.count > 1 && is_in_wheel(tool)) /* nvcc looks in lib64, which a wheel lacks */
+        words_add(&args, text_format("-L%s/../lib", path_folder(tool)));
     if (args.count > 1) args = with_host_lines(&args);
 
     const char *messages = "";

@@ -76,7 +76,10 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (!has_prefix(file, "libcu")) return (char *)name;
     if (!on_cpu) return search_for_gpu(name, (const struct link_map *)*cookie, flag);
     if (flag != LA_SER_ORIG) return (char *)name;
-    snprintf(ours, sizeof ours, "%s/%s%s", library_folder, has_prefix(file, "libcudart.") ? "" : "cpu/", file);
+    /* In our wheel, the names without a version are not links. */
+    const char *version = strcmp(strchrnul(file, '.'), ".so") ? "" : has_prefix(file, "libcuda.") ? ".1" : ".13";
+    snprintf(ours, sizeof ours, "%s/%s%s%s", library_folder, has_prefix(file, "libcudart.") ? "" : "cpu/", file,
+             version);
     return access(ours, R_OK) == 0 ? ours : (char *)name;
 }
 

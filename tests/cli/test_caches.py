@@ -126,10 +126,9 @@ class Caches(CommandTest):
 
     def test_another_version_shares_nothing(self):
         home, copy = Path(LOCKSTEP).resolve().parent.parent, self.folder / "copy"
-        for name in ("bin/lockstep", "lib/cpu/libcuda.so.1", "lib/liblockstep-codegen.so", "lib/liblockstep-hook.so"):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(home / name, copy / name)
-        (copy / "lib/cpu/libcuda.so").symlink_to("libcuda.so.1")
+        for folder in ("bin", "lib"):
+            unneeded = shutil.ignore_patterns("slang", "*opencl*", "*render*", "libcublas*", "libcudart*")
+            shutil.copytree(home / folder, copy / folder, symlinks=True, ignore=unneeded)
         self.expect(1, 1, command=copy / "bin/lockstep")
         for count, name in enumerate(("lib/cpu/libcuda.so.1", "lib/liblockstep-codegen.so"), start=2):
             data = bytearray((copy / name).read_bytes())

@@ -1,6 +1,7 @@
 /* CUDA C to PTX, by the toolkit's NVRTC. */
 #include "base/bits.h"
 #include "base/disk_cache.h"
+#include "base/own_object.h"
 #include "shader/translate/translate.h"
 
 #include <dlfcn.h>
@@ -37,13 +38,17 @@ static void *open_in_toolkit(const char *root, const char *name) {
 }
 
 static void open_nvrtc(void) {
-    const char *roots[] = {getenv("CUDA_HOME"), LOCKSTEP_CUDA_ROOT, "/usr/local/cuda"};
+    char beside_wheel[PATH_MAX / 2];
+    const char *own = own_object_path();
+    snprintf(beside_wheel, sizeof beside_wheel, "%.*s../../nvidia/cu13", (int)(basename(own) - own), own);
+    const char *roots[] = {getenv("CUDA_HOME"), beside_wheel, LOCKSTEP_CUDA_ROOT, "/usr/local/cuda"};
     void *library = NULL;
     for (size_t i = 0; i < COUNT_OF(roots) && !library; i++) {
         library = roots[i] ? open_in_toolkit(roots[i], "libnvrtc") : NULL;
         if (library) open_in_toolkit(roots[i], "libnvrtc-builtins"); /* which it would look for on the loader's path */
     }
     if (!library) library = dlopen("libnvrtc.so", RTLD_NOW);
+    if (!library) library = dlopen("libnvrtc.so.13", RTLD_NOW);
     if (!library) return;
 #define CALL(name, ...) nvrtc.name = dlsym(library, #name);
     NVRTC_CALLS(CALL)

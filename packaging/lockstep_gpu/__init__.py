@@ -1,0 +1,1 @@
+"""lockstep's files, as a Python package. It holds no Python API."""
