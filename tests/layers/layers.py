@@ -20,6 +20,7 @@ def documented():
     for folders, uses in rows:
         words = [word.strip() for word in uses.split(",")]
         headers = {word.strip("`") for word in words if word.startswith("`")}
+        headers = {header if (ROOT / header).exists() else "src/" + header for header in headers}
         for folder in re.findall(r"`([\w/]+?)/?`", folders):
             table[folder] = ({"src/" + word for word in words if word.isalpha()}, headers)
     return table
@@ -44,12 +45,12 @@ def faults():
     reach = {}
     for folder in TopologicalSorter({folder: layers for folder, (layers, _) in table.items()}).static_order():
         layers, headers = table[folder]
-        reach[folder] = layers.union({"src/" + header for header in headers}, *(reach[layer] for layer in layers))
+        reach[folder] = layers.union(headers, *(reach[layer] for layer in layers))
         included = list(includes(folder))
         for header, path in included:
             if reach[folder].isdisjoint({header, "/".join(header.split("/")[:2])}):
                 yield f"{path} includes {header}, which the row of {folder} does not allow"
-        for use in sorted({layer + "/" for layer in layers} | {"src/" + header for header in headers}):
+        for use in sorted({layer + "/" for layer in layers} | headers):
             if not any(header.startswith(use) for header, _ in included):
                 yield f"the row of {folder} lists {use}, which nothing there includes"
 
