@@ -69,8 +69,11 @@ void counters_by_line(const Recording *recording, const GpuTiming *timing, Count
         Counters *line = &lines[access->line];
         for (Reach reach = 0; reach < (probe->space == IR_GENERIC ? REACH_COUNT : 1); reach++) {
             count_access(line, probe->kind, spaces[reach], &recording->accesses[access->tally + reach]);
-            line->dram_read_bytes += (double)recording->dram[access->tally + reach].fetched_sectors * SECTOR_BYTES;
-            line->host_bytes += (double)recording->dram[access->tally + reach].host_bytes;
+            const DramTally *dram = &recording->dram[access->tally + reach];
+            double filled = recording->filled_share * (double)dram->partial_sectors * SECTOR_BYTES;
+            line->dram_read_bytes += (double)dram->fetched_sectors * SECTOR_BYTES + filled;
+            line->dram_write_bytes += filled;
+            line->host_bytes += (double)dram->host_bytes;
         }
     }
 }

@@ -35,7 +35,6 @@ static void record_shared(const Request *request, const Lanes *addresses) {
 
 /* A slice of L2 takes one sector at a time, and each further lane on the same address apart. */
 __attribute__((noinline)) static void weigh_atomics(const Request *request, const Line *lines, uint32_t count) {
-    enum { SLICE_LINES = 4 };
     Recorder *recorder = request->block->recorder;
     const GpuTiming *t = recorder->recording->timing;
     const Pattern *pattern = &request->state->pattern;
@@ -45,7 +44,7 @@ __attribute__((noinline)) static void weigh_atomics(const Request *request, cons
         double cycles =
             count_sectors(line->sectors) * t->atomic_address_interval + (pattern->passes - 1) * again / count;
         if (count == 1) cycles = MAX(cycles, pattern->passes * again);
-        recorder->atomics[line->number / SLICE_LINES * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] +=
+        recorder->atomics[line->number / CHANNEL_LINES * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] +=
             cycles;
     }
 }
@@ -73,6 +72,7 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
                       : pattern->active ? pattern_bank_passes(pattern, request->probe->bytes)
                                         : (uint32_t)divide_up(request->probe->bytes, 4);
     DramTally *dram = &recorder->dram[number];
+    uint64_t last_row = 0;
     for (const Line *line = lines; line < lines + count; line++) {
         sectors += count_sectors(line->sectors);
         bytes += line->bytes;
@@ -82,7 +82,12 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
             dram->fetched_sectors += outcome.fetched;
             dram->fetches += outcome.fetched != 0;
             dram->dirtied_sectors += outcome.dirtied;
-            dram->dirtied_lines += outcome.dirtied != 0;
+            dram->rows += outcome.is_new && line->number / CHANNEL_LINES != last_row;
+            last_row = line->number / CHANNEL_LINES;
+        }
+        if (!reads && line->bytes < count_sectors(line->sectors) * SECTOR_BYTES) {
+            dram->partial_sectors += outcome.claimed;
+            dram->partial_bytes += line->bytes;
         }
         if (traced)
             *traced++ =

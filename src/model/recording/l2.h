@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 
+enum { CHANNEL_LINES = 4 }; /* that lie together in one slice of L2, and one row of DRAM */
 enum { L2_ENTRY_BITS = 22, L2_TICK_LINES = 32, L2_STAMP_BITS = 28, L2_WAVE_BITS = 12 };
 
 typedef union {
@@ -35,7 +36,8 @@ typedef struct {
 
 typedef struct {
     uint32_t fetched, dirtied; /* sectors */
-    bool is_fresh;             /* blocks that run with this one are bringing it in, so all wait for DRAM */
+    uint32_t claimed;          /* sectors that a store finds absent */
+    bool is_new, is_fresh;     /* blocks that run with this one are bringing it in, so all wait for DRAM */
 } L2Outcome;
 
 bool l2_create(L2 *cache, const GpuModel *gpu);
@@ -66,7 +68,7 @@ static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool
         visitor->all_lines += !is_there;
         if (++visitor->lines % L2_TICK_LINES == 0) atomic_fetch_add_explicit(&cache->clock, 1, memory_order_relaxed);
     }
-    L2Outcome outcome = {0};
+    L2Outcome outcome = {.is_new = !is_there};
     if (reads && line.sectors & ~entry.valid) {
         outcome.fetched = count_sectors(cache->fetched[line.sectors & ~entry.valid] & ~entry.valid);
         entry.valid |= cache->fetched[line.sectors & ~entry.valid];
@@ -74,6 +76,7 @@ static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool
     }
     if (writes) {
         outcome.dirtied = count_sectors(line.sectors & ~entry.dirty);
+        outcome.claimed = count_sectors(line.sectors & ~entry.valid);
         entry.valid |= line.sectors;
         entry.dirty |= line.sectors;
     }

@@ -1,6 +1,7 @@
 /* The life of a recording: choosing the sample, giving each thread its tallies, and summing them. */
 #include "model/recording/recorder.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -188,9 +189,23 @@ static double find_hottest(const double *buckets) {
     return most - sum / (1 << ATOMIC_BUCKET_BITS);
 }
 
+/* Neighbours that write a sector between them do so in time; scattered stores do not. */
+static void settle_writes(Recording *recording) {
+    double dirtied = 0, partial = 0, covered = 0;
+    for (uint32_t i = 0; i < recording->listing->tally_count; i++) {
+        const DramTally *dram = &recording->dram[i];
+        dirtied += (double)dram->dirtied_sectors * SECTOR_BYTES;
+        partial += (double)dram->partial_sectors * SECTOR_BYTES;
+        if (2 * dram->scattered_lines <= recording->accesses[i].lines) covered += (double)dram->partial_bytes;
+    }
+    double filled = covered < 0.9 * partial ? fmax(partial - recording->timing->l2_partial_bytes, 0) : 0;
+    recording->filled_share = filled / fmax(partial, 1);
+    recording->written_back_bytes =
+        l2_write_back(recording->rehearsal->l2, (double)recording->arrived_lines * LINE_BYTES, dirtied - filled);
+}
+
 void recording_end(Recording *recording) {
     double *atomics = NULL;
-    uint64_t dirtied_sectors = 0;
     for (Recorder *recorder; (recorder = recording->recorders); free(recorder)) {
         recording->recorders = recorder->next;
         add_counts((uint64_t *)recording->blocks, (uint64_t *)recorder->blocks,
@@ -209,11 +224,7 @@ void recording_end(Recording *recording) {
     recording->hottest_atomics = find_hottest(atomics);
     free(atomics);
     spread_passes(recording);
-    for (uint32_t i = 0; i < recording->listing->tally_count; i++)
-        dirtied_sectors += recording->dram[i].dirtied_sectors;
-    recording->written_back_bytes =
-        l2_write_back(recording->rehearsal->l2, (double)recording->arrived_lines * LINE_BYTES,
-                      (double)dirtied_sectors * SECTOR_BYTES);
+    settle_writes(recording);
 }
 
 void recording_free(Recording *recording) {

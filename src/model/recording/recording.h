@@ -22,7 +22,9 @@ typedef struct {
 /* Kept apart, since it depends on what ran before. */
 typedef struct {
     uint64_t scattered_lines; /* of requests with a pattern of their own, which jumps about */
-    uint64_t fetched_sectors, fetches, dirtied_sectors, dirtied_lines, host_bytes;
+    uint64_t fetched_sectors, fetches, dirtied_sectors, host_bytes;
+    uint64_t rows;                           /* of DRAM, that its new lines lie in */
+    uint64_t partial_sectors, partial_bytes; /* absent ones that it writes in part; all that such stores write */
 } DramTally;
 
 /* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it. */
@@ -85,6 +87,7 @@ typedef struct {
     uint64_t arrived_lines;
     double hottest_atomics; /* cycles, of the busiest slice of L2 */
     double written_back_bytes;
+    double filled_share; /* of the sectors written in part: DRAM must supply the rest, and takes them back at once */
 
     BlockTrace *traces; /* samples, one after another */
     uint32_t traced_count, sample_count;

@@ -5,11 +5,10 @@
 #include <math.h>
 
 enum {
-    QUEUED_CYCLES = 32,  /* of work that the load/store unit takes on before a warp must wait */
+    QUEUED_CYCLES = 96,  /* of work that the load/store unit takes on before a warp must wait */
     POSTED_CYCLES = 600, /* the same, for stores on their way out */
     L1_WAYS = 4,
     L1_ENTRIES_PER_LINE = 2 * L1_WAYS,
-    CHANNEL_LINES = 4, /* that lie together in one channel of DRAM */
     RECENT_CYCLES = 2000,
 };
 
@@ -53,7 +52,9 @@ static void share_dram_time(MemoryPath *path) {
     double fetched = 0, dirtied = 0;
     for (uint32_t i = 0; i < listing->tally_count; i++) {
         fetched += (double)recording->dram[i].fetched_sectors * SECTOR_BYTES;
-        dirtied += (double)recording->dram[i].dirtied_sectors * SECTOR_BYTES;
+        dirtied += ((double)recording->dram[i].dirtied_sectors -
+                    recording->filled_share * (double)recording->dram[i].partial_sectors) *
+                   SECTOR_BYTES;
     }
     double written = recording->written_back_bytes, penalty = mixing_penalty(t, fetched, written);
     /* What earlier launches left to write is charged to whatever pushes it out. */
@@ -62,16 +63,26 @@ static void share_dram_time(MemoryPath *path) {
     for (uint32_t i = 0; i < listing->accesses.count; i++) {
         const DramTally *dram = &recording->dram[listing->accesses.items[i].tally];
         const AccessTally *tally = &recording->accesses[listing->accesses.items[i].tally];
+        double filled = recording->filled_share * (double)dram->partial_sectors * SECTOR_BYTES;
         double read = (double)dram->fetched_sectors * SECTOR_BYTES,
                changed = (double)dram->dirtied_sectors * SECTOR_BYTES;
-        double fetches = (double)dram->fetches, lines = (double)dram->dirtied_lines;
+        double fetches = (double)dram->fetches, rows = (double)dram->rows;
         if (path->costs[i].is_fixed && path->work->scenario.fix == FIX_COALESCE) {
             fetches = (read = fmin(read, (double)tally->bytes)) / LINE_BYTES;
-            lines = (changed = fmin(changed, (double)tally->bytes)) / LINE_BYTES;
+            changed = fmin(changed, (double)tally->bytes);
+            rows = filled = 0;
         }
-        double nanoseconds = fmax(read / t->dram_read_bandwidth, fetches / t->dram_random_read_rate) +
-                             own_share * fmax(changed / t->dram_write_bandwidth, lines / t->dram_random_read_rate) +
-                             old_share * (read + changed) / t->dram_write_bandwidth;
+        double reading = read > 0 ? fmax(read / t->dram_read_bandwidth, rows / t->dram_random_read_rate) : 0;
+        double writing = changed > 0 ? own_share * (1 - filled / changed) *
+                                           fmax(changed / t->dram_write_bandwidth, rows / t->dram_random_read_rate)
+                                     : 0;
+        /* Filling goes by the sector, in no order but that of a row's own. */
+        double filling =
+            filled > 0
+                ? fmax(2 * filled / t->dram_copy_bandwidth,
+                       fmin(2 * rows / (changed / SECTOR_BYTES), 1) * filled / SECTOR_BYTES / t->dram_random_write_rate)
+                : 0;
+        double nanoseconds = reading + writing + filling + old_share * (read + changed) / t->dram_write_bandwidth;
         fade_misses(path->work, &path->costs[i], tally, dram);
         path->costs[i].fetches = fetches / fmax((double)tally->requests, 1);
         path->costs[i].dram = nanoseconds * penalty * path->cycles_per_byte / fmax((double)tally->requests, 1);
@@ -112,7 +123,9 @@ static Delay queue_up(MemoryPath *path, Unit unit, double now, double cycles, do
 
 static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost *cost, double passes, double now) {
     const GpuTiming *t = path->timing;
-    if (cost->is_fixed) passes = fmax(passes * cost->kept_share, 1);
+    if (cost->is_fixed) passes *= cost->kept_share;
+    /* Idle lanes save a wide access wavefronts, but no time. */
+    passes = fmax(passes, ceil(probe->bytes / (probe->kind == ACCESS_LOAD ? 8.0 : 4.0)));
     if (probe->space == IR_CONST || probe->space == IR_PARAM)
         return queue_up(path, UNIT_constant, now, passes * t->constant_address_interval, t->constant_latency);
     if (probe->flags & ACCESS_RETRIES) {
@@ -268,7 +281,8 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     const Listing *listing = path->work->recording->listing;
     const Probe *probe = &listing->probes.items[listing->accesses.items[access].probe];
     AccessCost *cost = &path->costs[access];
-    if (!traced.count || (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL)) return (Delay){now, now};
+    if (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL) return (Delay){now, now};
+    if (!traced.count) return queue_up(path, UNIT_l1, now, 1, 0); /* predicated off, but issued all the same */
     if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);
     uint32_t count = traced.count;
     if (cost->is_fixed && probe->kind != ACCESS_ATOMIC) count = (uint32_t)fmin(ceil(count * cost->kept_share), count);
