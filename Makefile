@@ -1,7 +1,7 @@
 # A thin layer over CMake that first installs whatever is missing.
 #   make          build build/bin/lockstep
 #   make demo     run the examples
-#   make test     run the tests
+#   make test     run the tests, and with an NVIDIA GPU `make test-gpu`, the conformance suite on it
 #   make package  put a tarball and a wheel in dist/
 #   make bench    compare speed with other CPU runtimes
 #   make lint     check format, static analysis and Python types
@@ -14,7 +14,7 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 CLANG = $(firstword $(shell for version in 22 21 20 19; do command -v clang-$$version; done; true) clang)
 SANITIZED = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_BUILD_TYPE=None
 
-.PHONY: all configure demo test package bench lint format sanitize races clean
+.PHONY: all configure demo test test-gpu package bench lint format sanitize races clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,6 +34,16 @@ test: configure
 	@scripts/setup test
 	@cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
+	@if $(BUILD)/bin/lockstep info --on gpu >/dev/null 2>&1; then $(MAKE) --no-print-directory test-gpu; fi
+
+# The programs are built for compute capability 9.0, so an older GPU cannot run them.
+test-gpu: all
+	@$(BUILD)/bin/lockstep info --on gpu
+	@if $(BUILD)/bin/lockstep info --on gpu | grep -q 'capability [1-8]\.'; then \
+	    echo 'This GPU is too old for the conformance suite, which was not run on it.'; \
+	else \
+	    cmake --build $(BUILD) --target conformance_gpu && $(CTEST) --test-dir $(BUILD) -C gpu --label-regex '^gpu$$'; \
+	fi
 
 package:
 	@scripts/setup build package

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +79,11 @@ Record *record_open(const char *folder, bool is_measured) {
     *header = (RecordHeader){RECORD_MAGIC, 0, machine_nanoseconds(), getpid(), rank_in_job(), is_measured, false, ""};
     snprintf(header->program, sizeof header->program, "%s", program_invocation_short_name);
     return record;
+}
+
+void record_path(const Record *record, const char *extension, char path[PATH_MAX]) {
+    int length = (int)(strrchr(record->steps_path, '.') - record->steps_path);
+    snprintf(path, PATH_MAX, "%.*s%s", length, record->steps_path, extension);
 }
 
 Step *record_add(Record *record, Step step) {

@@ -11,6 +11,7 @@
  * the times, so that the same steps can be played again with a change. Everything here is safe from many threads. */
 #pragma once
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -96,6 +97,9 @@ typedef struct Record Record;
 
 /* Starts this process's record in `folder`. NULL after saying why not. A child of fork must not use its parent's. */
 Record *record_open(const char *folder, bool is_measured);
+
+/* The name of a file that belongs with the record, such as NAME.data. */
+void record_path(const Record *record, const char *extension, char path[PATH_MAX]);
 
 /* Returns the step's place in the file, which stays valid and may be written later. NULL if the disk is full. */
 Step *record_add(Record *record, Step step);

@@ -8,6 +8,7 @@
 enum { VERSION = BLAS_MAJOR == 12 ? 120901 : CUBLAS_VERSION };
 
 const char device_cpu_folder[] = ".";
+const bool device_is_measurable = false; /* NVIDIA's cuBLAS is not */
 
 int api_refuse(const char *entry_point) {
     api_unsupported("%s", entry_point);

@@ -1,7 +1,9 @@
 /* Choosing, configuring and resetting devices; peers; versions. */
+#include "base/nvidia_driver.h"
 #include "cudart/runtime.h"
 
 const char device_cpu_folder[] = "cpu";
+const int device_oldest_driver = RUNTIME_MAJOR == 12 ? NVIDIA_OLDEST_DRIVER : NVIDIA_CUDA_13_DRIVER;
 
 cudaError_t cudaGetDeviceCount(int *count) {
     REQUIRE_VALID(count);

@@ -16,11 +16,15 @@ typedef struct {
 #undef ENTRY
 } Driver;
 
-/* Valid once device_open has succeeded. In the second, stream 0 is the per-thread stream. */
+/* Valid once device_open has succeeded. In the second, stream 0 is the per-thread stream. Large pageable copies made
+ * through these are staged, and under `lockstep compare` the calls that cost time are measured. */
 extern Driver device_driver, device_driver_per_thread;
 
 /* Each interface defines this: the folder of our driver, relative to the interface's own library. */
 extern const char device_cpu_folder[];
+
+/* An interface may define this, if a driver from before CUDA 13 can load its code. */
+extern const int device_oldest_driver;
 
 /* Loads and initialises the driver on the first call, and gives the same result ever after. */
 CUresult device_open(void);

@@ -1,7 +1,10 @@
 /* Chooses a driver and loads it by path. */
 #include "base/bits.h"
 #include "base/journal.h"
-#include "device/device.h"
+#include "base/machine.h"
+#include "base/nvidia_driver.h"
+#include "device/measure.h"
+#include "device/staging.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -13,6 +16,9 @@
 #include <unistd.h>
 
 Driver device_driver, device_driver_per_thread;
+
+/* The runtime's cudaErrorInsufficientDriver, which the driver has no name for. */
+#define INSUFFICIENT_DRIVER ((CUresult)35)
 
 static void *library;
 static CUresult open_result;
@@ -41,20 +47,27 @@ static CUresult start(void *opened) {
     library = opened;
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         void *entry = find_entry(entries[i].name);
-        memcpy((char *)&device_driver + entries[i].offset, &entry, sizeof entry);
+        memcpy((char *)&device_native + entries[i].offset, &entry, sizeof entry);
         if (strcmp(entries[i].name, entries[i].per_thread_name) != 0) entry = find_entry(entries[i].per_thread_name);
-        memcpy((char *)&device_driver_per_thread + entries[i].offset, &entry, sizeof entry);
+        memcpy((char *)&device_native_per_thread + entries[i].offset, &entry, sizeof entry);
     }
+    device_driver = device_native;
+    device_driver_per_thread = device_native_per_thread;
     is_cpu = device_extension("lockstepLaunchHostWork") != NULL;
     CUresult result = device_driver.cuInit(0);
     return result ? result : device_driver.cuDeviceGetCount(&count);
 }
 
-/* Looking for the device file first spares a machine with no GPU the cost of loading NVIDIA's driver. */
-static CUresult start_gpu(void) {
-    if (access("/dev/nvidiactl", F_OK) != 0 && access("/dev/dxg", F_OK) != 0) return CUDA_ERROR_NO_DEVICE;
-    void *opened = dlopen("libcuda.so.1", RTLD_NOW);
-    return opened ? start(opened) : CUDA_ERROR_NO_DEVICE;
+__attribute__((weak)) const int device_oldest_driver = NVIDIA_CUDA_13_DRIVER;
+
+static CUresult start_gpu(NvidiaDriver *nvidia) {
+    *nvidia = nvidia_driver_load(device_oldest_driver);
+    if (!nvidia->library) return nvidia->is_too_old ? INSUFFICIENT_DRIVER : CUDA_ERROR_NO_DEVICE;
+    CUresult result = start(nvidia->library);
+    const char *name = NULL;
+    if (result) device_native.cuGetErrorName(result, &name);
+    snprintf(nvidia->problem, sizeof nvidia->problem, "no NVIDIA GPU could be started (%s)", name ?: "unknown error");
+    return result;
 }
 
 static CUresult start_cpu(void) {
@@ -71,22 +84,23 @@ static CUresult start_cpu(void) {
 }
 
 static CUresult start_chosen(const char *choice) {
-    if (!choice || !*choice || !strcmp(choice, "auto")) return start_gpu() ? start_cpu() : CUDA_SUCCESS;
+    NvidiaDriver nvidia;
+    if (!choice || !*choice || !strcmp(choice, "auto")) return start_gpu(&nvidia) ? start_cpu() : CUDA_SUCCESS;
     if (!strcmp(choice, "cpu")) return start_cpu();
     if (strcmp(choice, "gpu") != 0) {
         say("LOCKSTEP_ON is `%s`; set it to auto, cpu or gpu", choice);
         return CUDA_ERROR_NOT_INITIALIZED;
     }
-    CUresult result = start_gpu();
-    if (!result && !is_cpu) return CUDA_SUCCESS;
-    if (is_cpu)
-        say("LOCKSTEP_ON is gpu, but libcuda.so.1 is lockstep's; take its folder off LD_LIBRARY_PATH");
-    else
-        say("LOCKSTEP_ON is gpu, but no NVIDIA GPU can be used (error %d); set it to auto or cpu", result);
-    return result ? result : CUDA_ERROR_NO_DEVICE;
+    CUresult result = start_gpu(&nvidia);
+    if (result) say("cannot run on a GPU: %s; `--on cpu` or LOCKSTEP_ON=cpu needs none", nvidia.problem);
+    return result;
 }
 
-static void open_once(void) { open_result = start_chosen(getenv("LOCKSTEP_ON")); }
+static void open_once(void) {
+    uint64_t began = machine_nanoseconds();
+    open_result = start_chosen(getenv("LOCKSTEP_ON")) ?: staging_start();
+    if (!open_result) measure_start(began);
+}
 
 CUresult device_open(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

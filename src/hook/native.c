@@ -27,7 +27,11 @@ static bool holds_runtime(const struct link_map *object) {
 
 void notice_native_runtime(const struct link_map *object) {
     static bool has_told;
-    if (has_told || !holds_runtime(object)) return;
+    if (has_told) return;
+    /* A library's constructor may ask before the program does, and the program then has no need to. */
+    if (*object->l_name && !holds_runtime(object))
+        while (object->l_prev) object = object->l_prev;
+    if (!holds_runtime(object)) return;
     has_told = true;
     dprintf(
         STDERR_FILENO,

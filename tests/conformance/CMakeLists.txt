@@ -1,5 +1,6 @@
 # Each <folder>/<name>.cu is built by `lockstep cc` as the target conformance_<name>, and must print <name>.expected.
 # The programs in pending.txt are left out of the default build, and run only under `ctest -C pending`.
+# The tests gpu/<name> need an NVIDIA GPU and the target conformance_gpu, and run only under `ctest -C gpu`.
 
 file(GLOB sources CONFIGURE_DEPENDS device/*.cu host/*.cu libraries/*.cu)
 file(STRINGS pending.txt pending REGEX "^[a-z]")
@@ -19,6 +20,8 @@ if(NOT vector_levels)
 endif()
 
 add_custom_target(conformance ALL)
+add_custom_target(conformance_gpu)
+add_dependencies(conformance_gpu conformance)
 
 # Builds `source` as `program`, with the arguments on its "// nvcc:" line and any further ones given here.
 function(conformance_build program source)
@@ -34,28 +37,43 @@ function(conformance_build program source)
     DEPENDS "${source}" ${parts} WORKING_DIRECTORY "${folder}" VERBATIM)
   add_custom_target(conformance_${program} DEPENDS "${output}")
   add_dependencies(conformance_${program} product)
-  if(NOT name IN_LIST pending)
+  if(folder MATCHES "/gpu$")
+    add_dependencies(conformance_gpu conformance_${program})
+  elseif(NOT name IN_LIST pending)
     add_dependencies(conformance conformance_${program})
   endif()
 endfunction()
 
-# Adds the test conformance/<label>, which runs `program` with the settings that follow.
+# Adds a test that runs `program` on a device. Any further arguments are for add_test.
+function(conformance_run test device program source)
+  cmake_path(REPLACE_EXTENSION source .expected OUTPUT_VARIABLE expected)
+  add_test(NAME ${test} ${ARGN}
+    COMMAND sh -c [["$0" run --on "$1" "$2" | diff -u "$3" -]]
+      $<TARGET_FILE:lockstep> ${device} "${CMAKE_CURRENT_BINARY_DIR}/${program}" "${expected}")
+endfunction()
+
+# Adds the test conformance/<label>, which runs `program` on the CPU with the settings that follow.
 function(conformance_test label program source)
   cmake_path(GET source STEM name)
-  cmake_path(REPLACE_EXTENSION source .expected OUTPUT_VARIABLE expected)
   if(name IN_LIST pending)
     set(only_when CONFIGURATIONS pending)
   endif()
-  add_test(NAME conformance/${label} ${only_when}
-    COMMAND sh -c [["$0" run --on "${LOCKSTEP_ON:-cpu}" "$1" | diff -u "$2" -]]
-      $<TARGET_FILE:lockstep> "${CMAKE_CURRENT_BINARY_DIR}/${program}" "${expected}")
+  conformance_run(conformance/${label} cpu ${program} "${source}" ${only_when})
   set_tests_properties(conformance/${label} PROPERTIES LABELS conformance TIMEOUT 600
     ENVIRONMENT "LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;LOCKSTEP_VALIDATE=1;${ARGN}")
+endfunction()
+
+function(gpu_test program source)
+  if(NOT program IN_LIST pending)
+    conformance_run(gpu/${program} gpu ${program} "${source}" CONFIGURATIONS gpu)
+    set_tests_properties(gpu/${program} PROPERTIES LABELS gpu TIMEOUT 600)
+  endif()
 endfunction()
 
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   conformance_build(${name} "${source}")
+  gpu_test(${name} "${source}")
   if(source MATCHES "/device/[^/]+$")
     foreach(level IN LISTS vector_levels)
       conformance_test(${name}/${level} ${name} "${source}" LOCKSTEP_VECTOR=${level})
@@ -72,3 +90,11 @@ foreach(name integer floating conversion half)
   conformance_build(${name}_uniform "${source}" -DUNIFORM_OPERANDS=1)
   conformance_test(${name}/uniform ${name}_uniform "${source}")
 endforeach()
+
+conformance_test(large_copies/staged large_copies "${CMAKE_CURRENT_SOURCE_DIR}/host/large_copies.cu"
+  LOCKSTEP_STAGING=always)
+
+if(EXISTS "${LOCKSTEP_CUDA_INCLUDE_DIR}/cufft.h")
+  conformance_build(vendor_libraries "${CMAKE_CURRENT_SOURCE_DIR}/gpu/vendor_libraries.cu")
+  gpu_test(vendor_libraries "${CMAKE_CURRENT_SOURCE_DIR}/gpu/vendor_libraries.cu")
+endif()

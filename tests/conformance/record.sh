@@ -22,7 +22,7 @@ if [ "${1:-}" = --run ]; then
 fi
 
 mkdir -p "$BUILD"
-programs=${*:-$(printf '%s\n' device/*.cu host/*.cu libraries/*.cu | sed -n 's/\([^*]\)\.cu$/\1/p')}
+programs=${*:-$(printf '%s\n' device/*.cu host/*.cu libraries/*.cu gpu/*.cu | sed -n 's/\([^*]\)\.cu$/\1/p')}
 echo "$programs" | xargs -n 1 -P "$(nproc)" ./record.sh --build
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 echo "$programs" | xargs -n 1 -P "${JOBS:-4}" ./record.sh --run
