@@ -3,6 +3,8 @@
 
 #include "cli/text.h"
 
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
+
 /* `relative` within the folder that holds bin/, lib/ and share/. */
 const char *own_path(const char *relative);
 

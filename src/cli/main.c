@@ -7,14 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char planned_commands[] = "compare";
-
 static int dispatch(int argc, char **argv) {
     const char *name = argv[0];
     const Command *command = command_find(name);
     if (command) return command->run(argc, argv);
-    if (is_one_of(name, planned_commands))
-        quit("`lockstep %s` is not implemented in version %s", name, LOCKSTEP_VERSION);
     if (ends_with(name, ".cu")) quit("`%s` is not a command; to run it, use `lockstep run %s`", name, name);
     quit("`%s` is not a command; `lockstep --help` lists them", name);
 }

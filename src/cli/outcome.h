@@ -20,7 +20,14 @@ typedef enum {
     OUTCOME_OK,
 } Outcome;
 
+/* The moment after the build, if any, when the program itself was started. */
 typedef struct {
+    uint64_t time; /* by machine_nanoseconds() */
+    int pid;
+} Start;
+
+typedef struct {
+    Start start;
     Ending ending;
     bool started; /* the build, if any, succeeded */
     bool require_launch;

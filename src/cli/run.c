@@ -1,6 +1,7 @@
 /* lockstep run */
 #include "cli/run.h"
 
+#include "base/machine.h"
 #include "base/ranks.h"
 #include "cli/commands.h"
 #include "cli/driver.h"
@@ -18,7 +19,7 @@ enum { TEXTS_KEPT = 100 };
 
 typedef struct {
     const RunOptions *options;
-    bool *started; /* shared with the supervisor */
+    Start *start; /* shared with the supervisor */
 } Child;
 
 /* The build is part of the child, so that the limits cover it. */
@@ -29,7 +30,7 @@ static void build_and_execute(void *data) {
     const char *executable = argv[0];
     int status = program->sources.count ? program_build(program, &executable) : 0;
     if (status) _exit(status);
-    *child->started = true;
+    *child->start = (Start){machine_nanoseconds(), getpid()};
     execute(executable, argv);
 }
 
@@ -125,12 +126,13 @@ int run_program(RunOptions options, void (*conclude)(void *data, RunRecord *reco
     if (device_is_cpu()) set_cpu_defaults();
     if (options.program.sources.count) program_open(&options.program);
 
-    Child child = {&options, mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
-    if (child.started == MAP_FAILED) quit("out of memory");
+    Child child = {&options, mmap(NULL, sizeof(Start), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (child.start == MAP_FAILED) quit("out of memory");
     const char *journal = start_journal();
     RunRecord record = {.require_launch = options.require_launch};
     record.ending = supervise(build_and_execute, &child, options.limits);
-    record.started = *child.started;
+    record.start = *child.start;
+    record.started = record.start.pid != 0;
     record.launches = journal_read(journal, collect_event, &record);
     record.events[JOURNAL_RUNNING] = most_exact(&record.events[JOURNAL_RUNNING]);
     journal_count_launches(record.launches);

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/journal.h"
+#include "base/machine.h"
 #include "cli/processes.h"
 #include "cli/text.h"
 
@@ -89,6 +90,7 @@ Ending supervise(void (*child)(void *data), void *data, Limits limits) {
     Ending ending = {0};
     ending.limit = wait_for(id, &signals, limits, &ending.wait_status);
     ending.seconds = now() - start;
+    ending.time = machine_nanoseconds();
     if (ending.limit) ask_where();
     if (is_limited) processes_kill();
     return ending;

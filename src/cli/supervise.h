@@ -14,6 +14,7 @@ typedef struct {
     Limit limit;     /* the one that ended it */
     int wait_status; /* unless a limit did */
     double seconds;
+    uint64_t time; /* by machine_nanoseconds() */
 } Ending;
 
 /* Calls `child(data)`, which must not return, in a new process. With a limit, nothing that it started outlives it. */
