@@ -71,7 +71,9 @@ def size_text(size: int) -> str:
 
 def cell(times: list[float]) -> str:
     scale, unit = (1e3, "ms") if times[0] >= 1e-3 else (1e6, "µs")
-    nvidia, ours = (f"{value * scale:.{0 if value * scale >= 100 else 1 if value * scale >= 10 else 2}f}" for value in times)
+    nvidia, ours = (
+        f"{value * scale:.{0 if value * scale >= 100 else 1 if value * scale >= 10 else 2}f}" for value in times
+    )
     return f"{nvidia} / {ours} {unit}, {times[0] / times[1]:.2f}x"
 
 
@@ -161,7 +163,9 @@ def build(folder: Path, lockstep: Path) -> None:
         "lockstep": [lockstep, "cc"],
     }
     builds = [
-        subprocess.Popen([*command, "-O2", "-arch=native", *flags, HERE / f"{name}.cu", "-o", folder / f"{name}-{side}"])
+        subprocess.Popen(
+            [*command, "-O2", "-arch=native", *flags, HERE / f"{name}.cu", "-o", folder / f"{name}-{side}"]
+        )
         for side, command in compilers.items()
         for name, flags in (("probe", ["-shared", "-Xcompiler=-fPIC"]), ("vector_add", []))
     ]

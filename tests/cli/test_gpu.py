@@ -87,7 +87,9 @@ class Comparing(CommandTest):
         self.assertEqual(result.stdout, "6\n6\n")
         self.assertRegex(result.stderr, "CPU measured +GPU measured +GPU predicted")
         self.assertRegex(result.stderr, "The [CG]PU wins")
-        self.assertEqual(report["data"], {"agreed": True, "verdict": "identical", "copies": 2, "first_difference": None})
+        self.assertEqual(
+            report["data"], {"agreed": True, "verdict": "identical", "copies": 2, "first_difference": None}
+        )
         self.assertIn("scale", (self.folder / "report.html").read_text())
         for column in ("measured", "measured_on_cpu", "predicted"):
             for part in ("startup_us", "copy_in_us", "kernel_us", "copy_out_us"):

@@ -24,6 +24,7 @@ enum { BYTES = RING_BYTES + 5 * MIB + 3 };
 static Driver real;
 static atomic_int pinnings, chunks, whole_copies, chunks_until_failure;
 static bool pinning_fails;
+static CUstream last_stream;
 static char *source, *target;
 
 static CUresult watch_pinning(void *pointer, size_t bytes, unsigned flags) {
@@ -31,17 +32,18 @@ static CUresult watch_pinning(void *pointer, size_t bytes, unsigned flags) {
     return pinning_fails ? CUDA_ERROR_OUT_OF_MEMORY : real.cuMemHostRegister(pointer, bytes, flags);
 }
 
-static CUresult watch_chunk(void) {
+static CUresult watch_chunk(CUstream stream) {
+    last_stream = stream;
     chunks++;
     return chunks_until_failure && !--chunks_until_failure ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 static CUresult watch_chunk_in(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    return watch_chunk() ?: real.cuMemcpyHtoDAsync(to, from, bytes, stream);
+    return watch_chunk(stream) ?: real.cuMemcpyHtoDAsync(to, from, bytes, stream);
 }
 
 static CUresult watch_chunk_out(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return watch_chunk() ?: real.cuMemcpyDtoHAsync(to, from, bytes, stream);
+    return watch_chunk(stream) ?: real.cuMemcpyDtoHAsync(to, from, bytes, stream);
 }
 
 /* A copy from a range with a hole would end the process, here as on a GPU. */
@@ -98,6 +100,22 @@ static void large_copies_share_one_ring(void **state) {
     assert_int_equal(pinnings, 1);
     assert_int_equal(whole_copies, 0);
     assert_in_range(chunks, 2 * (BYTES / MOST_CHUNK_BYTES), 2 * BYTES / LEAST_CHUNK_BYTES);
+}
+
+static void chunks_go_in_the_stream_that_was_meant(void **state) {
+    (void)state;
+    CUdeviceptr device = 0;
+    CUstream stream = NULL;
+    OK(device_driver.cuMemAlloc(&device, BYTES));
+    OK(device_driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    OK(device_driver.cuMemcpyHtoD(device, source, BYTES));
+    assert_ptr_equal(last_stream, CU_STREAM_LEGACY);
+    OK(device_driver_per_thread.cuMemcpyDtoHAsync(target, device, BYTES, stream));
+    assert_ptr_equal(last_stream, stream);
+
+    device_native_per_thread.cuMemcpyHtoDAsync = watch_chunk_in;
+    OK(device_driver_per_thread.cuMemcpyHtoD(device, source, BYTES));
+    assert_ptr_equal(last_stream, CU_STREAM_PER_THREAD);
 }
 
 static void small_copies_are_left_alone(void **state) {
@@ -194,6 +212,7 @@ static void a_forked_child_does_not_stage(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(large_copies_share_one_ring, start_afresh),
+        cmocka_unit_test_setup(chunks_go_in_the_stream_that_was_meant, start_afresh),
         cmocka_unit_test_setup(small_copies_are_left_alone, start_afresh),
         cmocka_unit_test_setup(a_ring_is_made_only_when_it_pays, start_afresh),
         cmocka_unit_test_setup(a_ring_outlives_any_number_of_contexts, start_afresh),
