@@ -98,28 +98,33 @@ static bool has_other_effects(const IrInst *call) {
     }
 }
 
-static FoundList find_accesses(Draft *draft, const IrBlock *block) {
-    FoundList list = {0};
-    uint32_t writes[2] = {0}, reads[2] = {0}; /* outside the block's memory, and in it */
+/* Counts of what accesses cannot be moved across, outside the block's memory and in it. */
+typedef struct {
+    uint32_t writes[2], reads[2];
+} Epochs;
+
+static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, Epochs *epochs) {
+    uint32_t *writes = epochs->writes, *reads = epochs->reads;
+    reads[0]++;
+    reads[1]++;
     ir_each_inst(inst, block) {
-        uint32_t first = list.count;
-        if (ir_has(inst, OP_MEMORY)) find_memory_operation(draft, &list, inst);
-        if (is_builtin(inst, IR_BUILTIN_load_tiles)) find_tile_load(draft, &list, inst);
+        uint32_t first = list->count;
+        if (ir_has(inst, OP_MEMORY)) find_memory_operation(draft, list, inst);
+        if (is_builtin(inst, IR_BUILTIN_load_tiles)) find_tile_load(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_fetch_texture))
-            vec_push(draft->arena, &list,
+            vec_push(draft->arena, list,
                      (Found){inst, inst, .probe = {ACCESS_TEXTURE, IR_GLOBAL, 1, ACCESS_READ_ONLY, UINT32_MAX}});
         draft->listing->has_other_effects |= inst->op == IR_builtin && has_other_effects(inst);
         draft->listing->cooperates |= inst->op == IR_barrier || (ir_has(inst, OP_MEMORY) && inst->space == IR_SHARED);
         bool side = is_in_block_memory(inst->space), orders = inst->op == IR_barrier || ir_is_fence(inst);
         orders |= inst->op == IR_warp_sync || (ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC);
-        for (Found *found = list.items + first; found < list.items + list.count; found++)
+        for (Found *found = list->items + first; found < list->items + list->count; found++)
             found->epoch = inst->op == IR_load ? writes[side] : reads[side];
         for (unsigned i = 0; i < 2; i++) {
             writes[i] += orders || (i == side && (inst->op == IR_store || inst->op == IR_atomic));
             reads[i] += orders || (i == side && (inst->op == IR_load || inst->op == IR_atomic));
         }
     }
-    return list;
 }
 
 #define COMPARE(field)                                                                                                 \
@@ -149,6 +154,7 @@ static int compare_for_merging(const void *first, const void *second) {
 /* Accesses in one probe have the same bank conflicts, so they lie alike within a word. */
 static int compare_probes(const Found *x, const Found *y) {
     COMPARE(is_merged);
+    COMPARE(inst->block->id);
     if (compare_kin(x, y)) return compare_kin(x, y);
     return x->probe.space == IR_SHARED ? (int)(x->offset & (WORD_BYTES - 1)) - (int)(y->offset & (WORD_BYTES - 1)) : 0;
 }
@@ -225,11 +231,44 @@ static void add_probes(Draft *draft, FoundList *list) {
     }
 }
 
+/* The block where all ways from this one meet again, with no loop between; or NULL. */
+static const IrBlock *find_join(const Draft *draft, const IrBlock *block) {
+    enum { FARTHEST = 8 };
+    uint32_t last = block->id;
+    for (uint32_t id = block->id; id <= last && id < block->id + FARTHEST; id++) {
+        const IrBlock *between = draft->function->blocks.items[id];
+        if (id > block->id && (!ir_dominates(&draft->cfg, block, between) || ir_loop_at(&draft->cfg, between)))
+            return NULL;
+        if (id > block->id && id == last) return between;
+        if (!between->successor_count) return NULL;
+        for (uint32_t i = 0; i < between->successor_count; i++) {
+            if (between->successors[i]->id <= id) return NULL;
+            last = MAX(last, between->successors[i]->id);
+        }
+    }
+    return NULL;
+}
+
+static void group(Draft *draft, FoundList *list) {
+    if (!list->count) return;
+    merge_neighbours(draft, list);
+    add_probes(draft, list);
+}
+
+/* Loads merge across the branches between blocks that always run together. */
 void draft_group_accesses(Draft *draft) {
-    ir_each_block(block, draft->function) {
-        FoundList list = find_accesses(draft, block);
-        if (!list.count) continue;
-        merge_neighbours(draft, &list);
-        add_probes(draft, &list);
+    for (uint32_t id = 0; id < draft->function->blocks.count;) {
+        FoundList together = {0};
+        Epochs epochs = {0};
+        for (const IrBlock *block = draft->function->blocks.items[id]; block;) {
+            find_accesses(draft, block, &together, &epochs);
+            block = find_join(draft, block);
+            for (id++; block && id < block->id; id++) {
+                FoundList apart = {0};
+                find_accesses(draft, draft->function->blocks.items[id], &apart, &epochs);
+                group(draft, &apart);
+            }
+        }
+        group(draft, &together);
     }
 }

@@ -6,8 +6,8 @@
 
 enum {
     DEEPEST_FOLD = 6,
-    LONGEST_UNROLLED = 40, /* machine instructions in one trip */
-    RESERVED_REGISTERS = 4,
+    LONGEST_UNROLLED = 40,  /* machine instructions in one trip */
+    RESERVED_REGISTERS = 3, /* the stack pointer, and two that ptxas adds to its count */
     FEWEST_FREE_REGISTERS = 8,
 };
 

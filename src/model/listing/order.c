@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 
-enum { WINDOW = 192 }; /* how far ahead of its place an instruction may move */
+enum {
+    WINDOW = 192, /* how far ahead of its place an instruction may move */
+    NEAR = 12,
+    SPARED_REGISTERS = 10,
+};
 
 typedef struct {
     const DraftOp *draft;
@@ -12,7 +16,7 @@ typedef struct {
     uint32_t users_left;
     float latency, height, done_at;
     uint8_t reads, writes; /* a bit for each kind of memory */
-    bool is_placed;
+    bool is_placed, is_quick_load;
 } Node;
 
 typedef struct {
@@ -36,6 +40,7 @@ static void describe_access(const Draft *draft, Node *node) {
     uint8_t memory = probe->space == IR_GENERIC ? UINT8_MAX : (uint8_t)(1U << probe->space);
     bool only_reads = probe->kind != ACCESS_STORE && probe->kind != ACCESS_ATOMIC && !(probe->flags & ACCESS_STRONG);
     node->latency = (float)(probe->space <= IR_GLOBAL ? timing->l2_latency : timing->shared_latency);
+    node->is_quick_load = probe->kind == ACCESS_LOAD && probe->space == IR_SHARED;
     if (probe->kind == ACCESS_STORE) node->latency = 1;
     node->reads = probe->flags & ACCESS_READ_ONLY ? 0 : memory;
     node->writes = only_reads ? 0 : memory;
@@ -96,7 +101,9 @@ static Node *pick(Node *nodes, uint32_t first, uint32_t count, float now, int fr
         reads |= node->reads;
         writes |= node->writes;
         float time = must_wait ? -1 : ready_at(nodes, node, now);
-        if (time < 0 || growth(nodes, node) > MAX(free_registers, 0)) continue;
+        /* A short wait is not worth the registers that arithmetic needs to overlap. */
+        int spared = node->is_quick_load && node > nodes + first + NEAR ? SPARED_REGISTERS : 0;
+        if (time < 0 || growth(nodes, node) > MAX(free_registers - spared, 0)) continue;
         if (best && (time > best_time || (time == best_time && node->height <= best->height))) continue;
         best = node;
         best_time = time;

@@ -42,17 +42,17 @@ __attribute__((noinline)) static void weigh_atomics(const Request *request, cons
     double again = request->probe->flags & ACCESS_FLOAT ? t->atomic_float_interval : t->atomic_address_interval;
     for (const Line *line = lines; line < lines + count; line++) {
         double cycles =
-            count_sectors(line->sectors) * t->atomic_address_interval + (pattern->passes - 1) * again / count;
+            count_sectors(line->sectors) * t->atomic_address_interval + pattern->repeated_sectors * again / count;
         if (count == 1) cycles = MAX(cycles, pattern->passes * again);
         recorder->atomics[line->number / CHANNEL_LINES * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] +=
             cycles;
     }
 }
 
-/* Most loads repeat a recent one, which L2 need not hear of again. */
+/* Most loads repeat a recent one of the block's, which L2 need not hear of again. */
 static bool was_just_read(const RecordedBlock *block, Line line) {
     RecentLine *recent = &block->recorder->recent[(line.number ^ line.number >> RECENT_BITS) & low_bits(RECENT_BITS)];
-    uint32_t stamp = block->recorder->l2.lines >> RECENT_BITS;
+    uint32_t stamp = (uint32_t)block->number;
     if (recent->number != line.number || recent->stamp != stamp) *recent = (RecentLine){line.number, 0, stamp};
     bool known = !(line.sectors & ~recent->sectors);
     recent->sectors |= line.sectors;
@@ -73,11 +73,12 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
                                         : (uint32_t)divide_up(request->probe->bytes, 4);
     DramTally *dram = &recorder->dram[number];
     uint64_t last_row = 0;
+    Moment moment = {block->wave, progress_after(block->warp_ops[request->warp])};
     for (const Line *line = lines; line < lines + count; line++) {
         sectors += count_sectors(line->sectors);
         bytes += line->bytes;
         if (!writes && !traced && was_just_read(block, *line)) continue;
-        L2Outcome outcome = on_host ? (L2Outcome){0} : l2_touch(&recorder->l2, *line, reads, writes, block->wave);
+        L2Outcome outcome = on_host ? (L2Outcome){0} : l2_touch(&recorder->l2, *line, reads, writes, moment);
         if (outcome.fetched | outcome.dirtied) {
             dram->fetched_sectors += outcome.fetched;
             dram->fetches += outcome.fetched != 0;
@@ -90,8 +91,8 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
             dram->partial_bytes += line->bytes;
         }
         if (traced)
-            *traced++ =
-                (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host, passes, line->number};
+            *traced++ = (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host,
+                                     passes,        moment.progress,           line->number};
     }
     if (on_host) dram->host_bytes += sectors * SECTOR_BYTES;
     AccessTally *tally = &recorder->accesses[number];
@@ -106,7 +107,7 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
 __attribute__((noinline)) static void record_local(const Request *request, const Lanes *addresses) {
     const Recording *recording = request->block->recorder->recording;
     uint64_t warp = request->block->number % recording->wave_blocks * recording->warp_count + request->warp;
-    uint64_t first = (UINT64_C(1) << 48) + warp * divide_up(recording->local_bytes, sizeof(uint32_t));
+    uint64_t first = (UINT64_C(1) << 41) + warp * divide_up(recording->local_bytes, sizeof(uint32_t));
     request->state->pattern.active = 0;
     request->state->pattern.lane_count = (uint32_t)__builtin_popcount(request->active);
     for (uint32_t i = 0; i < request->probe->access_count; i++) {
@@ -217,7 +218,7 @@ static void record_access(const RecordedBlock *block, uint32_t number, const Bui
 }
 
 HOST_CLONES __attribute__((flatten)) void recording_event(const BuiltinCall *call) {
-    const RecordedBlock *block = call->observed;
+    RecordedBlock *block = call->observed;
     uint32_t kind = call->arguments[0].u32[0] & low_bits(EVENT_KIND_BITS),
              number = call->arguments[0].u32[0] >> EVENT_KIND_BITS;
     if (kind == EVENT_ACCESS) {
@@ -233,5 +234,7 @@ HOST_CLONES __attribute__((flatten)) void recording_event(const BuiltinCall *cal
     tally->warps++;
     tally->lanes += (uint32_t)__builtin_popcount(call->active);
     block->warp_ops[warp] += block->recorder->listing->blocks.items[number].ops.count;
+    if (block->warp_ops[warp] > block->recorder->straggling && !block->trace)
+        trace_straggler(block, block->warp_ops[warp]);
     if (block->trace) trace_block(block, warp, number);
 }

@@ -26,6 +26,12 @@ bool l2_create(L2 *cache, const GpuModel *gpu) {
     return true;
 }
 
+bool l2_was_asked_earlier(const L2 *cache, uint64_t line, uint32_t progress) {
+    uint32_t tag;
+    L2Entry entry = {.bits = *l2_place(cache, line, &tag)};
+    return entry.tag == tag && entry.progress + 2U < progress;
+}
+
 void l2_empty(L2 *cache) {
     cache->clock += 2 * cache->capacity;
     cache->dirty_bytes = cache->used_bytes = 0;
@@ -36,7 +42,8 @@ void l2_pass_through(L2 *cache, uint64_t address, uint64_t bytes, bool writes) {
     L2Visitor visitor = {cache, 0, dirtied / LINE_BYTES};
     cache->clock += (uint32_t)MIN(dirtied / TICK_BYTES, 2 * cache->capacity);
     for (uint64_t line = (address + bytes - kept) / LINE_BYTES; line < divide_up(address + bytes, LINE_BYTES); line++)
-        dirtied += SECTOR_BYTES * l2_touch(&visitor, (Line){line, 15, 0}, !writes, writes, cache->next_wave).dirtied;
+        dirtied += SECTOR_BYTES *
+                   l2_touch(&visitor, (Line){line, 15, 0}, !writes, writes, (Moment){cache->next_wave, 0}).dirtied;
     cache->next_wave += 2;
     l2_write_back(cache, (double)visitor.all_lines * LINE_BYTES, writes ? (double)dirtied : 0);
 }

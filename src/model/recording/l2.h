@@ -9,11 +9,19 @@
 #include <stdatomic.h>
 
 enum { CHANNEL_LINES = 4 }; /* that lie together in one slice of L2, and one row of DRAM */
-enum { L2_ENTRY_BITS = 22, L2_TICK_LINES = 32, L2_STAMP_BITS = 28, L2_WAVE_BITS = 12 };
+enum {
+    L2_ENTRY_BITS = 22,
+    L2_TICK_LINES = 32,
+    L2_STAMP_BITS = 26,
+    L2_WAVE_BITS = 10,
+    L2_TAG_BITS = 11,
+    PROGRESS_BITS = 9
+};
 
 typedef union {
     struct {
-        uint64_t valid : 4, dirty : 4, stamp : L2_STAMP_BITS, wave : L2_WAVE_BITS, tag : 16;
+        uint64_t valid : 4, dirty : 4, stamp : L2_STAMP_BITS, tag : L2_TAG_BITS;
+        uint64_t wave : L2_WAVE_BITS, progress : PROGRESS_BITS; /* the earliest moment at which it was asked for */
     };
     uint64_t bits;
 } L2Entry;
@@ -50,13 +58,34 @@ void l2_pass_through(L2 *cache, uint64_t address, uint64_t bytes, bool writes);
 /* The bytes that go back to DRAM while so many come in and so many are changed. */
 double l2_write_back(L2 *cache, double arrived_bytes, double dirtied_bytes);
 
-/* Threads may race on an entry, which costs at most a miss. `wave` numbers the blocks that run together. */
-static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool writes, uint32_t wave) {
+/* When a warp asks: which of the waves of blocks that run together it is in, and how far it has come. */
+typedef struct {
+    uint32_t wave, progress;
+} Moment;
+
+/* A logarithm with 16 steps to the doubling. */
+static inline uint32_t progress_after(uint64_t ops) {
+    uint64_t from_start = MIN(ops, UINT32_MAX) + 256;
+    unsigned length = bit_length(from_start);
+    return (length - 9) * 16 + (from_start >> (length - 5) & 15);
+}
+
+static inline _Atomic uint64_t *l2_place(const L2 *cache, uint64_t line, uint32_t *tag) {
+    uint64_t mixed = (line >> L2_ENTRY_BITS) * UINT64_C(0x9e3779b97f4a7c15);
+    *tag = mixed >> 24 & low_bits(L2_TAG_BITS);
+    return &cache->entries[(line + (mixed >> 40)) & low_bits(L2_ENTRY_BITS)];
+}
+
+/* Once the grid has run: whether another warp of the wave came to the line well before this one. */
+bool l2_was_asked_earlier(const L2 *cache, uint64_t line, uint32_t progress);
+
+/* Threads may race on an entry, which costs at most a miss. */
+static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool writes, Moment moment) {
     L2 *cache = visitor->cache;
-    uint64_t mixed = (line.number >> L2_ENTRY_BITS) * UINT64_C(0x9e3779b97f4a7c15);
-    _Atomic uint64_t *place = &cache->entries[(line.number + (mixed >> 40)) & low_bits(L2_ENTRY_BITS)];
+    uint32_t tag, wave = moment.wave;
+    _Atomic uint64_t *place = l2_place(cache, line.number, &tag);
     L2Entry old = {.bits = atomic_load_explicit(place, memory_order_relaxed)}, entry = old;
-    uint32_t now = atomic_load_explicit(&cache->clock, memory_order_relaxed), tag = (uint16_t)(mixed >> 24);
+    uint32_t now = atomic_load_explicit(&cache->clock, memory_order_relaxed);
     uint32_t age = (now - old.stamp) & low_bits(L2_STAMP_BITS);
     /* Sets fill unevenly, and not every line has a copy in both partitions, so some last twice as long as others. */
     uint32_t lifetime =
@@ -73,6 +102,7 @@ static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool
         outcome.fetched = count_sectors(cache->fetched[line.sectors & ~entry.valid] & ~entry.valid);
         entry.valid |= cache->fetched[line.sectors & ~entry.valid];
         entry.wave = wave & low_bits(L2_WAVE_BITS);
+        entry.progress = moment.progress;
     }
     if (writes) {
         outcome.dirtied = count_sectors(line.sectors & ~entry.dirty);
@@ -81,6 +111,7 @@ static inline L2Outcome l2_touch(L2Visitor *visitor, Line line, bool reads, bool
         entry.dirty |= line.sectors;
     }
     outcome.is_fresh = entry.wave == (wave & low_bits(L2_WAVE_BITS));
+    if (outcome.is_fresh && moment.progress < entry.progress) entry.progress = moment.progress;
     if (entry.bits != old.bits) atomic_store_explicit(place, entry.bits, memory_order_relaxed);
     return outcome;
 }

@@ -1,6 +1,6 @@
 #include "model/recording/pattern.h"
 
-enum { BANKS = 32, WORD_BYTES = 4 };
+enum { BANKS = 32, BUCKETS = 128, WORD_BYTES = 4 };
 
 #define each_lane(lane, mask)                                                                                          \
     for (uint32_t left_ = (mask), lane; left_ && (lane = (uint32_t)__builtin_ctz(left_), true); left_ &= left_ - 1)
@@ -56,18 +56,24 @@ void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addres
     }
 }
 
-static uint32_t count_most_alike(const uint64_t *addresses, uint32_t active) {
-    enum { BUCKETS = 128 };
-    uint8_t owners[BUCKETS] = {0}, counts[BUCKETS];
-    uint32_t most = 1;
-    each_lane(lane, active) {
-        uint64_t at = addresses[lane] * UINT64_C(0x9e3779b97f4a7c15) >> 57;
-        while (owners[at] && addresses[owners[at] - 1] != addresses[lane]) at = (at + 1) % BUCKETS;
-        counts[at] = owners[at] ? counts[at] + 1 : 1;
-        owners[at] = (uint8_t)(lane + 1);
-        most = MAX(most, counts[at]);
+/* How often the key has come before. */
+static uint32_t count_key(uint64_t keys[BUCKETS], uint8_t counts[BUCKETS], uint64_t key) {
+    uint64_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 57;
+    while (counts[at] && keys[at] != key) at = (at + 1) % BUCKETS;
+    keys[at] = key;
+    return counts[at]++;
+}
+
+/* Each pass of an atomic takes one lane for each address, and goes to L2 by the sector. */
+static void count_repeats(Pattern *pattern, const uint64_t *addresses) {
+    uint64_t keys[2][BUCKETS];
+    uint8_t counts[2][BUCKETS] = {0};
+    each_lane(lane, pattern->active) {
+        uint32_t pass = count_key(keys[0], counts[0], addresses[lane]);
+        pattern->passes = MAX(pattern->passes, pass + 1);
+        pattern->repeated_sectors +=
+            pass && !count_key(keys[1], counts[1], (addresses[lane] & -(uint64_t)SECTOR_BYTES) + pass);
     }
-    return most;
 }
 
 /* A gap shorter than a sector saves none. */
@@ -106,8 +112,9 @@ void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addres
     }
     pattern->run_count = (uint32_t)(last - pattern->runs) + 1;
     find_spans(pattern);
-    bool serialises = probe->kind == ACCESS_ATOMIC && !(probe->flags & ACCESS_ONE_LANE);
-    pattern->passes = serialises ? count_most_alike(addresses->u64, active) : 1;
+    pattern->passes = 1;
+    pattern->repeated_sectors = 0;
+    if (probe->kind == ACCESS_ATOMIC && !(probe->flags & ACCESS_ONE_LANE)) count_repeats(pattern, addresses->u64);
 }
 
 uint32_t pattern_bank_passes(Pattern *pattern, uint32_t bytes) {

@@ -22,6 +22,7 @@ typedef struct {
     Lanes distances, kept; /* of each lane from the first; all ones for an active lane */
     uint32_t active, lane_count;
     uint32_t passes, least_passes; /* through the banks, or the constant cache; for an atomic, over one address */
+    uint32_t repeated_sectors;     /* in an atomic's passes after the first */
     uint32_t bank_passes;          /* of a global access, through L1; 0 until asked for */
     uint32_t run_count, span_count, misalignment;
     bool ascends;

@@ -29,6 +29,7 @@ typedef struct Recorder {
     ProbeState *probes;
     double *atomics; /* cycles, by a hash of the place; NULL until there is one */
     uint64_t all_ops, longest_warp, longest_warps;
+    uint64_t straggling; /* a warp that has done more is traced from there on */
     RecentLine recent[1 << RECENT_BITS];
 } Recorder;
 
@@ -43,8 +44,11 @@ typedef struct {
 
 /* trace.c. A trace that has reached its limit, or the end of memory, ends there. */
 void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number);
+void trace_straggler(RecordedBlock *block, uint64_t ops);
 uint32_t *trace_slots(const RecordedBlock *block, uint32_t warp, const Probe *probe); /* or NULL */
 TracedLine *trace_lines(BlockTrace *trace, uint32_t count, uint32_t *slot);           /* or NULL */
+
+void trace_free(const BlockTrace *trace, uint32_t warp_count);
 
 /* textures.c: the addresses that a fetch would read on a GPU. Returns the bytes at each, or 0. */
 uint32_t texel_addresses(const BuiltinCall *call, Lanes *addresses);

@@ -9,6 +9,7 @@ enum {
     SAMPLED_WAVES = 3,
     LEAST_SAMPLE = 24,      /* blocks, where there are as many */
     LEAST_TRACED = 16,      /* blocks, so that there is a choice of small samples */
+    LEAST_STRAGGLER = 500,  /* machine instructions */
     MOST_WEIGHED = 1 << 15, /* blocks */
     TRACED_OPS = 200 << 10, /* in the whole sample; and for each SM that has work, so many more: */
     TRACED_OPS_BY_SM = 8 << 10,
@@ -99,6 +100,7 @@ static Recorder *new_recorder(Recording *recording) {
                            listing,
                            memory_window(),
                            .l2.cache = recording->rehearsal->l2,
+                           .straggling = LEAST_STRAGGLER,
                            .blocks = (BlockTally *)(recorder + 1),
                            .probes = (ProbeState *)((char *)recorder + head)};
     recorder->accesses = (AccessTally *)(recorder->blocks + listing->blocks.count);
@@ -138,6 +140,7 @@ static void end_block(const RecordedBlock *block) {
     }
     recorder->all_ops += ops;
     recorder->longest_warps += longest;
+    recorder->straggling = MAX(recorder->straggling, longest + longest / 2);
     recorder->longest_warp = MAX(recorder->longest_warp, longest);
     if (ops && recorder->recording->block_work)
         recorder->recording->block_work[block->number] = (BlockWork){(float)ops, (float)longest};
@@ -228,9 +231,10 @@ void recording_end(Recording *recording) {
 }
 
 void recording_free(Recording *recording) {
-    for (uint32_t i = 0; i < recording->traced_count; i++) {
-        free(recording->traces[i].lines);
-        for (uint32_t warp = 0; warp < recording->warp_count; warp++) free(recording->traces[i].warps[warp].words);
+    for (uint32_t i = 0; i < recording->traced_count; i++) trace_free(&recording->traces[i], recording->warp_count);
+    for (BlockTrace *trace; (trace = recording->stragglers); free(trace)) {
+        recording->stragglers = trace->next;
+        trace_free(trace, recording->warp_count);
     }
     free(recording);
 }

@@ -40,7 +40,7 @@ typedef union {
 typedef struct {
     uint64_t sectors : 4, is_whole : 1, is_fresh : 1, is_on_host : 1;
     uint64_t bank_passes : 6; /* of the whole request */
-    uint64_t number : 51;
+    uint64_t progress : PROGRESS_BITS, number : 42;
 } TracedLine;
 
 typedef struct {
@@ -49,7 +49,8 @@ typedef struct {
     uint64_t traced_ops, ops;
 } WarpTrace;
 
-typedef struct {
+typedef struct BlockTrace {
+    struct BlockTrace *next; /* straggler */
     WarpTrace *warps;
     TracedLine *lines;
     uint32_t line_count, line_capacity;
@@ -89,7 +90,8 @@ typedef struct {
     double written_back_bytes;
     double filled_share; /* of the sectors written in part: DRAM must supply the rest, and takes them back at once */
 
-    BlockTrace *traces; /* samples, one after another */
+    BlockTrace *traces;     /* samples, one after another */
+    BlockTrace *stragglers; /* the ends of blocks that went on for far longer than any before them */
     uint32_t traced_count, sample_count;
     uint64_t most_traced_ops; /* of one warp */
 

@@ -46,3 +46,20 @@ TracedLine *trace_lines(BlockTrace *trace, uint32_t count, uint32_t *slot) {
     *slot = (TracedAccess){.count = count, .first_line = first}.bits;
     return trace->lines + first;
 }
+
+void trace_straggler(RecordedBlock *block, uint64_t ops) {
+    Recording *recording = block->recorder->recording;
+    block->recorder->straggling = 2 * ops;
+    BlockTrace *trace = calloc(1, sizeof *trace + recording->warp_count * sizeof *trace->warps);
+    if (!trace) return;
+    trace->warps = (WarpTrace *)(trace + 1);
+    pthread_mutex_lock(&recording->lock);
+    trace->next = recording->stragglers;
+    recording->stragglers = block->trace = trace;
+    pthread_mutex_unlock(&recording->lock);
+}
+
+void trace_free(const BlockTrace *trace, uint32_t warp_count) {
+    free(trace->lines);
+    for (uint32_t warp = 0; warp < warp_count; warp++) free(trace->warps[warp].words);
+}

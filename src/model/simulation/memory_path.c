@@ -34,11 +34,11 @@ static void fade_misses(const Workload *work, AccessCost *cost, const AccessTall
     const Recording *recording = work->recording;
     double uses = (double)tally->lines / fmax((double)dram->fetches, 1),
            requests = (double)tally->requests / work->sharers;
-    cost->is_scattered = 2 * dram->scattered_lines > tally->lines;
+    bool is_scattered = 2 * dram->scattered_lines > tally->lines;
     cost->weight = cost->fading = 1;
     bool is_whole =
         work->block_count == recording->blocks_per_sm && recording->longest_warp < recording->most_traced_ops;
-    if (!cost->is_scattered || !is_whole || uses < 2 || requests < 2 ||
+    if (!is_scattered || !is_whole || uses < 2 || requests < 2 ||
         recording->arrived_lines > l2_lines(recording->rehearsal->l2))
         return;
     cost->fading = exp(-uses / requests);
@@ -183,8 +183,9 @@ static bool waits_for_dram(MemoryPath *path, AccessCost *cost, TracedLine line) 
         cost->fetches_owed -= 1;
         return true;
     }
-    path->followed |= !cost->is_scattered;
-    return path->work->leads && !cost->is_scattered;
+    if (l2_was_asked_earlier(path->work->recording->rehearsal->l2, line.number, line.progress)) return false;
+    path->followed = true;
+    return path->work->leads;
 }
 
 static double translate(MemoryPath *path, double now) {

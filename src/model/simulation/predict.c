@@ -100,6 +100,9 @@ static CoarseCosts measure_costs(const Workload *work, Arena *arena) {
     for (const BlockTrace *block = recording->traces; block < recording->traces + recording->traced_count; block++)
         if (work_of(recording, block).longest_warp > work_of(recording, alone.blocks).longest_warp)
             alone.blocks = block;
+    for (const BlockTrace *block = recording->stragglers; block; block = block->next)
+        if (work_of(recording, block).longest_warp > work_of(recording, alone.blocks).longest_warp)
+            alone.blocks = block;
     alone.block_count = 1;
     alone.sharers = 1;
     alone.cold = false;

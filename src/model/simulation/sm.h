@@ -33,9 +33,8 @@ typedef struct {
     double dram, dram_owed;       /* cycles; the second is left from requests that hit in L1 */
     double fetches, fetches_owed; /* the same in lines; blocks that share data share these */
     double weight, fading;        /* of the next request in those two, and from one request to the next */
-    bool is_scattered;
-    double kept_share; /* of its lines, after the scenario's fix */
-    double passes;     /* of an atomic */
+    double kept_share;            /* of its lines, after the scenario's fix */
+    double passes;                /* of an atomic */
     bool is_fixed;
 } AccessCost;
 
