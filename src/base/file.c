@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,35 @@ char *file_read(const char *path, size_t most_bytes, size_t *length) {
 
 static bool starts_with(const char *text, size_t length, const char *mark) {
     return length >= strlen(mark) && !memcmp(text, mark, strlen(mark));
+}
+
+static char *from_utf16(char *wide, size_t *length) {
+    size_t room = 2 * *length;
+    char *text = malloc(room + 1), *end = text, *rest = wide;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool whole = text && converter != (iconv_t)-1 && iconv(converter, &rest, length, &end, &room) != (size_t)-1;
+    if (converter != (iconv_t)-1) iconv_close(converter);
+    free(wide);
+    *length = (size_t)(end - text);
+    if (whole) return text;
+    free(text);
+    errno = EILSEQ;
+    return NULL;
+}
+
+char *file_decode_text(char *bytes, size_t *length) {
+    bool is_wide = starts_with(bytes, *length, "\xff\xfe") || starts_with(bytes, *length, "\xfe\xff");
+    if (is_wide && !(bytes = from_utf16(bytes, length))) return NULL;
+    size_t count = 0;
+    for (size_t at = starts_with(bytes, *length, "\xef\xbb\xbf") ? 3 : 0; at < *length; at++)
+        if (!starts_with(bytes + at, *length - at, "\r\n")) bytes[count++] = bytes[at] == '\r' ? '\n' : bytes[at];
+    bytes[ *length = count] = '\0';
+    return bytes;
+}
+
+char *file_read_text(const char *path, size_t most_bytes, size_t *length) {
+    char *bytes = file_read(path, most_bytes, length);
+    return bytes ? file_decode_text(bytes, length) : NULL;
 }
 
 size_t file_narrow_text(char *text, size_t length) {

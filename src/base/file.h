@@ -6,6 +6,13 @@
 /* The bytes of a regular file and then a NUL, to be freed with free(); or NULL, with errno set. */
 char *file_read(const char *path, size_t most_bytes, size_t *length);
 
+/* Takes over text from malloc that ends in a NUL, and returns it as a compiler would see it: with no byte order mark,
+ * UTF-16 turned into UTF-8, and "\n" for each kind of line end. Other bytes stay. NULL if it cannot be decoded. */
+char *file_decode_text(char *bytes, size_t *length);
+
+/* file_read, and then that. */
+char *file_read_text(const char *path, size_t most_bytes, size_t *length);
+
 /* Rewrites text in place as ASCII, whether it was saved as UTF-8, UTF-16 or Latin-1, and returns its new length. Other
  * characters become question marks. */
 size_t file_narrow_text(char *text, size_t length);

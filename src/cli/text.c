@@ -1,11 +1,11 @@
 #include "cli/text.h"
 
+#include "base/file.h"
 #include "base/journal.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -103,16 +103,10 @@ char *read_users_text(const char *path, const char *what, size_t most_bytes) {
         quit("cannot read the %s in %s: it is over the limit of %zu KiB", what, path, most_bytes >> 10);
     if (!text || errno) quit("cannot read the %s in %s: %s", what, path, strerror(errno));
     close(fd);
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
-        size_t room = 2 * length;
-        char *wide = text, *end = text = arena_array(&command_arena, char, room + 1);
-        iconv_t converter = iconv_open("UTF-8", "UTF-16");
-        if (converter == (iconv_t)-1 || iconv(converter, &wide, &length, &end, &room) == (size_t)-1)
-            quit("cannot read the %s in %s as UTF-16; save it as UTF-8", what, path);
-        iconv_close(converter);
-        length = (size_t)(end - text);
-    }
-    if (strlen(text) < length) quit("cannot read the %s in %s: it is not text; save it as UTF-8", what, path);
+    char *copy = malloc(length + 1), *decoded = copy ? file_decode_text(memcpy(copy, text, length + 1), &length) : NULL;
+    if (!decoded || strlen(decoded) < length) quit("cannot read the %s in %s as text; save it as UTF-8", what, path);
+    text = text_format("%s", decoded);
+    free(decoded);
     return text;
 }
 

@@ -33,7 +33,7 @@ char *read_all(int fd);
 /* NULL if the file cannot be opened. */
 char *read_file(const char *path);
 
-/* A text file or pipe that the user named, with UTF-16 turned into UTF-8. Quits if there is a fault, naming `what`. */
+/* A text file or pipe that the user named, as file_decode_text gives it. Quits if there is a fault, naming `what`. */
 char *read_users_text(const char *path, const char *what, size_t most_bytes);
 
 /* A list that ends in NULL once it has a word, so it can serve as an argv. */

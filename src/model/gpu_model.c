@@ -199,7 +199,7 @@ static Status check_ranges(const GpuModel *model, Error *error) {
 
 static Status apply_file(const char *path, GpuModel *model, Error *error) {
     size_t length;
-    char *text = file_read(path, MOST_FILE_BYTES, &length);
+    char *text = file_read_text(path, MOST_FILE_BYTES, &length);
     if (!text) {
         BAD("it cannot be read as a file (%s), and the built-in models are", strerror(errno));
         for (const BuiltInModel *built_in = built_in_models; built_in->name; built_in++) {
@@ -208,7 +208,9 @@ static Status apply_file(const char *path, GpuModel *model, Error *error) {
         }
         return error->status;
     }
-    Status status = apply_text(text, file_narrow_text(text, length), model, error);
+    json_t *as_utf8 = json_stringn(text, length); /* JSON has no other encoding, so any other loses its accents */
+    Status status = apply_text(text, as_utf8 ? length : file_narrow_text(text, length), model, error);
+    json_decref(as_utf8);
     free(text);
     return status;
 }

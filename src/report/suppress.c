@@ -5,8 +5,7 @@
 #include <string.h>
 
 unsigned suppressions_parse(Arena *arena, Suppressions *suppressions, const char *text) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf", blank[] = " \t\r";
-    if (!strncmp(text, byte_order_mark, strlen(byte_order_mark))) text += strlen(byte_order_mark);
+    static const char blank[] = " \t";
     char *rest = arena_string(arena, text, strlen(text));
     for (unsigned number = 1; rest; number++) {
         char *line = strsep(&rest, "\n");

@@ -1,15 +1,16 @@
 /* Findings as a compiler would print them. */
 #include "report/report.h"
 
+#include "base/file.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_CALLERS = 4, LONGEST_QUOTE = 240 };
+enum { MOST_CALLERS = 4, LONGEST_QUOTE = 240, MOST_SOURCE_BYTES = 64 << 20 };
 
 char *report_format(Arena *arena, const char *format, ...) {
     va_list args, again;
@@ -48,22 +49,18 @@ const char *report_headline(Arena *arena, const Finding *finding) {
 
 /* NULL if the source is not to be had. The caller frees it. */
 static char *read_line(Frame frame) {
-    struct stat status;
-    FILE *file = !stat(frame.file, &status) && S_ISREG(status.st_mode) ? fopen(frame.file, "re") : NULL;
-    char *text = NULL;
-    size_t capacity = 0;
-    uint32_t line = 0;
-    while (file && line < frame.line && getline(&text, &capacity, file) > 0) line++;
-    if (file) fclose(file);
-    if (text && line == frame.line) return text;
+    size_t length;
+    char *text = file_read_text(frame.file, MOST_SOURCE_BYTES, &length), *rest = text, *line = NULL;
+    for (uint32_t number = 0; number < frame.line && (line = strsep(&rest, "\n"));) number++;
+    line = line ? strdup(line) : NULL;
     free(text);
-    return NULL;
+    return line;
 }
 
 static void quote(FILE *out, Frame frame) {
     char *text = frame.file ? read_line(frame) : NULL;
     if (!text) return;
-    size_t length = strcspn(text, "\r\n"), caret = frame.column ? frame.column - 1 : strspn(text, " \t");
+    size_t length = strlen(text), caret = frame.column ? frame.column - 1 : strspn(text, " \t");
     size_t start = caret < length && caret > LONGEST_QUOTE ? caret - LONGEST_QUOTE / 2 : 0;
     fprintf(out, "%5u | ", frame.line);
     for (size_t i = start; i < length && i - start <= LONGEST_QUOTE; i++)

@@ -1,6 +1,8 @@
 """The command line, and what passes between the user and the program."""
 
+import json
 import os
+import pty
 import signal
 import subprocess
 import unittest
@@ -21,7 +23,6 @@ class Help(CommandTest):
 
     def test_mistakes_are_named(self):
         mistakes = {
-            "profile ./app": "`lockstep profile` is not implemented",
             "rnu": "`rnu` is not a command",
             "a.cu": "lockstep run a.cu",
             "cc": "needs a file",
@@ -44,6 +45,22 @@ class Help(CommandTest):
                 result = self.lockstep(*arguments.split(), status=125)
                 self.assertIn(message, result.stderr)
                 self.assertEqual(result.stdout, "")
+
+    def test_files_past_their_limits_are_refused_under_a_memory_cap(self):
+        self.write("deep.json", "[" * 500_000)
+        self.write("long.json", " " * (2 << 20))
+        self.write("wide.txt", "leak a.cu\rrace\r".encode("utf-16"))
+        files = {
+            "info --gpu deep.json": "depth",
+            "info --gpu long.json": "too large",
+            "check --suppress /dev/zero true": "over the limit of 1024 KiB",
+            "check --suppress . true": "Is a directory",
+            "check --suppress wide.txt true": "wide.txt:2: ",
+        }
+        for arguments, message in files.items():
+            with self.subTest(arguments):
+                result = self.execute("sh", "-c", f'ulimit -d 65536; exec "$0" {arguments}', LOCKSTEP, status=125)
+                self.assertIn(message, result.stderr)
 
     def test_info(self):
         output = self.lockstep("info", LOCKSTEP_DEVICES="2").stdout
@@ -84,6 +101,21 @@ class Passing(CommandTest):
             run.stdout.readline()
             run.terminate()
             self.assertEqual(run.wait(60), 9)
+
+    def test_ctrl_c_at_a_terminal_ends_everything_and_keeps_the_reports(self):
+        (self.folder / "tmp").mkdir()
+        command = [LOCKSTEP, "check", "--json", "found.json", "sh", "-c", "echo ready; exec sleep 60"]
+        child, terminal = pty.fork()
+        if not child:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            os.chdir(self.folder)
+            os.execve(LOCKSTEP, command, self.environment | {"TMPDIR": str(self.folder / "tmp")})
+        self.addCleanup(os.close, terminal)
+        self.assertIn(b"ready", os.read(terminal, 100))
+        os.write(terminal, b"\x03")
+        self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), -signal.SIGINT)
+        self.assertEqual(json.loads((self.folder / "found.json").read_text())["findings"], [])
+        self.assertEqual(os.listdir(self.folder / "tmp"), [])
 
     def test_nothing_is_left_behind(self):
         (self.folder / "tmp").mkdir()

@@ -1,6 +1,7 @@
 /* Files of suppressions, parsed and then matched against a finding. */
 #include "exercise.h"
 
+#include "base/file.h"
 #include "report/report.h"
 
 #include <stdlib.h>
@@ -17,8 +18,9 @@ static void suppress(Arena *arena, const Suppressions *suppressions) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {0};
     Suppressions suppressions = {0};
-    if (!suppressions_parse(&arena, &suppressions, arena_string(&arena, (const char *)data, size)))
-        suppress(&arena, &suppressions);
+    char *text = file_read_text(as_file(data, size), size, &size);
+    if (text && !suppressions_parse(&arena, &suppressions, text)) suppress(&arena, &suppressions);
+    free(text);
     arena_free(&arena);
     return 0;
 }

@@ -34,16 +34,14 @@ static void want_line(json_t *sources, const char *file, double line) {
 /* Returns the wanted lines that the file has. */
 static json_t *read_lines(const char *path, const json_t *wanted) {
     size_t length;
-    char *text = file_read(path, MOST_SOURCE_BYTES, &length), *rest = text;
+    char *text = file_read_text(path, MOST_SOURCE_BYTES, &length), *rest = text;
     json_t *lines = json_object();
-    if (text && strlen(text) < length) text[file_narrow_text(text, length)] = '\0';
-    if (text && !strncmp(text, "\xef\xbb\xbf", 3)) rest += 3;
     char *line;
     for (unsigned number = 1; (line = strsep(&rest, "\n")); number++) {
         char key[16];
         snprintf(key, sizeof key, "%u", number);
         if (!json_object_get(wanted, key)) continue;
-        size_t end = MIN(strcspn(line, "\r"), LONGEST_LINE);
+        size_t end = MIN(strlen(line), LONGEST_LINE);
         while (end && (line[end] & 0xc0) == 0x80) end--;
         line[end] = '\0';
         json_object_set_new(lines, key, json_text(line));

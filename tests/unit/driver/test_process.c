@@ -70,6 +70,8 @@ static void a_users_model_is_read_however_it_was_saved(void **state) {
     const char *wanted = "lockstep small, 4 SMs, L2 62914560, 4096 bytes";
     char saved[512];
     expect_of_file(saved, (size_t)sprintf(saved, "\xef\xbb\xbf%s", text), wanted);
+    expect_of_file(saved, (size_t)sprintf(saved, "{\"version\": 1, \"base\": \"t4\", \"name\": \"Зé\"}"),
+                   "lockstep Зé,");
     for (int big = 0; big < 2; big++) {
         memset(saved, 0, sizeof saved);
         saved[big] = '\xff';
