@@ -7,10 +7,12 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Under pip, the toolkit comes from the wheels that pyproject.toml asks for.
-execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import nvidia; print(*nvidia.__path__, sep='/cu13;', end='/cu13')"
-  OUTPUT_VARIABLE from_wheels ERROR_QUIET)
-find_program(LOCKSTEP_NVCC nvcc
-  PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda "${PROJECT_SOURCE_DIR}/.deps/cuda" ${from_wheels} PATH_SUFFIXES bin
+if(SKBUILD)
+  execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import nvidia; print(*nvidia.__path__, sep='/cu13;', end='/cu13')"
+    OUTPUT_VARIABLE from_wheels ERROR_QUIET)
+endif()
+find_program(LOCKSTEP_NVCC nvcc HINTS "${PROJECT_SOURCE_DIR}/.deps/cuda" ${from_wheels}
+  PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin
   DOC "NVIDIA's CUDA compiler" REQUIRED)
 file(REAL_PATH "${LOCKSTEP_NVCC}" nvcc_file)
 cmake_path(GET nvcc_file PARENT_PATH nvcc_folder)
