@@ -68,7 +68,10 @@ void counters_by_line(const Recording *recording, const GpuTiming *timing, Count
         const IrSpace spaces[REACH_COUNT] = {probe->space, IR_SHARED, IR_LOCAL};
         Counters *line = &lines[access->line];
         for (Reach reach = 0; reach < (probe->space == IR_GENERIC ? REACH_COUNT : 1); reach++) {
-            count_access(line, probe->kind, spaces[reach], &recording->accesses[access->tally + reach]);
+            const AccessTally *tally = &recording->accesses[access->tally + reach];
+            count_access(line, probe->kind, spaces[reach], tally);
+            if (probe->flags & ACCESS_RETRIES)
+                line->shared_load_wavefronts += (double)tally->units; /* each try loads */
             const DramTally *dram = &recording->dram[access->tally + reach];
             double filled = recording->filled_share * (double)dram->partial_sectors * SECTOR_BYTES;
             line->dram_read_bytes += (double)dram->fetched_sectors * SECTOR_BYTES + filled;
