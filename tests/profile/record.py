@@ -26,12 +26,14 @@ COUNTERS = {
     "dram_bytes": "dram__bytes.sum",
 }
 TIME_RUNS = 3
+# No parameter or rule of the model may be chosen by a kernel that is kept back.
+SOURCES = {"fitting": "*.cu", "kept-back": "kept_back/*.cu"}
 
 
-def measure(folder, architecture):
+def measure(pattern, folder, architecture):
     folder.mkdir(parents=True, exist_ok=True)
     program = folder.resolve() / "corpus"
-    nsight.build((HERE / "corpus").glob("*.cu"), program, architecture)
+    nsight.build({HERE / "corpus/main.cu", *(HERE / "corpus").glob(pattern)}, program, architecture)
     for run in range(TIME_RUNS):
         nsight.measure([program], [nsight.TIME], folder / f"time-{run}")
     nsight.measure([program], COUNTERS.values(), folder / "counters-0")
@@ -59,14 +61,14 @@ def main():
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--reuse", action="store_true", help="read the folder of an earlier run, and measure nothing")
     options = parser.parse_args()
-    if not options.reuse:
-        measure(options.folder, options.arch)
-    times = [nsight.launches(options.folder / f"time-{run}") for run in range(TIME_RUNS)]
-    counters = nsight.launches(options.folder / "counters-0")
-    rows = [{"case": name} | fields(counters[name], [run[name] for run in times]) for name in sorted(counters)]
-    # Every third case in alphabetical order is kept back: no parameter or rule of the model may be chosen by it.
-    write_table(HERE / f"recorded/{options.card}-kept-back.tsv", rows[::3])
-    write_table(HERE / f"recorded/{options.card}-fitting.tsv", [row for i, row in enumerate(rows) if i % 3])
+    for name, pattern in SOURCES.items():
+        folder = options.folder / name
+        if not options.reuse:
+            measure(pattern, folder, options.arch)
+        times = [nsight.launches(folder / f"time-{run}") for run in range(TIME_RUNS)]
+        counters = nsight.launches(folder / "counters-0")
+        rows = [{"case": case} | fields(counters[case], [run[case] for run in times]) for case in sorted(counters)]
+        write_table(HERE / f"recorded/{options.card}-{name}.tsv", rows)
 
 
 if __name__ == "__main__":
