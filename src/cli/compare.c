@@ -174,7 +174,10 @@ static int run(int argc, char **argv) {
     say("run 1 of 2, on the GPU");
     bool has_run = make_run(gpu, &replay);
     if (has_run) say("run 2 of 2, on the CPU");
-    if (has_run && make_run(cpu, &replay)) write_report(&request, gpu, cpu, device_name);
+    if (has_run && make_run(cpu, &replay))
+        write_report(&request, gpu, cpu, device_name);
+    else
+        say("there is nothing to compare, since the program did not run to its end on the %s", has_run ? "CPU" : "GPU");
     records_remove(gpu->measured);
     records_remove(cpu->measured);
     records_remove(cpu->modelled);

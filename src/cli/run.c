@@ -110,7 +110,10 @@ static void explain(const RunRecord *record, Limits limits) {
     case OUTCOME_MEMORY_LIMIT:
         say("stopped at the memory limit of %g MiB%s", (double)limits.bytes / 0x1p20, where);
         break;
-    case OUTCOME_NO_LAUNCH: say("no kernel was launched, and --require-launch asks for one"); break;
+    case OUTCOME_NO_LAUNCH:
+        say("no kernel was launched, and --require-launch asks for one%s",
+            device_is_cpu() ? "" : "; on a GPU, only launches through lockstep's runtime are seen");
+        break;
     case OUTCOME_UNSUPPORTED:
         if (!record->ending.wait_status)
             say("the program reported success, but this run failed: %s", unsupported->items[0]);

@@ -220,10 +220,11 @@ static void install(void) {
     copy_intercept(measure_copy, 0);
 }
 
-/* The command sees when the process is gone, and lengthens this step. */
+/* The command sees when the process is gone, and gives this step its length. */
 static void note_exit(void) {
+    if (!record) return;
     collect();
-    add_host_step(STEP_EXIT, stopwatch_now(), 0);
+    record_add(record, (Step){.kind = STEP_EXIT, .start_us = stopwatch_now()});
 }
 
 static void stop(void) { record = NULL; }

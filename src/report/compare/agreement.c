@@ -222,14 +222,14 @@ static json_t *outcome_as_json(Arena *arena, const Outcome *outcome) {
                                "line", outcome->site.file ? json_integer(outcome->site.line) : NULL,     //
                                "after_kernel", copy->kernel ? json_text(copy->kernel) : NULL);
     if (!difference->elements) return object;
+    uint64_t offset = difference->first * element_bytes(difference->type);
     json_object_update_new(object,
-                           json_pack("{s:s, s:I, s:I, s:s, s:s, s:I, s:o}",     //
-                                     "read_as", element_name(difference->type), //
-                                     "element", (json_int_t)difference->first,  //
-                                     "offset", (json_int_t)(difference->first * element_bytes(difference->type)),
-                                     "cpu_value", value_text(arena, difference, CPU), //
-                                     "gpu_value", value_text(arena, difference, GPU), //
-                                     "wrong_elements", (json_int_t)difference->wrong, //
+                           json_pack("{s:s, s:I, s:I, s:s, s:s, s:I, s:o}",                                         //
+                                     "read_as", element_name(difference->type),                                     //
+                                     "element", (json_int_t)difference->first,                                      //
+                                     "offset", (json_int_t)offset, "cpu_value", value_text(arena, difference, CPU), //
+                                     "gpu_value", value_text(arena, difference, GPU),                               //
+                                     "wrong_elements", (json_int_t)difference->wrong,                               //
                                      "largest_error", real_or_null(difference->largest_error)));
     return object;
 }

@@ -19,7 +19,7 @@ typedef struct {
     Vec(Edge) edges;
     double parts_us[PART_COUNT];
     double origin_us; /* of the present process's steps */
-    double exit_us;   /* when the present process last began to exit, or 0 */
+    double exit_us;   /* when the present process began to exit, or 0 */
 } Sweep;
 
 static void add_span(Sweep *sweep, Use use, double start_us, double time_us) {
@@ -33,7 +33,7 @@ static void add_step(void *data, const Step *step) {
     StepKindInfo kind = step_kinds[step->kind];
     double start_us = sweep->origin_us + step->start_us;
     add_span(sweep, USE_MEASURING, start_us + step->time_us, step->host_us);
-    sweep->exit_us = step->kind == STEP_EXIT ? start_us : sweep->exit_us;
+    if (step->kind == STEP_EXIT && step->time_us == 0) sweep->exit_us = start_us; /* a reset has a length */
     if (kind.place != RUNS_ON_HOST) {
         sweep->parts_us[kind.part] += step->time_us;
         add_span(sweep, kind.part == PART_KERNELS ? USE_KERNELS : USE_DEVICE, start_us, step->time_us);
