@@ -34,9 +34,15 @@ static void count_block(const Recording *recording, uint32_t number, const Class
     lines[block->branch_line - 1].divergent_branches += (double)tally->diverged;
 }
 
-static void count_access(Counters *line, AccessKind kind, IrSpace space, const AccessTally *tally) {
+static void count_access(Counters *line, const Probe *probe, IrSpace space, const AccessTally *tally) {
     double requests = (double)tally->requests, units = (double)tally->units, excess = (double)tally->excess;
-    if (kind == ACCESS_TEXTURE) {
+    AccessKind kind = probe->kind;
+    if (probe->flags & ACCESS_RETRIES) line->shared_load_wavefronts += units; /* each try loads */
+    if (kind == ACCESS_DETOUR) {
+        line->instructions += requests * probe->bytes;
+        line->thread_instructions += (double)tally->lanes * probe->bytes;
+        line->operations[UNIT_alu] += requests * probe->bytes;
+    } else if (kind == ACCESS_TEXTURE) {
         line->texture_requests += requests;
     } else if (kind == ACCESS_ATOMIC) {
         line->atomic_requests += requests;
@@ -69,9 +75,7 @@ void counters_by_line(const Recording *recording, const GpuTiming *timing, Count
         Counters *line = &lines[access->line];
         for (Reach reach = 0; reach < (probe->space == IR_GENERIC ? REACH_COUNT : 1); reach++) {
             const AccessTally *tally = &recording->accesses[access->tally + reach];
-            count_access(line, probe->kind, spaces[reach], tally);
-            if (probe->flags & ACCESS_RETRIES)
-                line->shared_load_wavefronts += (double)tally->units; /* each try loads */
+            count_access(line, probe, spaces[reach], tally);
             const DramTally *dram = &recording->dram[access->tally + reach];
             double filled = recording->filled_share * (double)dram->partial_sectors * SECTOR_BYTES;
             line->dram_read_bytes += (double)dram->fetched_sectors * SECTOR_BYTES + filled;

@@ -1,8 +1,8 @@
 /* Finds the machine's memory instructions, and groups them into probes.
  *
- * ptxas drops a load that repeats an earlier one, and joins neighbouring words into one wide access where it can see
- * that they are aligned, which it can in shared and local memory but not behind a pointer, nor if a linker is yet to
- * place the shared variables. */
+ * ptxas drops a load that repeats an earlier one or a store that a later one replaces, and joins neighbouring words
+ * into one wide access where it can see that they are aligned, which it can in shared and local memory but not behind a
+ * pointer, nor if a linker is yet to place the shared variables. */
 #include "model/listing/draft.h"
 
 #include <stdlib.h>
@@ -84,6 +84,16 @@ static void find_tile_load(Draft *draft, FoundList *list, IrInst *call) {
     }
 }
 
+/* The lengths are those of ptxas's routines for an operand of zero. */
+static void find_detour(Draft *draft, FoundList *list, IrInst *inst) {
+    enum { DIVISION = 33, ROOT = 8 };
+    const PtxForm *form = draft_form(draft, inst);
+    if (!form_is(form, inst->op == IR_fdiv ? "div" : "sqrt") || !form_has(form, "rn")) return;
+    Probe probe = {ACCESS_DETOUR, IR_PARAM, inst->op == IR_fdiv ? DIVISION : ROOT, ACCESS_READ_ONLY,
+                   .lanes = UINT32_MAX};
+    vec_push(draft->arena, list, (Found){inst, inst, .probe = probe});
+}
+
 static bool has_other_effects(const IrInst *call) {
     switch (call->imm) {
     case IR_BUILTIN_trap:
@@ -110,10 +120,12 @@ static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, E
     ir_each_inst(inst, block) {
         uint32_t first = list->count;
         if (ir_has(inst, OP_MEMORY)) find_memory_operation(draft, list, inst);
+        if (inst->op == IR_fdiv || inst->op == IR_fsqrt) find_detour(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_load_tiles)) find_tile_load(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_fetch_texture))
             vec_push(draft->arena, list,
                      (Found){inst, inst, .probe = {ACCESS_TEXTURE, IR_GLOBAL, 1, ACCESS_READ_ONLY, UINT32_MAX}});
+        draft->listing->loads_global |= inst->op == IR_load && inst->space <= IR_GLOBAL;
         draft->listing->has_other_effects |= inst->op == IR_builtin && has_other_effects(inst);
         draft->listing->cooperates |= inst->op == IR_barrier || (ir_has(inst, OP_MEMORY) && inst->space == IR_SHARED);
         bool side = is_in_block_memory(inst->space), orders = inst->op == IR_barrier || ir_is_fence(inst);
@@ -191,7 +203,6 @@ static uint32_t try_merge(Draft *draft, Found *first, const Found *end, uint32_t
         covered += !count || each->offset != each[-1].offset ? own : 0;
     }
     if (count < 2 || covered < (loads && bytes == WIDEST_BYTES ? bytes - WORD_BYTES : bytes)) return 0;
-    if (!loads && (bytes == own || count * own != bytes)) return 0;
     merge(draft, first, count, start, bytes);
     return count;
 }
@@ -217,6 +228,7 @@ static void add_probes(Draft *draft, FoundList *list) {
         Found *found = &list->items[i];
         if (!i || compare_probes(found - 1, found)) {
             found->probe.first_access = listing->accesses.count;
+            found->probe.base = found->base->id;
             vec_push(draft->kept, &listing->probes, found->probe);
             vec_push(draft->arena, &draft->places, (ProbePlace){found->inst, found->inst->args[IR_MASK], found->base});
         }

@@ -31,7 +31,7 @@ static void number_results(Draft *draft, uint32_t *firsts) {
             for (const char *letter = choice->recipe; letter && *letter; letter++, count++) {
                 if (*letter == ',')
                     letter++;
-                else if (*letter != 'b' || !choice->result)
+                else if (class_of(*letter) < CLASS_branch || !choice->result)
                     choice->result = count;
             }
         }
@@ -71,7 +71,7 @@ static bool steps_counter(const IrInst *inst) {
 
 static unsigned registers_for(const Draft *draft, const IrInst *inst) {
     const Choice *choice = choice_of(draft, inst);
-    if (choice->access_count && inst->op != IR_store) {
+    if (choice->access_count && ir_has(inst, OP_MASKED) && inst->op != IR_store) {
         const Listing *listing = draft->listing;
         return (unsigned)divide_up(listing->probes.items[listing->accesses.items[choice->first_access].probe].bytes, 4);
     }
@@ -91,7 +91,8 @@ static void emit_recipe(Draft *draft, DraftOps *ops, const IrInst *inst, uint32_
         letter += beside;
         DraftOp op = {.op = {.class = class_of(*letter), .result = result, .line = draft_line(draft, inst->site)}};
         op.steers = inst == branch || steps_counter(inst) || (branch->arg_count && branch->args[0] == inst);
-        if (op.op.class == CLASS_access) op.op.access = access++;
+        if (op.op.class == CLASS_detour && !choice->access_count) op.op.class = CLASS_branch;
+        if (op.op.class == CLASS_access || op.op.class == CLASS_detour) op.op.access = access++;
         if (chain && (!beside || *letter == 'x'))
             add_source(&op, chain, false);
         else if (*letter != 'u')
@@ -101,7 +102,7 @@ static void emit_recipe(Draft *draft, DraftOps *ops, const IrInst *inst, uint32_
             op.width = (uint8_t)registers_for(draft, inst);
             op.op.flops = choice->flops;
         }
-        if (!beside && *letter != 'b') chain = result;
+        if (!beside && class_of(*letter) < CLASS_branch) chain = result;
         vec_push(draft->arena, ops, op);
     }
 }

@@ -40,7 +40,13 @@ typedef struct {
 
 typedef Vec(Op) Ops;
 
-typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_TEXTURE } AccessKind;
+typedef enum {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_ATOMIC,
+    ACCESS_TEXTURE,
+    ACCESS_DETOUR, /* none, but a division or root that takes its slow path, of `bytes` instructions */
+} AccessKind;
 
 enum {
     ACCESS_PAST_L1 = 1 << 0,
@@ -61,7 +67,12 @@ typedef struct {
     uint32_t bytes, flags;
     uint32_t lanes; /* that take part, if active */
     uint32_t block, first_access, access_count;
+    uint32_t base; /* the same for probes of the same address */
 } Probe;
+
+static inline bool probe_writes(const Probe *probe) {
+    return probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC;
+}
 
 /* A generic access has a tally for each of these, and any other only the first. */
 typedef enum { REACHES_OWN_SPACE, REACHES_SHARED, REACHES_LOCAL, REACH_COUNT } Reach;
@@ -94,7 +105,8 @@ typedef struct {
     uint32_t result_count, tally_count;
     uint32_t registers;
     bool has_other_effects; /* than stores that the probes see, and printing */
-    bool cooperates;        /* through shared memory or barriers */
+    bool loads_global;
+    bool cooperates; /* through shared memory or barriers */
 } Listing;
 
 /* The first argument of each event that a listed kernel sends: what happened, and above it the block or probe. An

@@ -15,8 +15,10 @@ typedef struct {
     int32_t sources[MOST_SOURCES]; /* in the block, or -1 */
     uint32_t users_left;
     float latency, height, done_at;
-    uint8_t reads, writes; /* a bit for each kind of memory */
-    bool is_placed, is_quick_load;
+    const Probe *probe;
+    int64_t offset;
+    int32_t follows; /* the latest access that it may not pass, or -1 */
+    bool is_placed;
 } Node;
 
 typedef struct {
@@ -34,16 +36,34 @@ static const Place *find_place(const Place *places, uint32_t count, uint32_t res
 }
 
 static void describe_access(const Draft *draft, Node *node) {
-    const Listing *listing = draft->listing;
-    const Probe *probe = &listing->probes.items[listing->accesses.items[node->draft->op.access].probe];
+    const Access *access = &draft->listing->accesses.items[node->draft->op.access];
+    const Probe *probe = node->probe = &draft->listing->probes.items[access->probe];
     const GpuTiming *timing = draft->source->timing;
-    uint8_t memory = probe->space == IR_GENERIC ? UINT8_MAX : (uint8_t)(1U << probe->space);
-    bool only_reads = probe->kind != ACCESS_STORE && probe->kind != ACCESS_ATOMIC && !(probe->flags & ACCESS_STRONG);
+    node->offset = access->offset;
     node->latency = (float)(probe->space <= IR_GLOBAL ? timing->l2_latency : timing->shared_latency);
-    node->is_quick_load = probe->kind == ACCESS_LOAD && probe->space == IR_SHARED;
     if (probe->kind == ACCESS_STORE) node->latency = 1;
-    node->reads = probe->flags & ACCESS_READ_ONLY ? 0 : memory;
-    node->writes = only_reads ? 0 : memory;
+}
+
+static bool only_reads(const Probe *probe) { return !probe_writes(probe) && !(probe->flags & ACCESS_STRONG); }
+
+/* Stores keep their order, and different pointers may point at the same bytes. One that steps from trip to trip does
+ * not meet itself. */
+static bool may_conflict(const Draft *draft, const Node *first, const Node *second) {
+    const Probe *x = first->probe, *y = second->probe;
+    if (!x || (only_reads(x) && only_reads(y)) || (x->flags | y->flags) & ACCESS_READ_ONLY) return false;
+    if (x->space != y->space) return x->space == IR_GENERIC || y->space == IR_GENERIC;
+    if (x->base != y->base || (!only_reads(x) && !only_reads(y))) return true;
+    const IrInst *base = draft->places.items[x - draft->listing->probes.items].address;
+    if (first->draft->op.trip != second->draft->op.trip && base->op == IR_phi) return false;
+    return first->offset < second->offset + y->bytes && second->offset < first->offset + x->bytes;
+}
+
+static void order_accesses(const Draft *draft, Node *nodes, uint32_t count) {
+    for (int32_t i = 0; i < (int32_t)count; i++) {
+        nodes[i].follows = -1;
+        for (int32_t k = MAX(i - WINDOW, 0); nodes[i].probe && k < i; k++)
+            if (may_conflict(draft, &nodes[k], &nodes[i])) nodes[i].follows = k;
+    }
 }
 
 static Node *make_nodes(const Draft *draft, const DraftOps *ops, Place *places) {
@@ -67,6 +87,7 @@ static Node *make_nodes(const Draft *draft, const DraftOps *ops, Place *places) 
             nodes[place->index].height = MAX(nodes[place->index].height, node->height);
         }
     }
+    order_accesses(draft, nodes, ops->count);
     return nodes;
 }
 
@@ -93,16 +114,14 @@ static float ready_at(const Node *nodes, const Node *node, float now) {
 static Node *pick(Node *nodes, uint32_t first, uint32_t count, float now, int free_registers) {
     Node *best = NULL;
     float best_time = 0;
-    unsigned reads = 0, writes = 0;
     for (Node *node = &nodes[first]; node < nodes + MIN(count, first + WINDOW); node++) {
         if (node->is_placed) continue;
         if (node->draft->op.class >= CLASS_branch) break;
-        bool must_wait = node->reads & writes || node->writes & (reads | writes);
-        reads |= node->reads;
-        writes |= node->writes;
+        bool must_wait = node->follows >= 0 && !nodes[node->follows].is_placed;
+        bool is_quick_load = node->probe && node->probe->kind == ACCESS_LOAD && node->probe->space == IR_SHARED;
         float time = must_wait ? -1 : ready_at(nodes, node, now);
         /* A short wait is not worth the registers that arithmetic needs to overlap. */
-        int spared = node->is_quick_load && node > nodes + first + NEAR ? SPARED_REGISTERS : 0;
+        int spared = is_quick_load && node > nodes + first + NEAR ? SPARED_REGISTERS : 0;
         if (time < 0 || growth(nodes, node) > MAX(free_registers - spared, 0)) continue;
         if (best && (time > best_time || (time == best_time && node->height <= best->height))) continue;
         best = node;

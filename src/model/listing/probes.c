@@ -27,10 +27,20 @@ static void probe_block(const Draft *draft, uint32_t number) {
     send(&b, ir_binary(&b, IR_and, some, others), EVENT_DIVERGED, number, 0, NULL);
 }
 
+static IrInst *is_tiny(IrBuilder *b, IrInst *value) {
+    uint64_t exponent = value->type == IR_I64 ? low_bits(11) << 52 : low_bits(8) << 23;
+    return ir_binary_imm(b, IR_eq, ir_binary_imm(b, IR_and, value, exponent), 0);
+}
+
 static void probe_access(const Draft *draft, uint32_t number) {
     const ProbePlace *place = &draft->places.items[number];
     IrBuilder b = ir_before(draft->function, place->before);
-    if (draft->listing->probes.items[number].kind != ACCESS_TEXTURE) {
+    AccessKind kind = draft->listing->probes.items[number].kind;
+    if (kind == ACCESS_DETOUR) {
+        send(&b, is_tiny(&b, place->before->args[0]), EVENT_ACCESS, number, 0, NULL);
+        return;
+    }
+    if (kind != ACCESS_TEXTURE) {
         send(&b, place->mask, EVENT_ACCESS, number, 1, &place->address);
         return;
     }

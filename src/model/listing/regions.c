@@ -15,7 +15,7 @@ static Region *new_region(const Draft *draft, IrBlock *block) {
     ir_each_inst(inst, block) {
         for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
             region->size += *letter != ',' && *letter != 'k';
-            region->is_plain &= !strchr("bBFxv", *letter);
+            region->is_plain &= !strchr("bSBFxv", *letter);
             region->accesses_before_test |= *letter == 'M' && block->successor_count > 1;
         }
     }

@@ -277,16 +277,20 @@ static IrInst *select_site(Draft *draft, IrInst *last, const char *recipe) {
     IrInst *first = last;
     while (has_same_site(last, first->previous) && first->previous->op != IR_phi) first = first->previous;
     Selection whole = {draft, first, choice_of(draft, first)};
+    Choice detour = {0};
     uint16_t flops = choice_of(draft, last)->flops;
     choice_of(draft, last)->flops = 0;
     for (IrInst *inst = first; inst != last->next; inst = inst->next) {
         for (uint32_t i = 0; i < inst->arg_count; i++)
             if (inst->args[i]->id < first->id) need(&whole, inst->args[i]);
         choice_of(draft, inst)->recipe = "";
+        if (choice_of(draft, inst)->access_count) detour = *choice_of(draft, inst);
         if (inst != first) need(&(Selection){draft, inst, choice_of(draft, inst)}, first);
     }
     whole.choice->needed = true;
     whole.choice->flops = flops;
+    whole.choice->first_access = detour.first_access;
+    whole.choice->access_count = detour.access_count;
     whole.choice->recipe = continues_lowering(first) ? "" : recipe;
     return first;
 }

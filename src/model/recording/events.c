@@ -64,15 +64,13 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
     const RecordedBlock *block = request->block;
     Recorder *recorder = block->recorder;
     uint32_t number = request->accesses[index].tally + request->reach, sectors = 0, bytes = 0;
-    bool reads = request->probe->kind != ACCESS_STORE,
-         writes = request->probe->kind == ACCESS_STORE || request->probe->kind == ACCESS_ATOMIC;
+    bool reads = request->probe->kind != ACCESS_STORE, writes = probe_writes(request->probe);
     TracedLine *traced = request->slots ? trace_lines(block->trace, count, &request->slots[index]) : NULL;
     Pattern *pattern = &request->state->pattern;
     uint32_t passes = !traced           ? 0
                       : pattern->active ? pattern_bank_passes(pattern, request->probe->bytes)
                                         : (uint32_t)divide_up(request->probe->bytes, 4);
     DramTally *dram = &recorder->dram[number];
-    uint64_t last_row = 0;
     Moment moment = {block->wave, progress_after(block->warp_ops[request->warp])};
     for (const Line *line = lines; line < lines + count; line++) {
         sectors += count_sectors(line->sectors);
@@ -83,8 +81,7 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
             dram->fetched_sectors += outcome.fetched;
             dram->fetches += outcome.fetched != 0;
             dram->dirtied_sectors += outcome.dirtied;
-            dram->rows += outcome.is_new && line->number / CHANNEL_LINES != last_row;
-            last_row = line->number / CHANNEL_LINES;
+            dram->rows += outcome.is_new && !l2_row_is_open(recorder->l2.cache, line->number);
         }
         if (!reads && line->bytes < count_sectors(line->sectors) * SECTOR_BYTES) {
             dram->partial_sectors += outcome.claimed;
@@ -133,8 +130,7 @@ static void record_global(const Request *request, const Probe *probe, const Lane
     bool repeats = pattern_repeats_global(pattern, addresses, request->active);
     if (!repeats) pattern_of_global(pattern, probe, addresses, request->active);
     uint64_t base = addresses->u64[__builtin_ctz(request->active)];
-    UndoLog *undo =
-        probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC ? recorder->recording->rehearsal->undo : NULL;
+    UndoLog *undo = probe_writes(probe) ? recorder->recording->rehearsal->undo : NULL;
     bool on_host = is_on_host(request, base + (uint64_t)request->accesses->offset);
     for (uint32_t i = 0; i < probe->access_count; i++) {
         uint64_t first = base + (uint64_t)request->accesses[i].offset;
@@ -208,6 +204,8 @@ static void record_access(const RecordedBlock *block, uint32_t number, const Bui
         record_texture(&request, call);
     else if (probe->space == IR_GLOBAL)
         record_global(&request, probe, addresses);
+    else if (probe->kind == ACCESS_DETOUR)
+        record_passes(&request, (uint32_t)__builtin_popcount(request.active), 1, 1);
     else if (probe->space == IR_LOCAL)
         record_local(&request, addresses);
     else if (probe->space == IR_GENERIC)

@@ -76,6 +76,17 @@ static inline _Atomic uint64_t *l2_place(const L2 *cache, uint64_t line, uint32_
     return &cache->entries[(line + (mixed >> 40)) & low_bits(L2_ENTRY_BITS)];
 }
 
+/* Whether another line of the same row of DRAM came in lately. */
+static inline bool l2_row_is_open(const L2 *cache, uint64_t line) {
+    uint32_t now = atomic_load_explicit(&cache->clock, memory_order_relaxed), tag;
+    for (uint64_t other = 1; other < CHANNEL_LINES; other++) {
+        L2Entry entry = {.bits = atomic_load_explicit(l2_place(cache, line ^ other, &tag), memory_order_relaxed)};
+        if (entry.valid && entry.tag == tag && ((now - entry.stamp) & low_bits(L2_STAMP_BITS)) < cache->capacity / 8)
+            return true;
+    }
+    return false;
+}
+
 /* Once the grid has run: whether another warp of the wave came to the line well before this one. */
 bool l2_was_asked_earlier(const L2 *cache, uint64_t line, uint32_t progress);
 

@@ -3,6 +3,7 @@
 #include "model/simulation/sm.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     QUEUED_CYCLES = 96,  /* of work that the load/store unit takes on before a warp must wait */
@@ -89,6 +90,16 @@ static void share_dram_time(MemoryPath *path) {
     }
 }
 
+/* A warp that has waited for a load stores a few fields with no other warp in between, and L1 joins them. */
+static double merged_share(const Workload *work, const Access *access, const Probe *probe) {
+    enum { FEW = 4 };
+    const Listing *listing = work->recording->listing;
+    bool follows = access > listing->accesses.items + probe->first_access &&
+                   llabs(access->offset - access[-1].offset) < SECTOR_BYTES;
+    if (probe->kind != ACCESS_STORE || probe->space > IR_GLOBAL || !follows || !listing->loads_global) return 0;
+    return fmin(work->gpu->timing.store_merge_share, 1) * pow(fmin((double)FEW / probe->access_count, 1), 2);
+}
+
 MemoryPath memory_path_create(const Workload *work, Arena *arena) {
     const Recording *recording = work->recording;
     const Listing *listing = recording->listing;
@@ -110,6 +121,7 @@ MemoryPath memory_path_create(const Workload *work, Arena *arena) {
         cost->kept_share = probe->space == IR_SHARED || probe->space == IR_CONST
                                ? 1 - (double)tally->excess / fmax((double)tally->units, 1)
                                : (double)tally->bytes / LINE_BYTES / fmax((double)tally->lines, 1);
+        cost->merged_share = merged_share(work, access, probe);
         cost->passes = cost->is_fixed ? 1 : 1 + (double)tally->excess / requests;
     }
     share_dram_time(&path);
@@ -244,6 +256,19 @@ static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const 
     return delay;
 }
 
+/* What a store puts on the crossbar, in sectors. Unless all of the line is written, a mask goes with it, and costs as
+ * much as a sector. One that follows another to the same line joins it. */
+static uint32_t send_line(MemoryPath *path, TracedLine line) {
+    for (TracedLine *earlier = path->leaving; earlier < path->leaving + MERGED_LINES; earlier++) {
+        if (earlier->number != line.number) continue;
+        uint32_t more = count_sectors(line.sectors & ~earlier->sectors);
+        earlier->sectors |= line.sectors;
+        return more;
+    }
+    path->leaving[path->leaving_count++ % MERGED_LINES] = line;
+    return count_sectors(line.sectors) + !line.is_whole;
+}
+
 static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const TracedLine *lines, uint32_t count,
                    double now) {
     const GpuTiming *t = path->timing;
@@ -251,8 +276,9 @@ static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const
     double out = 0, l2 = 0, sectors = 0;
     for (const TracedLine *line = lines; line < lines + count; line++) {
         uint32_t own = cost->is_fixed && !is_atomic ? 4 : count_sectors(line->sectors);
-        /* Unless all of the line is written, a mask goes with it, and costs what a sector does. */
-        double bytes = SECTOR_BYTES * (own + (is_atomic || !(line->is_whole || cost->is_fixed)));
+        double bytes = SECTOR_BYTES * (is_atomic        ? own + 1
+                                       : cost->is_fixed ? own
+                                                        : send_line(path, *line) * (1 - cost->merged_share));
         out += bytes / t->crossbar_write_rate;
         l2 += bytes / t->l2_write_bandwidth * path->cycles_per_byte;
         sectors += own;
@@ -290,7 +316,7 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     cost->dram_owed += cost->dram * cost->weight;
     cost->fetches_owed += cost->fetches * cost->weight;
     cost->weight *= cost->fading;
-    bool writes = probe->kind == ACCESS_STORE || probe->kind == ACCESS_ATOMIC;
+    bool writes = probe_writes(probe);
     return (writes ? store : load)(path, probe, cost, lines + traced.first_line, count, now);
 }
 

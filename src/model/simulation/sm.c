@@ -72,9 +72,13 @@ static void wait_until(Warp *warp, double time, WarpState state, uint32_t line) 
     warp->stall_line = line;
 }
 
+static const Probe *probe_of(const Sm *sm, const Op *op) {
+    return &sm->listing->probes.items[sm->listing->accesses.items[op->access].probe];
+}
+
 static WarpState state_behind(const Sm *sm, const Op *maker) {
     if (maker->class != CLASS_access) return maker->class == CLASS_shuffle ? STATE_shared : STATE_arithmetic;
-    IrSpace space = sm->listing->probes.items[sm->listing->accesses.items[maker->access].probe].space;
+    IrSpace space = probe_of(sm, maker)->space;
     return space <= IR_GLOBAL || space == IR_LOCAL ? STATE_memory : STATE_shared;
 }
 
@@ -180,14 +184,23 @@ static void retire(Sm *sm, Scheduler *scheduler, uint32_t place, double now) {
     start_block(sm, block, block->ended + sm->timing->block_turnaround);
 }
 
+static TracedAccess traced(const Sm *sm, const Warp *warp, const Op *op) {
+    return (TracedAccess){.bits = warp->at[op->trip * warp->stride + 1 + sm->listing->accesses.items[op->access].slot]};
+}
+
+/* The routine is mostly tests and branches, each waiting for the last. */
+static void take_detour(const Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op, double now) {
+    double length = probe_of(sm, op)->bytes;
+    scheduler->pipes[UNIT_issue].busy += length;
+    scheduler->next_at = scheduler->free_at += length;
+    wait_until(warp, now + length * (sm->timing->alu_latency + sm->timing->branch_latency) / 2, STATE_branch, op->line);
+}
+
 static void issue_access(Sm *sm, Warp *warp, const Op *op, double now) {
-    const Access *access = &sm->listing->accesses.items[op->access];
-    TracedAccess traced = {.bits = warp->at[op->trip * warp->stride + 1 + access->slot]};
-    Delay delay = memory_path_access(&sm->memory, op->access, traced, warp->block->trace->lines, now);
+    Delay delay = memory_path_access(&sm->memory, op->access, traced(sm, warp, op), warp->block->trace->lines, now);
     warp->results[op->result] = (float)delay.done;
     wait_until(warp, delay.accepted, STATE_pipe, op->line);
-    if (sm->listing->probes.items[access->probe].flags & ACCESS_BACKGROUND)
-        warp->copies_done[1] = fmax(warp->copies_done[1], delay.done);
+    if (probe_of(sm, op)->flags & ACCESS_BACKGROUND) warp->copies_done[1] = fmax(warp->copies_done[1], delay.done);
 }
 
 static void issue_to_pipe(Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op, double now) {
@@ -202,7 +215,8 @@ static void issue_to_pipe(Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op
     }
     warp->results[op->result] = (float)done;
     wait_until(warp, start + 1, STATE_pipe, op->line);
-    if (op->class == CLASS_branch) wait_until(warp, done, STATE_branch, op->line);
+    if (cost.unit == UNIT_branch) wait_until(warp, done, STATE_branch, op->line);
+    if (op->class == CLASS_detour && traced(sm, warp, op).count) take_detour(sm, scheduler, warp, op, now);
     if (op->class == CLASS_fence) wait_until(warp, done, STATE_memory, op->line);
 }
 

@@ -28,11 +28,14 @@ typedef struct {
     double launch_interval;                             /* between its blocks */
 } Workload;
 
+enum { MERGED_LINES = 4 };
+
 /* What each of an access's requests costs, whatever its addresses. */
 typedef struct {
     double dram, dram_owed;       /* cycles; the second is left from requests that hit in L1 */
     double fetches, fetches_owed; /* the same in lines; blocks that share data share these */
     double weight, fading;        /* of the next request in those two, and from one request to the next */
+    double merged_share;          /* of a store's lines */
     double kept_share;            /* of its lines, after the scenario's fix */
     double passes;                /* of an atomic */
     bool is_fixed;
@@ -55,6 +58,8 @@ typedef struct {
     double dram_work, dram_work_at; /* a fading sum, for its recent utilisation */
     bool followed;
     uint32_t l1_mask;
+    TracedLine leaving[MERGED_LINES]; /* the latest stores, which others may still join */
+    uint32_t leaving_count;
     double l2_sectors;
     double cycles_per_byte; /* at 1 GB/s, for this SM's share */
 } MemoryPath;
