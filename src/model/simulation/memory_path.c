@@ -92,12 +92,19 @@ static void share_dram_time(MemoryPath *path) {
 
 /* A warp that has waited for a load stores a few fields with no other warp in between, and L1 joins them. */
 static double merged_share(const Workload *work, const Access *access, const Probe *probe) {
-    enum { FEW = 4 };
+    enum { FEW_FIELDS = 4, FEW_LINES = 8 };
     const Listing *listing = work->recording->listing;
-    bool follows = access > listing->accesses.items + probe->first_access &&
-                   llabs(access->offset - access[-1].offset) < SECTOR_BYTES;
-    if (probe->kind != ACCESS_STORE || probe->space > IR_GLOBAL || !follows || !listing->loads_global) return 0;
-    return fmin(work->gpu->timing.store_merge_share, 1) * pow(fmin((double)FEW / probe->access_count, 1), 2);
+    const AccessTally *tally = &work->recording->accesses[access->tally];
+    if (probe->kind != ACCESS_STORE || probe->space > IR_GLOBAL || !listing->loads_global ||
+        tally->lines > FEW_LINES * tally->requests)
+        return 0;
+    const Access *all = listing->accesses.items + probe->first_access, *first = access, *last = access;
+    while (first > all && access - first < WARP_SIZE && llabs(first->offset - first[-1].offset) < SECTOR_BYTES) first--;
+    while (last + 1 < all + probe->access_count && last - first < WARP_SIZE &&
+           llabs(last[1].offset - last->offset) < SECTOR_BYTES)
+        last++;
+    double fewness = fmin(FEW_FIELDS / (double)(last - first + 1), 1);
+    return access == first ? 0 : fmin(work->gpu->timing.store_merge_share, 1) * fewness * fewness;
 }
 
 MemoryPath memory_path_create(const Workload *work, Arena *arena) {
@@ -257,11 +264,11 @@ static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const 
 }
 
 /* What a store puts on the crossbar, in sectors. Unless all of the line is written, a mask goes with it, and costs as
- * much as a sector. One that follows another to the same line joins it. */
+ * much as a sector. One that adds sectors to the line of an earlier one joins it. */
 static uint32_t send_line(MemoryPath *path, TracedLine line) {
     for (TracedLine *earlier = path->leaving; earlier < path->leaving + MERGED_LINES; earlier++) {
-        if (earlier->number != line.number) continue;
         uint32_t more = count_sectors(line.sectors & ~earlier->sectors);
+        if (earlier->number != line.number || !more) continue;
         earlier->sectors |= line.sectors;
         return more;
     }
