@@ -226,7 +226,10 @@ static void add_probes(Draft *draft, FoundList *list) {
     qsort(list->items, list->count, sizeof *list->items, compare_for_probing);
     for (uint32_t i = 0; i < list->count && !list->items[i].is_merged; i++) {
         Found *found = &list->items[i];
-        if (!i || compare_probes(found - 1, found)) {
+        bool starts_probe = !i || compare_probes(found - 1, found);
+        bool adjoins =
+            !starts_probe && found->epoch == found[-1].epoch && llabs(found->offset - found[-1].offset) < SECTOR_BYTES;
+        if (starts_probe) {
             found->probe.first_access = listing->accesses.count;
             found->probe.base = found->base->id;
             vec_push(draft->kept, &listing->probes, found->probe);
@@ -238,7 +241,7 @@ static void add_probes(Draft *draft, FoundList *list) {
         listing->probes.items[listing->probes.count - 1].access_count++;
         vec_push(draft->kept, &listing->accesses,
                  (Access){found->offset, listing->probes.count - 1, draft_line(draft, found->inst->site),
-                          listing->tally_count, 0});
+                          listing->tally_count, .adjoins = adjoins});
         listing->tally_count += found->probe.space == IR_GENERIC ? REACH_COUNT : 1;
     }
 }

@@ -3,7 +3,6 @@
 #include "model/simulation/sm.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     QUEUED_CYCLES = 96,  /* of work that the load/store unit takes on before a warp must wait */
@@ -98,13 +97,11 @@ static double merged_share(const Workload *work, const Access *access, const Pro
     if (probe->kind != ACCESS_STORE || probe->space > IR_GLOBAL || !listing->loads_global ||
         tally->lines > FEW_LINES * tally->requests)
         return 0;
-    const Access *all = listing->accesses.items + probe->first_access, *first = access, *last = access;
-    while (first > all && access - first < WARP_SIZE && llabs(first->offset - first[-1].offset) < SECTOR_BYTES) first--;
-    while (last + 1 < all + probe->access_count && last - first < WARP_SIZE &&
-           llabs(last[1].offset - last->offset) < SECTOR_BYTES)
-        last++;
-    double fewness = fmin(FEW_FIELDS / (double)(last - first + 1), 1);
-    return access == first ? 0 : fmin(work->gpu->timing.store_merge_share, 1) * fewness * fewness;
+    const Access *first = access, *end = access + 1;
+    while (first->adjoins && access - first < WARP_SIZE) first--;
+    while (end < listing->accesses.items + listing->accesses.count && end->adjoins && end - first < WARP_SIZE) end++;
+    double fewness = fmin(FEW_FIELDS / (double)(end - first), 1);
+    return access->adjoins ? fmin(work->gpu->timing.store_merge_share, 1) * fewness * fewness : 0;
 }
 
 MemoryPath memory_path_create(const Workload *work, Arena *arena) {
