@@ -104,6 +104,10 @@ INLINE bool may_conflict(const Access *access, const Viewpoint *view, const Page
     return any;
 }
 
+INLINE bool notes_silence(const Access *access) {
+    return access->target.region->is_compared || (access->block->has_signalled && access->target.space == IR_GLOBAL);
+}
+
 static Record silence(const Access *access, unsigned lane, unsigned count, uint64_t offset) {
     const char *values = (const char *)&access->call->arguments[VALUES] + lane * access->bytes;
     if (access->request.event == IR_EVENT_STORE && !access->request.last_element)
@@ -140,7 +144,7 @@ INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_
     uint64_t cell = offset % PAGE_BYTES >> page->cell_shift;
     IrScope scope = access->request.scope;
     if (scope && scope != IR_SCOPE_DEVICE && access->target.space == IR_GLOBAL) page->has_narrow_scope = true;
-    if (manner == WRITING && access->target.region->is_compared)
+    if (manner == WRITING && notes_silence(access))
         view.mine |= silence(access, lane, (unsigned)(count >> spread), offset);
     Record *written = manner == WRITING && !scope ? plane_of(page, PLANE_WRITE) : NULL;
     if (__builtin_expect(may_conflict(access, &view, page, cell, count, manner != READING), false)) {
@@ -234,6 +238,7 @@ INLINE bool find_offsets(Access *access, uint64_t offsets[WARP_SIZE]) {
     uint64_t room = target->high - target->low - access->bytes;
     Words faults = {0};
     for (unsigned i = 0; i < WARP_SIZE; i += WORDS) {
+        if (!(active >> i & low_bits(WORDS))) continue;
         Words skipped = {0}, within;
         if (apart) skipped = (WORD_INDICES + i - first) * apart;
         if (is_wide)
@@ -331,7 +336,7 @@ INLINE void check_scattered_races(const Access *access, const uint64_t *offsets,
     char *memory = target_memory(&access->target, 0);
     const uint32_t bytes = access->bytes, shift = size_shift(access);
     bool is_plain = manner != UPDATING && !access->request.scope &&
-                    (manner == READING || (!access->request.last_element && !region->is_compared));
+                    (manner == READING || (!access->request.last_element && !notes_silence(access)));
     Glance glance = {access->first, access->block_limit, access->thread_mask, 0};
     Record first_lanes = access->mine;
     each_lane(lane, lanes) {

@@ -49,7 +49,7 @@ typedef struct Page {
 
 typedef struct Shelf {
     atomic_size_t plane_bytes;
-    size_t covered_bytes, bytes_after_sweep;
+    size_t room, bytes_after_sweep;
     _Atomic uint64_t sweep; /* from 1 */
     Page *busy, *idle;
 } Shelf;
@@ -136,7 +136,7 @@ typedef struct {
 
     /* The rest is cleared between blocks. */
     uint32_t clock, barrier_clock, latest_fence[REACH_COUNT];
-    bool out_of_clock, has_diverged, has_polled_device;
+    bool out_of_clock, has_diverged, has_polled_device, has_signalled;
     Knowledge known, known_to_some;
     Record known_ordered;
     Waiter barrier, bypass;
@@ -237,6 +237,7 @@ void order_release(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE],
 void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope, bool at_once);
 bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t address);
 void order_signal(BlockState *block);
+bool order_has_signalled(const GridState *grid, uint64_t block);
 bool order_read_has_ended(const BlockState *block, uint32_t thread, Record read);
 Moment order_moment(BlockState *block, uint32_t thread);
 bool moment_follows(GridState *grid, const Moment *moment, Record record);

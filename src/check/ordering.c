@@ -226,7 +226,10 @@ void order_signal(BlockState *block) {
         pthread_mutex_unlock(&grid->lock);
     }
     if (grid->signalled) grid->signalled[block->number] = block->barrier_clock;
+    block->has_signalled = true;
 }
+
+bool order_has_signalled(const GridState *grid, uint64_t block) { return grid->signalled && grid->signalled[block]; }
 
 bool order_read_has_ended(const BlockState *block, uint32_t thread, Record read) {
     const GridState *grid = block->grid;

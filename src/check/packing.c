@@ -12,13 +12,17 @@
 #include <utlist.h>
 
 enum {
-    ALLOWANCE = 80 << 20,
-    SWEEPS_PER_BUDGET = 4,
+    ALLOWANCE = 48 << 20,
+    GROWTH_PER_SWEEP = 32, /* as a divisor of the budget */
+    LEAST_GROWTH = 8 << 20,
     MOST_UNPACKINGS = 8, /* a page that is wanted so often stays as it is */
     PLANE_BYTES = PAGE_BYTES * sizeof(Record),
 };
 
-static size_t budget(const Shelf *shelf) { return ALLOWANCE + shelf->covered_bytes / 2 * 5; }
+/* With the memory itself, the host's copy and any states, this makes just under six times its size. */
+void shelf_make_room(Shelf *shelf, const Object *object, uint64_t bytes) {
+    shelf->room += bytes * (object->states ? 11 : 15) / 4;
+}
 
 /* The planes become differences between neighbours, which repeat. */
 static void pack(Page *page) {
@@ -65,10 +69,8 @@ static bool seats_have_moved_on(const GridState *grid) {
 
 void shelf_sweep(GridState *grid) {
     Shelf *shelf = &grid->shelf;
-    size_t margin = budget(shelf) / SWEEPS_PER_BUDGET, wanted = budget(shelf) - margin;
-    if (shelf->plane_bytes <= wanted || shelf->plane_bytes < shelf->bytes_after_sweep + margin / 2 ||
-        !seats_have_moved_on(grid))
-        return;
+    size_t wanted = ALLOWANCE + shelf->room, growth = MAX(wanted / GROWTH_PER_SWEEP, LEAST_GROWTH);
+    if (shelf->plane_bytes <= MAX(wanted, shelf->bytes_after_sweep + growth) || !seats_have_moved_on(grid)) return;
     for (Page *page; (page = shelf->idle) && shelf->plane_bytes > wanted;) {
         DL_DELETE(shelf->idle, page);
         page->standing = PAGE_PACKED;

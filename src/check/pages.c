@@ -79,7 +79,7 @@ static Page *split(Page *coarser, Shelf *shelf, Region *region, size_t index, un
                    .shelf = shelf,
                    .region = region,
                    .index = index};
-    if (shelf && !coarser) shelf->covered_bytes += bytes;
+    if (shelf && !coarser) shelf_make_room(shelf, region->object, bytes);
     for (unsigned plane = 0; coarser && plane < PLANE_COUNT; plane++) {
         const Record *from = coarser->planes[plane];
         Record *to = from ? page_add_plane(page, plane) : NULL;

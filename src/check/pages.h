@@ -17,6 +17,7 @@ void region_release(Region *region);
 void region_leave_footprints(GridState *grid, Region *region);
 
 /* packing.c, for the pages of global memory. Hold the grid's lock. */
+void shelf_make_room(Shelf *shelf, const Object *object, uint64_t bytes);
 void shelf_take(Shelf *shelf, Page *page);
 void shelf_put(Shelf *shelf, Page *page);
 void shelf_sweep(GridState *grid);

@@ -77,6 +77,17 @@ static bool may_be_among_writers(const Access *access, Record write) {
     return write & RECORD_ECHOED || (write & RECORD_ECHOED_IN_WARP && is_in_same_warp(access, write));
 }
 
+/* A store that changes nothing can make no difference to a read. Test data is often all alike, though, so that is only
+ * an excuse in a block that has passed its results on by a flag, as one that compacts in place has. */
+static bool is_put_back(const Access *access, unsigned lane, Record earlier, bool wrote, uint64_t offset,
+                        unsigned size) {
+    const GridState *grid = access->block->grid;
+    uint64_t block = earlier >> grid->block_shift;
+    if (wrote == access->writes || block == access->block->number) return false;
+    return wrote ? earlier & RECORD_SILENT && order_has_signalled(grid, block)
+                 : access->block->has_signalled && stores_same(access, lane, offset, size);
+}
+
 Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_t offset) {
     static const unsigned planes[] = {PLANE_WRITE,     PLANE_STRONG_WRITES, PLANE_STRONG_WRITES + 1, PLANE_READS,
                                       PLANE_READS + 1, PLANE_STRONG_READS,  PLANE_STRONG_READS + 1};
@@ -91,6 +102,7 @@ Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_
             order_precedes(access->block, access->call->first_thread + lane, earlier, access_address(access, lane)) ||
             (!wrote && order_read_has_ended(access->block, access->call->first_thread + lane, earlier)))
             continue;
+        if (is_put_back(access, lane, earlier, wrote, offset, 1U << page->cell_shift)) continue;
         if (wrote && access->writes && stores_same(access, lane, offset, 1U << page->cell_shift)) {
             flags |=
                 (earlier & RECORD_ECHOED) | (is_in_same_warp(access, earlier) ? RECORD_ECHOED_IN_WARP : RECORD_ECHOED);

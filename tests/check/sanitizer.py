@@ -15,8 +15,11 @@ TOOLS_FOR = {
     "uninitialized": ["initcheck"],
     "barrier-divergence": ["synccheck"],
     "invalid-mask": ["synccheck"],
+    "deadlock": ["synccheck"],
 }
-SECONDS = 15
+FLAGS = {"calls": ["-rdc=true", "-lcuda", "-lcublas"]}
+MAY_HANG = ("barrier-divergence", "invalid-mask", "deadlock")
+SECONDS = 12
 
 
 def verdict(program, case, tool):
@@ -33,12 +36,14 @@ def verdict(program, case, tool):
 
 
 def main():
-    # A kernel that never ends would hold the GPU.
-    cases = [case for case in read_cases().values() if case.kind != "deadlock"]
-    cases.sort(key=lambda case: not case.kind)
+    # A kernel that never ends slows all that share the GPU with it, so those come last.
+    cases = sorted(read_cases().values(), key=lambda case: (case.kind in MAY_HANG, not case.kind))
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(14) as pool:
         programs = {case.source: Path(folder) / case.source.stem for case in cases}
-        builds = [["nvcc", "-arch=sm_90", "-lineinfo", source, "-o", path] for source, path in programs.items()]
+        builds = [
+            ["nvcc", "-arch=sm_90", "-lineinfo", source, "-o", path, *FLAGS.get(source.stem, [])]
+            for source, path in programs.items()
+        ]
         list(pool.map(subprocess.check_call, builds))
         rows = [(case, [pool.submit(verdict, programs[case.source], case, tool) for tool in TOOLS]) for case in cases]
         print("case", "planted", *TOOLS, sep="\t")

@@ -312,6 +312,23 @@ CASE(overwritten_once_its_readers_have_signalled) {
     void run() { kernel<<<8, 64>>>(Counting<>(512), Zeros<>(8)); }
 }
 
+CASE(neighbour_is_read_while_it_is_put_back) {
+    __global__ void kernel(int *data, volatile int *counts) {
+        __shared__ int start;
+        int value = data[global_id()];
+        int kept = __syncthreads_count(!global_id() || value != data[max(global_id(), 1) - 1]);
+        if (!threadIdx.x) {
+            while (blockIdx.x && !counts[blockIdx.x - 1]) {
+            }
+            start = blockIdx.x ? counts[blockIdx.x - 1] : 0;
+            counts[blockIdx.x] = start + kept;
+        }
+        __syncthreads();
+        data[start + threadIdx.x] = value;
+    }
+    void run() { kernel<<<8, 64>>>(Counting<>(512), Zeros<>(8)); }
+}
+
 CASE(spin_ends_by_the_clock) {
     __global__ void kernel(volatile int *flag, int *out) {
         bool late = false;

@@ -429,12 +429,13 @@ CASE(lock_released_before_the_write) {
     void run() { kernel<<<2, 1>>>(Zeros<>(1), Zeros<>(1)); }
 }
 
+// The first access's record has been packed by the time of the second.
 CASE(bytes_far_apart_in_a_large_image) {
     __global__ void kernel(unsigned char *image, int size) {
         int i = global_id();
         image[i == size - 1 ? 5 : i] = i; // finds race
     }
-    void run() { kernel<<<1 << 14, 1024>>>(Fresh<unsigned char>(1 << 24), 1 << 24); }
+    void run() { kernel<<<1 << 15, 1024>>>(Fresh<unsigned char>(1 << 25), 1 << 25); }
 }
 
 CASE(copy_used_with_no_wait) {
