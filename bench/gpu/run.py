@@ -107,7 +107,7 @@ def copy_on_threads(probe: Probe, host: int, device: int, size: int) -> float:
 
 def report_threads(probes: list[Probe], host: int, device: int) -> None:
     heading("Four threads, two each way, 1 GiB in all", "Time")
-    for size in (16 * MIB, 64 * MIB):
+    for size in (4 * MIB, 64 * MIB):
         timers: list[Timer] = [partial(copy_on_threads, probe, host, device, size) for probe in probes]
         row(f"In copies of {size_text(size)}", cell(race(timers, 5)))
 

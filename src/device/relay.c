@@ -24,19 +24,17 @@ typedef struct {
     char *slot;
 } Chunk;
 
-static size_t fitting(size_t count, size_t room) { return MIN(count, room) ?: 1; }
-
 /* A chunk is part of a row, some rows of a slice, or some slices, so its bytes follow one another in the copy. */
 static void plan(Relay *relay) {
     Triple extent = relay->extent = copy_extent(relay->copy);
     size_t wanted = (size_t)1 << log2_ceil(divide_up(volume_of(extent), CHUNKS_WANTED));
     size_t bytes = relay->slot_bytes = MIN(MAX(wanted, LEAST_CHUNK_BYTES), MOST_CHUNK_BYTES);
-    Triple tile = relay->tile = (Triple){fitting(extent.x, bytes), fitting(extent.y, bytes / extent.x),
-                                         fitting(extent.z, bytes / extent.x / extent.y)};
-    relay->tiles = (Triple){divide_up(extent.x, tile.x), divide_up(extent.y, tile.y), divide_up(extent.z, tile.z)};
+    Triple room = {bytes, MAX(bytes / extent.x, 1), MAX(bytes / extent.x / extent.y, 1)};
+    relay->tile = (Triple){MIN(extent.x, room.x), MIN(extent.y, room.y), MIN(extent.z, room.z)};
+    relay->tiles = (Triple){divide_up(extent.x, room.x), divide_up(extent.y, room.y), divide_up(extent.z, room.z)};
     relay->slots = MIN(RING_BYTES / bytes, RING_SLOTS);
     relay->piece_bytes = MIN(PIECE_BYTES, bytes / 2);
-    relay->pieces_per_chunk = divide_up(volume_of(tile), relay->piece_bytes);
+    relay->pieces_per_chunk = divide_up(volume_of(relay->tile), relay->piece_bytes);
 }
 
 static Chunk chunk_at(const Relay *relay, size_t index) {

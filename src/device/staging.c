@@ -33,9 +33,8 @@ static bool is_in_this_context(CUstream stream) {
 
 /* In nanoseconds, or 0 if the copy is not worth staging. */
 static uint64_t expected_gain(size_t bytes, bool to_host) {
-    if (bytes < LEAST_STAGED_IN_BYTES) return 0;
+    if (bytes < LEAST_STAGED_BYTES) return 0;
     if (mode == STAGING_ALWAYS) return RING_COST;
-    if (to_host && bytes < LEAST_STAGED_OUT_BYTES) return 0;
     return bytes / (to_host ? BYTES_FOR_GAIN_OUT : BYTES_FOR_GAIN_IN) * MIN(crew_size(), HELPERS_FOR_FULL_GAIN) /
            HELPERS_FOR_FULL_GAIN;
 }

@@ -8,9 +8,7 @@ enum {
     /* Below this a copy is not even looked at. From here on, a fresh target gets its pages in one go. */
     LEAST_EXAMINED_BYTES = 1 * MIB,
     /* The driver lets an asynchronous copy of 2 MiB return while its stream is busy, which a staged copy cannot. */
-    LEAST_STAGED_IN_BYTES = 4 * MIB,
-    /* Nothing can be done until the first chunk arrives, so this way needs more. */
-    LEAST_STAGED_OUT_BYTES = 16 * MIB,
+    LEAST_STAGED_BYTES = 4 * MIB,
 
     /* DMA into lines that are still in some core's cache runs at half speed, and in a ring of 16 MiB they are. */
     RING_BYTES = 32 * MIB,
