@@ -227,8 +227,8 @@ static void add_probes(Draft *draft, FoundList *list) {
     for (uint32_t i = 0; i < list->count && !list->items[i].is_merged; i++) {
         Found *found = &list->items[i];
         bool starts_probe = !i || compare_probes(found - 1, found);
-        bool adjoins =
-            !starts_probe && found->epoch == found[-1].epoch && llabs(found->offset - found[-1].offset) < SECTOR_BYTES;
+        bool adjoins = !starts_probe && found->offset != found[-1].offset &&
+                       llabs(found->offset - found[-1].offset) < SECTOR_BYTES;
         if (starts_probe) {
             found->probe.first_access = listing->accesses.count;
             found->probe.base = found->base->id;

@@ -81,7 +81,7 @@ typedef struct {
     int64_t offset; /* from the probe's address */
     uint32_t probe, line, tally;
     uint32_t slot; /* its place among its block's accesses */
-    bool adjoins;  /* it follows the one before at once, within a sector */
+    bool adjoins;  /* it is next to the one before in its probe, within a sector */
 } Access;
 
 /* Straight-line code, with the short branches in it predicated. */
