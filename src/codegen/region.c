@@ -154,7 +154,9 @@ static void emit_blocks(Emitter *e, const IrFunction *function, LLVMMetadataRef 
         set_block(e, starts[block->id]);
         unsigned length = 0;
         for (const IrInst *inst = block->first; inst != block->last; inst = inst->next) {
-            if (ir_has(inst, OP_MEMORY) && length > LONGEST_BLOCK) {
+            /* A load that is cut off from its use cannot become that instruction's operand. */
+            bool follows_load = inst->previous && inst->previous->op == IR_result;
+            if (ir_has(inst, OP_MEMORY) && length > (follows_load ? 2 * LONGEST_BLOCK : LONGEST_BLOCK)) {
                 end_long_block(e, gang_done);
                 length = 0;
             }

@@ -39,6 +39,11 @@ static IrInst *shift_by_constant(IrBuilder *b, IrInst *inst, IrInst *x, uint64_t
     if (is_with_constant(x, inst->op) && x->args[1]->imm < bits)
         return with_constant(b, inst, inst->op, x->args[0], amount + x->args[1]->imm);
     if (inst->op == IR_shl) return NULL;
+    /* LLVM writes the sign extension of a low half, with any scale, as two shifts. */
+    if (inst->op == IR_shr_s && bits == 64 && amount <= 32 && x->op == IR_shl && ir_is_const(x->args[1], 32)) {
+        IrInst *low = ir_resize(b, x->args[0], IR_I32, false);
+        return ir_binary_imm(b, IR_shl, ir_resize(b, low, IR_I64, true), 32 - amount);
+    }
     IrRange range = ir_range(x);
     if (range.low < 0) return NULL;
     if (!(range.high >> amount)) return ir_const(b, inst->type, 0);
@@ -136,10 +141,43 @@ static IrInst *find_field(IrBuilder *b, IrInst *value, unsigned offset, IrType t
     return !y ? NULL : ir_is_const(x, 0) ? y : ir_is_const(y, 0) ? x : NULL;
 }
 
+static bool keeps_low_bits(const IrInst *value) {
+    return value->op == IR_add || value->op == IR_sub || value->op == IR_mul ||
+           (value->op >= IR_and && value->op <= IR_xor) ||
+           (is_with_constant(value, IR_shl) && value->args[1]->imm < 32);
+}
+
+enum { NARROWING_DEPTH = 6 };
+
+/* Whether `value` is wide arithmetic on narrow values only, as clang makes of size_t indices. */
+static bool is_narrow_inside(const IrInst *value, unsigned depth) {
+    if (value->op == IR_const || is_extension(value)) return true;
+    return depth && keeps_low_bits(value) && is_narrow_inside(value->args[0], depth - 1) &&
+           is_narrow_inside(value->args[1], depth - 1);
+}
+
+/* The low half of an i64, with the truncation moved to the leaves. */
+static IrInst *narrowed(IrBuilder *b, IrInst *value, unsigned depth) {
+    if (is_extension(value)) return ir_resize(b, value->args[0], IR_I32, value->op == IR_sext);
+    if (!depth || !keeps_low_bits(value)) return ir_resize(b, value, IR_I32, false);
+    IrInst *x = narrowed(b, value->args[0], depth - 1);
+    return ir_binary(b, value->op, x, narrowed(b, value->args[1], depth - 1));
+}
+
+/* clang computes shared and local addresses in 64 bits, which would hide their terms. */
+static IrInst *narrow_address(IrBuilder *b, IrInst *access) {
+    IrInst *base = access->args[IR_BASE];
+    if (base->op != IR_trunc || !keeps_low_bits(base->args[0])) return NULL;
+    access->args[IR_BASE] = narrowed(b, base->args[0], NARROWING_DEPTH);
+    return access;
+}
+
 static IrInst *resize(IrBuilder *b, const IrInst *inst, IrInst *x) {
     if (inst->op == IR_trunc) {
         if (is_extension(x) || x->op == IR_trunc) return ir_resize(b, x->args[0], inst->type, x->op == IR_sext);
-        return find_field(b, x, 0, inst->type, 6);
+        IrInst *field = find_field(b, x, 0, inst->type, 6);
+        return field || inst->type != IR_I32 || !is_narrow_inside(x, NARROWING_DEPTH) ? field
+                                                                                      : narrowed(b, x, NARROWING_DEPTH);
     }
     if (x->op == IR_zext || x->op == inst->op) return ir_convert(b, x->op, inst->type, x->args[0]);
     if (x->op != IR_trunc || x->args[0]->type != inst->type) return NULL;
@@ -216,6 +254,7 @@ IrInst *ir_peephole(IrFunction *function, IrInst *inst) {
                    ? ir_emit(&b, IR_param, inst->type, x->args[IR_BASE]->imm + inst->imm * ir_bytes(inst->type), 0,
                              NULL)
                    : NULL;
+    if (ir_has(inst, OP_MEMORY) && ir_address_type(inst->space) == IR_I32) return narrow_address(&b, inst);
     bool generic = ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC && !inst->scale;
     return generic || inst->op == IR_from_generic ? generic_use(&b, inst) : NULL;
 }

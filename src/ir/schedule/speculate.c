@@ -39,11 +39,14 @@ static unsigned find_traits(const Speculator *speculator, const IrInst *inst) {
         bool by_thread = inst->imm < IR_BLOCK_DIM || inst->imm == IR_THREAD_INDEX;
         return AT_ENTRY | (by_thread ? BY_THREAD : inst->imm >= IR_BLOCK_ID && inst->imm < IR_GRID_DIM ? BY_BLOCK : 0);
     }
-    unsigned traits = AT_ENTRY;
+    unsigned traits = AT_ENTRY, common = BY_BLOCK;
     for (uint32_t i = 0; i < inst->arg_count; i++) {
         if (!(traits_of(speculator, inst->args[i]) & AT_ENTRY)) return 0;
         traits |= traits_of(speculator, inst->args[i]);
+        common &= traits_of(speculator, inst->args[i]);
     }
+    /* LLVM tests two coordinates against one bound through the greater of them. */
+    if (common && inst->op >= IR_min_s && inst->op <= IR_max_u) return traits;
     bool even = inst->op == IR_add || inst->op == IR_sub || inst->op == IR_mul || inst->op == IR_shl ||
                 inst->op == IR_or || (inst->op >= IR_zext && inst->op <= IR_trunc) || inst->op == IR_shr_u ||
                 inst->op == IR_shr_s || (inst->op == IR_and && !(traits & BY_BLOCK));
