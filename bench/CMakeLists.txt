@@ -39,6 +39,10 @@ endforeach()
 
 add_custom_target(bench DEPENDS bench-kernels bench-limits bench-limits-avx2 bench-openmp-loop)
 
+# The same kernels as OpenCL C, through the system's loader.
+bench_host(bench-kernels-twins opencl "${CMAKE_CURRENT_SOURCE_DIR}/kernels" OpenCL)
+add_dependencies(bench bench-kernels-twins)
+
 # run.py installs the peers, and with them OpenCL's headers and loader.
 set(opencl "${CMAKE_CURRENT_BINARY_DIR}/peers/intel")
 file(GLOB opencl_loader CONFIGURE_DEPENDS "${opencl}/lib/libOpenCL.so")

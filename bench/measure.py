@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import synthetic
-from sides import SOURCE, BenchError, Json, Kernel, Peer, Side, progress, results_agree, run, run_json
+from sides import SOURCE, BenchError, Json, Kernel, Peer, Side, Twin, progress, results_agree, run, run_json
 
 COMPUTE_BOUND = ("gemm_tiled", "fourier_sum", "nbody", "mandelbrot", "monte_carlo")
 # Limits are measured on arrays as large as those they are compared with, since the caches hold a part.
@@ -176,6 +176,19 @@ def scaling(bench: Bench) -> Json:
     return {"threads": threads, "rows": rows}
 
 
+def twins(bench: Bench) -> Json:
+    """Each kernel on lockstep as CUDA C and as OpenCL C, in turns, with its best run of any round."""
+    sides = [bench.ours, Twin(bench.folder, bench.avx2)]
+    rows = []
+    for kernel in bench.kernels:
+        cuda, opencl = zip(*([side.time(kernel.name) for side in sides] for _ in range(bench.rounds)), strict=True)
+        if not results_agree(opencl[0], cuda[0]):
+            raise BenchError(f"{kernel.name} gives a different result as OpenCL C")
+        times = [min(sample["best"] for sample in samples) for samples in (cuda, opencl)]
+        rows.append({"name": kernel.name, "kept_back": kernel.kept_back, "times": times, "ratio": times[1] / times[0]})
+    return {"rows": rows}
+
+
 SECTIONS: dict[str, Callable[[Bench], Json]] = {
     "kernels": kernels,
     "runtime": runtime,
@@ -183,4 +196,5 @@ SECTIONS: dict[str, Callable[[Bench], Json]] = {
     "compile": compile_time,
     "growth": compile_growth,
     "scaling": scaling,
+    "twins": twins,
 }

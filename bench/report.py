@@ -137,6 +137,15 @@ def scaling(section: Json) -> list[str]:
     return ["## Scaling", table(header, rows)]
 
 
+def twins(section: Json) -> list[str]:
+    parts = []
+    for title, rows in kernel_groups(section):
+        cells = [[row["name"], *(f"{1e3 * time:.2f}" for time in row["times"]), f"{row['ratio']:.2f}"] for row in rows]
+        cells.append(["geometric mean", "", "", f"{mean_ratio(rows):.2f}"])
+        parts += [f"## {title}, in both languages", table(["kernel", "CUDA ms", "OpenCL ms", "ratio"], cells)]
+    return parts
+
+
 WRITERS: dict[str, Callable[[Json], list[str]]] = {
     "kernels": kernels,
     "runtime": runtime,
@@ -144,6 +153,7 @@ WRITERS: dict[str, Callable[[Json], list[str]]] = {
     "compile": compile_time,
     "growth": compile_growth,
     "scaling": scaling,
+    "twins": twins,
 }
 
 

@@ -118,6 +118,18 @@ class Side:
         return run_json(command, self.environment | self.settings(kernel) | (extra or {}))
 
 
+class Twin(Side):
+    """Lockstep, through its OpenCL platform. Indices are `int` and sub-groups are warps, as in CUDA."""
+
+    def __init__(self, folder: Path, avx2: bool) -> None:
+        super().__init__("lockstep", folder, avx2)
+        self.command = [folder / "bench-kernels-twins"]
+        self.environment |= {
+            "OCL_ICD_VENDORS": str(folder.parent / "lib/liblockstep-opencl.so"),
+            "KERNEL_DEFINES": "-DINDEX_TYPE=int -DWARP_SIZE=32 -DKHRONOS_SHUFFLES",
+        }
+
+
 class Peer(Side):
     """An OpenCL runtime, with the best settings for each kernel."""
 

@@ -27,10 +27,16 @@ typedef INDEX_TYPE index_t;
 #define WARP ((index_t)get_sub_group_id())
 
 #define __syncthreads() barrier(CLK_LOCAL_MEM_FENCE)
+#ifdef KHRONOS_SHUFFLES
+#define shuffle_xor sub_group_shuffle_xor
+#define shuffle_up sub_group_shuffle_up
+#define shuffle_down sub_group_shuffle_down
+#else
 #define shuffle_from(value, lane) intel_sub_group_shuffle(value, (lane) & (WARP_SIZE - 1))
 #define shuffle_xor(value, mask) shuffle_from(value, get_sub_group_local_id() ^ (mask))
 #define shuffle_up(value, delta) shuffle_from(value, get_sub_group_local_id() - (delta))
 #define shuffle_down(value, delta) shuffle_from(value, get_sub_group_local_id() + (delta))
+#endif
 #define atomicAdd atomic_add
 
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))

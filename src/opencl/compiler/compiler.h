@@ -25,6 +25,9 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options);
 /* Links in the built-in functions that the module calls. */
 void link_builtins(LLVMModuleRef module);
 
+typedef Vec(LLVMValueRef) Values;
+
+Values instructions_of(LLVMValueRef function);
 bool is_kernel(LLVMValueRef function);
 
 /* Makes the work-items that only pad a range leave at once. */

@@ -9,8 +9,6 @@
 
 enum { LARGEST_ALIGNMENT = 128, MOST_THREADS = 1024, MOST_THREADS_DEEP = 64 };
 
-typedef Vec(LLVMValueRef) Values;
-
 bool is_kernel(LLVMValueRef function) {
     unsigned convention = LLVMGetFunctionCallConv(function);
     return !LLVMIsDeclaration(function) &&
@@ -19,11 +17,18 @@ bool is_kernel(LLVMValueRef function) {
 
 static unsigned attribute_kind(const char *name) { return LLVMGetEnumAttributeKindForName(name, strlen(name)); }
 
-static Values calls_in(LLVMValueRef function) {
-    Values calls = {0};
+Values instructions_of(LLVMValueRef function) {
+    Values all = {0};
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
         for (LLVMValueRef inst = LLVMGetFirstInstruction(block); inst; inst = LLVMGetNextInstruction(inst))
-            if (LLVMIsACallInst(inst)) vec_push(&command_arena, &calls, inst);
+            vec_push(&command_arena, &all, inst);
+    return all;
+}
+
+static Values calls_in(LLVMValueRef function) {
+    Values all = instructions_of(function), calls = {0};
+    vec_each(inst, &all)
+        if (LLVMIsACallInst(*inst)) vec_push(&command_arena, &calls, *inst);
     return calls;
 }
 

@@ -72,7 +72,7 @@ static void require_definitions(LLVMModuleRef module) {
 }
 
 static void make_executable(LLVMModuleRef module, bool general) {
-    Vec(LLVMValueRef) kernels = {0};
+    Values kernels = {0};
     if (general) guard_kernels(module);
     link_builtins(module);
     inline_into_kernels(module);

@@ -2,6 +2,8 @@
 #include "base/bits.h"
 #include "opencl/compiler/compiler.h"
 
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdio.h>
@@ -11,6 +13,9 @@
 static LLVMTargetMachineRef target_machine(void) {
     static LLVMTargetMachineRef machine;
     if (machine) return machine;
+    /* About as far as nvcc unrolls, which is what the CPU's compiler and a GPU's registers are suited to. */
+    const char *const settings[] = {"lockstep", "-unroll-partial-threshold=180", "-unroll-max-count=8"};
+    LLVMParseCommandLineOptions(COUNT_OF(settings), settings, "");
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -53,8 +58,23 @@ static void write_line(FILE *out, const char *line) {
     fputc('\n', out);
 }
 
+/* LLVM zero-extends an `int` that it knows not to be negative. PTX would lose that knowledge, and with it the CPU's
+ * gathers of signed 32-bit indices. */
+static void restore_signed_indices(LLVMValueRef function) {
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(LLVMTypeOf(function)));
+    Values all = instructions_of(function);
+    vec_each(inst, &all) {
+        if (!LLVMIsAZExtInst(*inst) || !LLVMGetNNeg(*inst)) continue;
+        LLVMPositionBuilderBefore(builder, *inst);
+        LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(*inst));
+        LLVMReplaceAllUsesWith(*inst, LLVMBuildSExt(builder, LLVMGetOperand(*inst, 0), LLVMTypeOf(*inst), ""));
+        LLVMInstructionEraseFromParent(*inst);
+    }
+}
+
 void emit_ptx(LLVMModuleRef module) {
     run_passes(module, "default<O2>");
+    each_function(function, module) restore_signed_indices(function);
     LLVMMemoryBufferRef emitted = NULL;
     char *message = NULL, *text = NULL;
     if (LLVMTargetMachineEmitToMemoryBuffer(target_machine(), module, LLVMAssemblyFile, &message, &emitted))

@@ -10,17 +10,17 @@ __attribute__((const)) ulong __lockstep_launch_value(uint index);
 __attribute__((const)) uint __lockstep_image_word(global uchar *image, uint index);
 void __lockstep_observe_group(void);
 
-/* Defines each vector form as VECTOR(type, width, its first part, the rest, arguments...). */
+/* Defines each vector form as VECTOR(type, width, its first part, the rest, their widths, arguments...). */
 #define EACH_WIDTH(VECTOR, type, ...)                                                                                  \
-    VECTOR(type, 2, lo, hi, __VA_ARGS__)                                                                               \
-    VECTOR(type, 3, s01, s2, __VA_ARGS__)                                                                              \
-    VECTOR(type, 4, lo, hi, __VA_ARGS__)                                                                               \
-    VECTOR(type, 8, lo, hi, __VA_ARGS__)                                                                               \
-    VECTOR(type, 16, lo, hi, __VA_ARGS__)
+    VECTOR(type, 2, lo, hi, , , __VA_ARGS__)                                                                           \
+    VECTOR(type, 3, s01, s2, 2, , __VA_ARGS__)                                                                         \
+    VECTOR(type, 4, lo, hi, 2, 2, __VA_ARGS__)                                                                         \
+    VECTOR(type, 8, lo, hi, 4, 4, __VA_ARGS__)                                                                         \
+    VECTOR(type, 16, lo, hi, 8, 8, __VA_ARGS__)
 
-#define VECTOR_1(type, n, first, rest, name)                                                                           \
+#define VECTOR_1(type, n, first, rest, first_n, rest_n, name)                                                          \
     BUILTIN type##n name(type##n x) { return (type##n)(name(x.first), name(x.rest)); }
-#define VECTOR_2(type, n, first, rest, name)                                                                           \
+#define VECTOR_2(type, n, first, rest, first_n, rest_n, name)                                                          \
     BUILTIN type##n name(type##n x, type##n y) { return (type##n)(name(x.first, y.first), name(x.rest, y.rest)); }
 
 /* A function of x, or of x and y, for scalars and every vector. */

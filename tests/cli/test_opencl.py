@@ -1,0 +1,81 @@
+"""OpenCL programs under the command: the loader's list, the cache, and source lines in reports."""
+
+import json
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import LOCKSTEP, ROOT, CommandTest
+
+EXAMPLE = ROOT / "examples/opencl"
+KERNEL = (EXAMPLE / "transpose.cl").read_text()
+BUILD = Path(LOCKSTEP).parent.parent
+
+
+def line_of(text, source):
+    return source[: source.index(text)].count("\n") + 1
+
+
+class OpenCL(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.environment = {name: value for name, value in self.environment.items() if not name.startswith("OCL_")}
+        self.execute("cc", "-g", EXAMPLE / "transpose.c", "-o", "transpose", "-lOpenCL")
+
+    def findings(self, *command):
+        self.lockstep("check", "--json", "found.json", *command, status=1)
+        return json.loads((self.folder / "found.json").read_text())["findings"]
+
+    def test_clinfo_lists_us_first_and_then_the_others(self):
+        result = self.lockstep("run", "clinfo", OCL_ICD_VENDORS=str(self.folder))
+        self.assertRegex(result.stdout, r"Number of platforms +1\n +Platform Name +lockstep\n")
+        self.assertNotRegex(result.stdout + result.stderr, r"error -?\d|lockstep: |<.*>")
+        # Other vendors, one of them with more GPUs than we have.
+        for gpus in range(4):
+            self.execute(
+                "cc", "-shared", "-fPIC", f"-DGPUS={gpus}", ROOT / "tests/cli/other_platform.c", "-o", f"{gpus}.so"
+            )
+            self.write(f"vendors/{gpus}.icd", f"{self.folder}/{gpus}.so\n")
+        for command in (["clinfo"], [LOCKSTEP, "run", "clinfo"]):
+            listed = self.lockstep("run", *command, "--list", OCL_ICD_VENDORS="vendors").stdout
+            names = [line.partition(": ")[2] for line in listed.splitlines() if line.startswith("Platform")]
+            self.assertEqual((names[0], len(names)), ("lockstep", 5))
+
+    def test_the_cache_needs_no_compiler_and_follows_headers(self):
+        self.write("transpose.cl", '#include "parts/kernel.h"\n')
+        self.write("parts/kernel.h", '#include "body.h"\n')
+        self.write("body.h", KERNEL)
+        self.assertIn(": 0 wrong", self.lockstep("run", "./transpose").stdout)
+
+        for name in ("lib", "share"):
+            shutil.copytree(BUILD / name, self.folder / "bare" / name, symlinks=True)
+        bare = {"OCL_ICD_VENDORS": str(self.folder / "bare/lib/liblockstep-opencl.so")}
+        self.assertIn(": 0 wrong", self.execute("./transpose", **bare).stdout)
+        self.write("parts/body.h", KERNEL.replace("tile[x][y]", "tile[y][x]"))  # it hides the other
+        self.assertIn("lockstep-opencl-compiler", self.execute("./transpose", status=1, **bare).stderr)
+        self.assertIn(": 245760 wrong", self.lockstep("run", "./transpose", status=1).stdout)
+
+    def test_check_names_the_file_that_the_source_came_from(self):
+        self.lockstep("check", "./transpose", EXAMPLE / "transpose.cl")
+        source = KERNEL.replace("barrier(CLK_LOCAL_MEM_FENCE);", "")
+        path = self.write('my "kernels"/racy.cl', b"\xef\xbb\xbf" + source.replace("\n", "\r\n").encode())
+        (race,) = (found for found in self.findings("./transpose", path) if found["kind"] == "race")
+        self.assertEqual((race["file"], race["kernel"]), (str(path.resolve()), "transpose"))
+        self.assertEqual(
+            {race["line"], race["other_line"]}, {line_of("tile[y][x]", source), line_of("tile[x][y]", source)}
+        )
+
+    def test_check_keeps_a_source_that_no_file_holds(self):
+        source = KERNEL.replace("top + x]", "top + x + 1]")
+        (found,) = (f for f in self.findings("./transpose", self.write("text", source)) if f["kind"] == "out-of-bounds")
+        self.assertEqual((Path(found["file"]).read_text(), found["line"]), (source, line_of("top + x + 1", source)))
+
+    def test_check_names_a_failed_call(self):
+        self.write("transpose.cl", KERNEL.replace("int n", "long n"))
+        (found,) = self.findings("./transpose")
+        self.assertIn("clSetKernelArg failed with CL_INVALID_ARG_SIZE", found["message"])
+        self.assertEqual(found["line"], line_of("setting `n`", (EXAMPLE / "transpose.c").read_text()))
+
+
+if __name__ == "__main__":
+    unittest.main()
