@@ -23,9 +23,17 @@ KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 def measure(folder: Path, architecture: str) -> None:
     program = folder / "machine"
-    nsight.build((ROOT / "bench/machine").glob("*.cu"), program, architecture)
+    nsight.build((ROOT / "bench/machine").glob("*.cu"), program, architecture, "-lcublas")
     with (folder / "steady.out").open("w") as steady, (folder / "start.out").open("w") as start:
-        for groups in ("clock pipes", "clock latencies", "clock global", "clock on-chip", "clock blocks", "host"):
+        for groups in (
+            "clock pipes",
+            "clock latencies",
+            "clock global",
+            "clock on-chip",
+            "clock blocks",
+            "host",
+            "queues",
+        ):
             subprocess.run([program, *groups.split()], stdout=steady, check=True)
         for _ in range(RUNS):
             subprocess.run([program, "start"], stdout=start, check=True)
@@ -234,10 +242,47 @@ def host_rules(r: Readings) -> Rules:
     }
 
 
+def queue_rules(r: Readings) -> Rules:
+    def moving(way: str) -> Callable[[], float]:
+        return lambda: 64 * MIB / r("migrate", f"{way} kib=65536") / 1000
+
+    def multiplying(kind: str) -> Callable[[], float]:
+        return lambda: 2 * 4096**3 / r("queued", f"product {kind} n=4096") / 1e6
+
+    def queued(work: str) -> float:
+        return r("queued", work)
+
+    ways = ("fault_to_device", "fault_to_host", "first_touch", "prefetch_to_device", "prefetch_to_host")
+    return {
+        "graph_kernel_time": lambda: queued("graph_of_100") / 100,
+        "queued_copy_time": lambda: (queued("copy_in") + queued("copy_out")) / 2,
+        "engine_switch_time": lambda: (queued("copy_out_and_kernel") - queued("copy_out") - queued("kernel")) / 2,
+        "callback_time": lambda: queued("callback_and_kernel") - queued("kernel"),
+        "copy_host_time": lambda: r("call", "copy"),
+        "event_host_time": lambda: r("call", "record_event"),
+        "graph_host_time": lambda: r("call", "launch_graph"),
+        "stream_create_time": lambda: r("call", "create_stream"),
+        "register_time": lambda: r("register", "kib=1024"),
+        "register_per_mib": lambda: r("register", "kib=131072") / 128,
+        "unregister_time": lambda: r("unregister", "kib=1024"),
+        "unregister_per_mib": lambda: r("unregister", "kib=131072") / 128,
+        "fault_to_device_time": lambda: r("migrate", "fault_to_device kib=4"),
+        "fault_to_host_time": lambda: r("migrate", "fault_to_host kib=4"),
+        "prefetch_time": lambda: r("migrate", "prefetch_to_device kib=4"),
+        **{f"{way}_bandwidth": moving(way) for way in ways},
+        "blas_start_time": lambda: r("blas_start"),
+        "blas_host_time": lambda: r("call", "product"),
+        "blas_least_time": lambda: queued("product n=128"),
+        **{f"blas_{kind}_rate": multiplying(kind) for kind in ("fp32", "fp64", "fp16")},
+    }
+
+
 def write_timing(table: Path, path: Path) -> None:
     """Parameters without a rule, and the rest of the file, stay as they are."""
     readings = Readings(table)
     rules = pipe_rules(readings) | memory_rules(readings) | start_rules(readings) | host_rules(readings)
+    if any(row["probe"] == "queued" for row in readings.rows):
+        rules |= queue_rules(readings)
     units = dict(re.findall(r'^TIMING\((\w+), "([^"]*)"', (ROOT / "src/model/timing.def").read_text(), re.MULTILINE))
     model = json.loads(path.read_text())
     timing = model.get("timing", {})

@@ -8,13 +8,13 @@ from pathlib import Path
 TIME = "gpu__time_duration.sum"
 
 
-def build(sources: Iterable[Path], program: Path, architecture: str) -> None:
+def build(sources: Iterable[Path], program: Path, architecture: str, *libraries: str) -> None:
     flags = ["nvcc", "-O2", f"-arch={architecture}", "-lineinfo", "-cudart", "shared"]
     objects = {source: program.with_name(f"{program.name}-{source.stem}.o") for source in sorted(sources)}
     compilers = [subprocess.Popen([*flags, "-c", source, "-o", target]) for source, target in objects.items()]
     if any([compiler.wait() for compiler in compilers]):
         raise SystemExit(f"cannot build {program}")
-    subprocess.run([*flags, *objects.values(), "-o", program], check=True)
+    subprocess.run([*flags, *objects.values(), *libraries, "-o", program], check=True)
 
 
 def measure(command: Sequence[str | Path], metrics: Iterable[str], log: Path) -> None:

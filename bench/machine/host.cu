@@ -11,13 +11,13 @@ static double now() {
     return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
-static double once(const std::function<void()> &work) {
+double once(const std::function<void()> &work) {
     double start = now();
     work();
     return now() - start;
 }
 
-static double typical(int repeats, const std::function<double()> &sample) {
+double typical(int repeats, const std::function<double()> &sample) {
     std::vector<double> samples(repeats);
     for (double &each : samples) each = sample();
     return median(samples);

@@ -23,6 +23,8 @@ void check(cudaError_t error);
 std::string text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void report(const std::string &probe, const std::string &setting, double value, const char *unit);
 double median(std::vector<double> values);
+double typical(int repeats, const std::function<double()> &sample);
+double once(const std::function<void()> &work); // microseconds on the host
 double microseconds_on_device(const std::function<void()> &work);
 
 // Times a launch at two trip counts, so that the cost of starting and ending it cancels.
@@ -39,6 +41,7 @@ __host__ __device__ inline unsigned scramble(unsigned x) {
     return x ^ x >> 16;
 }
 
-void probe_pipes(), probe_latencies(), probe_global(), probe_on_chip(), probe_blocks(), probe_host(), probe_start();
+void probe_pipes(), probe_latencies(), probe_global(), probe_on_chip(), probe_blocks(), probe_host(), probe_queues(),
+    probe_start();
 // These print one line of probe and setting for each launch, and leave the measuring to Nsight Compute.
 void probe_cold(), probe_wavefronts();

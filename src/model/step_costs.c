@@ -74,14 +74,13 @@ static double copy_us(const GpuTiming *timing, const Step *step) {
 static double migration_us(const GpuTiming *timing, const Step *step) {
     double bytes = (double)step->bytes;
     bool in = step->kind == STEP_MIGRATE_IN;
-    double least = in ? timing->fault_to_device_time : timing->fault_to_host_time;
     if (!(step->flags & STEP_ON_DEMAND))
-        return least +
+        return timing->prefetch_time +
                transfer_us(bytes, in ? timing->prefetch_to_device_bandwidth : timing->prefetch_to_host_bandwidth);
     double rate = step->flags & STEP_UNTOUCHED ? timing->first_touch_bandwidth
                   : in                         ? timing->fault_to_device_bandwidth
                                                : timing->fault_to_host_bandwidth;
-    return least + transfer_us(bytes, rate);
+    return (in ? timing->fault_to_device_time : timing->fault_to_host_time) + transfer_us(bytes, rate);
 }
 
 /* For a copy or a memset, which the device does as it would a kernel. */
