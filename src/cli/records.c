@@ -20,6 +20,8 @@ const Option report_options[] = {
 static void (*const writers[REPORT_FORMATS])(const Profile *, FILE *) = {profile_write_json, profile_write_html,
                                                                          profile_write_trace};
 
+static pid_t owner; /* of the folders */
+
 bool report_option_take(void *files, int argc, char **argv, int *next) {
     int key = option_take(report_options, argc, argv, next);
     if (key) ((ReportFiles *)files)->paths[key - 1] = optarg;
@@ -51,6 +53,12 @@ const GpuModel *chosen_model(void) {
     return &model;
 }
 
+/* A run may end in quit(), and so may a child of this process. */
+static void remove_at_exit(int status, void *folder) {
+    (void)status;
+    if (getpid() == owner) records_remove(folder);
+}
+
 /* A long run's record is large, so it goes to disk rather than to /dev/shm. */
 const char *records_start(void) {
     char *parent = realpath(temporary_folder(), NULL);
@@ -58,6 +66,8 @@ const char *records_start(void) {
     free(parent);
     if (!mkdtemp(folder))
         quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+    owner = getpid();
+    on_exit(remove_at_exit, folder);
     return folder;
 }
 

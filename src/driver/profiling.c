@@ -14,6 +14,8 @@ API_HEADERS_END
 
 _Static_assert(MOST_DEVICES <= (int)TIMELINE_DEVICES, "each device has a clock");
 
+enum { FREE_BACKTRACES = 4096, WORTH_A_BACKTRACE = 64 << 10 };
+
 bool profiling;
 _Thread_local bool profiling_ignores;
 atomic_bool profiling_is_watched;
@@ -106,7 +108,10 @@ void profiling_note(json_t *note) {
     json_decref(note);
 }
 
-uint32_t profiling_site(void) { return record_site(record); }
+uint32_t profiling_site_of(uint64_t bytes) {
+    static uint64_t calls;
+    return !profiling_ignores && (calls++ < FREE_BACKTRACES || bytes >= WORTH_A_BACKTRACE) ? record_site(record) : 0;
+}
 
 void profiling_start(void) {
     const char *folder = getenv("LOCKSTEP_PROFILE");

@@ -31,7 +31,9 @@ Step *profiling_add_in(const Stream *stream, Step step);
 
 /* Adds a line to the notes, and takes the reference. */
 void profiling_note(json_t *note);
-uint32_t profiling_site(void);
+
+/* The id of the caller's stack. After the first few thousand, a call that handles few bytes gets 0 instead. */
+uint32_t profiling_site_of(uint64_t bytes);
 
 /* See lockstepProfileIgnore: whether this thread's calls are ignored now, and whether any ever were. The caller is then
  * timing the program, which hashing its copies would disturb. */

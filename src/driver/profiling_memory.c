@@ -188,7 +188,8 @@ void profiling_leave_memory(void) {
 
 static void add_allocation(StepKind step, MemoryKind kind, size_t bytes, bool is_cheap) {
     uint16_t flags = kind == MEMORY_PINNED ? STEP_PINNED : kind == MEMORY_REGISTERED ? STEP_PAGEABLE : 0;
-    profiling_add((Step){.kind = step, .bytes = bytes, .flags = flags | (is_cheap ? STEP_CHEAP : 0)});
+    uint32_t site = step == STEP_ALLOCATE && !is_cheap ? profiling_site_of(bytes) : 0;
+    profiling_add((Step){.kind = step, .bytes = bytes, .subject = site, .flags = flags | (is_cheap ? STEP_CHEAP : 0)});
 }
 
 static bool is_small(MemoryKind kind, size_t bytes) { return bytes <= SMALL_BYTES && kind != MEMORY_REGISTERED; }

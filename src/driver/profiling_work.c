@@ -11,7 +11,6 @@
 
 enum {
     LEAST_PATIENCE = 200 * MICROSECOND,
-    FREE_BACKTRACES = 4096, /* after so many, only a copy that takes far longer than one gets one */
     LARGE_COPY_BYTES = 64 << 10,
     REMEMBERED = 1024,
 };
@@ -42,9 +41,7 @@ Step *profiling_submit(const Stream *stream, const WorkType *type, const void *d
     may_stall |= may_wait;
     if (!may_wait && *pace == PACE_QUEUED) *pace = PACE_BRIEF;
     if (!type->describe) return NULL;
-    static uint64_t copies;
-    if (crosses_link(&step) && (copies++ < FREE_BACKTRACES || step.bytes >= LARGE_COPY_BYTES))
-        step.subject = profiling_site();
+    if (crosses_link(&step)) step.subject = profiling_site_of(step.bytes);
     return profiling_add_in(stream, step);
 }
 
@@ -76,7 +73,8 @@ void profiling_settle(Stream *stream) {
 void profiling_launching(const Stream *stream, Function *function, const Launch *launch) {
     if (!function->instance->is_in_use) profiling_add((Step){.kind = STEP_LOAD});
     if (!function->is_in_use)
-        profiling_note(json_pack("{ss si}", "site_of", function->kernel->ptx->name, "site_id", profiling_site()));
+        profiling_note(
+            json_pack("{ss si}", "site_of", function->kernel->ptx->name, "site_id", profiling_site_of(UINT64_MAX)));
     function->is_in_use = function->instance->is_in_use = true;
     profiling_reach(stream, launch->params, function->kernel->ptx->param_bytes / sizeof(uint64_t), sizeof(uint64_t),
                     function->kernel->loads_pointers);
@@ -111,10 +109,11 @@ void profiling_describe_library(Step *step, double operations, double bytes, uns
     if (known->key != key) {
         const char *type = element_bytes == 8 ? "fp64" : element_bytes == 4 ? "fp32" : "tensor";
         *known = (__typeof__(*notes)){key, note_count++};
-        profiling_note(json_pack("{si so sb sf ss sf sf s{sf}}", "kernel_id", known->id, "kernel",
+        profiling_note(json_pack("{si so sb sf ss sI sf s{sI}}", "kernel_id", known->id, "kernel",
                                  json_sprintf("cuBLAS (%s)", type), "library", true, "time_us", cost.time_us,
-                                 "bottleneck", cost.is_bound_by_memory ? "dram" : type, "dram_bytes", bytes,
-                                 "arithmetic_intensity", operations / MAX(bytes, 1), "flops", type, operations));
+                                 "bottleneck", cost.is_bound_by_memory ? "dram" : type, "dram_bytes", (json_int_t)bytes,
+                                 "arithmetic_intensity", operations / MAX(bytes, 1), "flops", type,
+                                 (json_int_t)operations));
     }
     step->kind = STEP_LIBRARY;
     step->subject = known->id;

@@ -4,6 +4,7 @@
 #include "report/profile/parts.h"
 #include "report/quantities.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,8 +64,9 @@ static void blame(Trial *trial, const Step *step) {
         trial->culprit_weight = (double)kernel->launches;
         trial->culprit = kernel->site;
     }
-    if (!is_copy(step) || !step->subject || step->subject > RECORD_MOST_SITES) return;
-    double weight = trial->seen.weights[step->subject] += step_work_us(trial->timing, step);
+    if ((!is_copy(step) && step->kind != STEP_ALLOCATE) || !step->subject || step->subject > RECORD_MOST_SITES) return;
+    double weight = trial->seen.weights[step->subject] +=
+        step_call_us(trial->timing, step) + step_work_us(trial->timing, step);
     if (weight <= trial->culprit_weight) return;
     char key[16];
     snprintf(key, sizeof key, "%u", step->subject);
@@ -364,6 +366,12 @@ static int best_first(const void *left, const void *right) {
     return (lead < 0) - (lead > 0);
 }
 
+static Frame tidied(Arena *arena, Frame frame) {
+    char path[PATH_MAX];
+    if (strstr(frame.file, "/../") && realpath(frame.file, path)) frame.file = report_format(arena, "%s", path);
+    return frame;
+}
+
 void profile_advise(Profile *profile, AddressLookUp *look_up, const char *own_folder) {
     Adviser adviser = {profile, json_array()};
     try_remedies(&adviser);
@@ -372,6 +380,6 @@ void profile_advise(Profile *profile, AddressLookUp *look_up, const char *own_fo
     const Frame *frames = report_read_places(profile->arena, adviser.places, look_up, own_folder);
     json_decref(adviser.places);
     for (uint32_t i = 0; i < profile->advice.count; i++)
-        if (frames[i].file) profile->advice.items[i].frame = frames[i];
+        if (frames[i].file) profile->advice.items[i].frame = tidied(profile->arena, frames[i]);
     if (profile->advice.count) qsort(profile->advice.items, profile->advice.count, sizeof(Advice), best_first);
 }

@@ -17,7 +17,15 @@ EMBED(page_timeline, "timeline.js");
 EMBED(page_charts, "charts.js");
 EMBED(page_report, "report.js");
 
-enum { MOST_SOURCE_BYTES = 16 << 20, CONTEXT_LINES = 4, LONGEST_LINE = 400, MOST_SPANS = 40000, MOST_KERNELS = 200 };
+enum {
+    MOST_SOURCE_BYTES = 16 << 20,
+    CONTEXT_LINES = 4,
+    LONGEST_LINE = 400,
+    MOST_STEPS = 20000,
+    GRAINS = 5000,
+    MOST_KERNELS = 200,
+    MOST_PROCESSES = 8
+};
 
 /* Source. Only the lines near those that the profile names are included. */
 
@@ -109,22 +117,35 @@ static void draw_span(void *data, const Step *step, uint32_t lane) {
     span->is_pageable = step->flags & STEP_PAGEABLE;
 }
 
+static json_t *draw_process(const Profile *profile, const Process *process, double grain_us) {
+    Drawing drawing = {profile, process, .grain_us = grain_us};
+    profile_each_span(profile, process, draw_span, &drawing);
+    json_t *lanes = json_array();
+    double end = 0;
+    for (uint32_t lane = 0; lane < MOST_LANES; lane++) {
+        end = fmax(end, drawing.open[lane].end);
+        close_span(&drawing, lane);
+        json_array_append_new(lanes, drawing.lanes[lane]);
+    }
+    return json_pack("{sf so}", "end_us", end, "lanes", lanes);
+}
+
+/* A prediction is drawn twice, since the program's own time often dwarfs the rest. */
 static void draw_processes(const Profile *profile, json_t *timelines) {
     json_t *names = json_array();
     uint64_t steps = 0;
     vec_each(kernel, &profile->kernels) json_array_append_new(names, json_text(kernel->name));
     vec_each(process, &profile->processes) steps += process->header.step_count;
-    vec_each(process, &profile->processes) {
-        Drawing drawing = {profile, process,
-                           .grain_us = steps > MOST_SPANS ? profile->totals.total_us / MOST_SPANS * 8 : 0};
-        profile_each_span(profile, process, draw_span, &drawing);
-        json_t *lanes = json_array();
-        for (uint32_t lane = 0; lane < MOST_LANES; lane++) {
-            close_span(&drawing, lane);
-            json_array_append_new(lanes, drawing.lanes[lane]);
-        }
-        json_array_append_new(timelines, json_pack("{so sf so sO}", "name", json_text(process_name(profile, process)),
-                                                   "end_us", process->end_us, "lanes", lanes, "kernels", names));
+    double grain = steps > MOST_STEPS ? 1.0 / GRAINS : 0;
+    Profile bare = *profile;
+    bare.hides_host = true;
+    for (uint32_t i = 0; i < MIN(profile->processes.count, MOST_PROCESSES); i++) {
+        const Process *process = &profile->processes.items[i];
+        json_t *whole = draw_process(profile, process, grain * profile->totals.total_us);
+        json_t *without_host =
+            profile->is_measured ? NULL : draw_process(&bare, process, grain * profile->totals.gpu_us);
+        json_array_append_new(timelines, json_pack("{so sO so so*}", "name", json_text(process_name(profile, process)),
+                                                   "kernels", names, "whole", whole, "bare", without_host));
     }
     json_decref(names);
 }

@@ -61,6 +61,7 @@ typedef struct Profile {
     Arena *arena;
     const GpuModel *model;
     bool is_measured;
+    bool hides_host;            /* play the steps as if the program's own code took no time */
     Vec(Process) processes;     /* in the order of their starting */
     Vec(KernelSummary) kernels; /* the longest first */
     Totals totals;

@@ -78,7 +78,7 @@ static void play(const Profile *profile, Player player) {
 }
 
 void profile_each_step(const Profile *profile, const Process *process, StepVisitor *visit, void *data) {
-    play(profile, (Player){process, .visit = visit, .visit_data = data});
+    play(profile, (Player){process, .visit = visit, .visit_data = data, .without_host = profile->hides_host});
 }
 
 /* Adding up. */

@@ -3,7 +3,9 @@
 #include "report/quantities.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Closer than this, the model's error or another run could turn the result round. */
 #define CLOSE 1.25
@@ -92,6 +94,7 @@ Verdict profile_verdict(const Profile *profile) {
     } else if (untimed > 0 && !gpu_wins(verdict.whole)) {
         SAY("No verdict: the GPU would take %s, and this CPU at least %s.", format_time(arena, verdict.whole.gpu_us),
             format_time(arena, verdict.whole.cpu_us));
+        if (gpu_wins(verdict.warm)) SAY("Without start-up, the %s.", outcome(arena, verdict.warm, profile->on_gpu));
     } else {
         SAY("The %s.", outcome(arena, verdict.whole, profile->on_gpu));
         SAY("Without start-up, the %s.", outcome(arena, verdict.warm, profile->on_gpu));
@@ -109,7 +112,8 @@ json_t *profile_caveats(const Profile *profile) {
     Arena *arena = profile->arena;
     const GpuModel *model = profile->model;
     json_t *caveats = json_array();
-    bool is_cut_short = false;
+    bool is_cut_short = false, is_debug_build = false;
+    vec_each(kernel, &profile->kernels) is_debug_build |= json_is_true(json_object_get(kernel->details, "debug_build"));
     vec_each(process, &profile->processes) is_cut_short |= process->header.is_cut_short;
 #define WARN(...) json_array_append_new(caveats, json_text(report_format(arena, __VA_ARGS__)))
     if (!model->validated)
@@ -120,6 +124,11 @@ json_t *profile_caveats(const Profile *profile) {
     if (profile->totals.unfinished_launches)
         WARN("Left out: %s that never finished.",
              format_count(arena, (double)profile->totals.unfinished_launches, "launch", "launches"));
+    if (is_debug_build)
+        WARN("Kernels built with -G are predicted as if they were optimised. A GPU runs them several times slower.");
+    double load = 0;
+    if (getloadavg(&load, 1) > 0 && load > 2 * (double)sysconf(_SC_NPROCESSORS_ONLN))
+        WARN("This machine is busy (its load is %.0f), so the CPU's times may be too long.", load);
     if (is_cut_short) WARN("The disk filled, so the end of the run is missing. Set TMPDIR to a folder with more room.");
     if (profile->processes.count > 1) WARN("Times are sums over %u processes.", profile->processes.count);
 #undef WARN

@@ -1,7 +1,5 @@
 /* The page, from top to bottom. */
 
-const MOST_TIMELINES = 8;
-
 function header() {
   const { gpu, measured, predicted } = data;
   const launches = `${count(predicted.launches)} launch${predicted.launches === 1 ? "" : "es"}`;
@@ -74,11 +72,11 @@ const adviceSection = () =>
     element("table.advice", {}, data.advice.map(adviceRow)));
 
 function timelineSection() {
-  const more = data.timelines.length - MOST_TIMELINES;
+  const more = data.processes.length - data.timelines.length / (data.measured ? 2 : 1);
   return element("section", { id: "timeline" },
     element("h2", {}, "Timeline"),
     element("p.soft", {}, "Drag to move. Double-click, or hold Ctrl and scroll, to zoom. Gaps in the host's lane are the program's own code, or its calls that queue work."),
-    data.timelines.slice(0, MOST_TIMELINES).map(timelineView),
+    data.timelines.map(processView),
     more > 0 && element("p.soft", {}, `--trace has the other ${more} processes too.`),
     legend(data.parts.map((part) => [part.key === "rest_us" ? "waits and other work" : part.name, partColour(part)])));
 }

@@ -41,7 +41,7 @@ function busyRange(timeline) {
   return to > from ? [Math.max(from - margin, 0), to + margin] : [0, timeline.end_us];
 }
 
-function timelineView(timeline) {
+function timelineView(timeline, ...controls) {
   let [from, to] = busyRange(timeline);
   const height = AXIS_HEIGHT + LANE_HEIGHT * timeline.lanes.length;
   const perPixel = () => (to - from) / (canvas.clientWidth - LANE_LABELS);
@@ -91,9 +91,20 @@ function timelineView(timeline) {
   const control = (name, onclick) => element("button.control", { onclick }, name);
   const toolbar = element("div.toolbar", {},
     element("span.mono.soft", { style: "flex:1;overflow-wrap:anywhere" }, timeline.name),
+    controls,
     control("Zoom in", () => zoom(0.5)),
     control("Zoom out", () => zoom(2)),
     control("Device's work", () => show(...busyRange(timeline))),
     control("Whole process", () => show(0, timeline.end_us)));
   return [toolbar, canvas];
+}
+
+function processView({ name, kernels, whole, bare }) {
+  const view = element("div", {}), { host_us, gpu_us, startup_us } = data.predicted;
+  const box = element("input", { type: "checkbox", onchange: () => (show(), redrawAll()) });
+  const choice = bare && element("label.soft", {}, box, " leave out the program's own time");
+  const show = () => view.replaceChildren(...timelineView({ name, kernels, ...(box.checked ? bare : whole) }, choice));
+  box.checked = Boolean(bare) && host_us > 3 * (gpu_us - startup_us);
+  show();
+  return view;
 }
