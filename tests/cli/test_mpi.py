@@ -17,6 +17,11 @@ class Mpi(CommandTest):
         for rank in range(4):
             self.assertIn(f"rank {rank} uses device {rank}", result.stdout)
         self.assertEqual(summary["launches"], 4 * 20)
+        self.lockstep("profile", "--json", "profile.json", *MPIRUN, "-n", "2", "./halo_exchange")
+        report = json.loads((self.folder / "profile.json").read_text())
+        self.assertEqual(
+            ([process["rank"] for process in report["processes"]], len(report["launches"])), ([0, 1], 2 * 20)
+        )
 
     def test_each_rank_keeps_its_own_summary(self):
         per_rank = (LOCKSTEP, "run", "--summary", "s.json", "true")

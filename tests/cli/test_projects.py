@@ -1,5 +1,6 @@
 """Unmodified Make and CMake projects under `lockstep run`."""
 
+import json
 import unittest
 from pathlib import Path
 
@@ -11,6 +12,13 @@ class Projects(CommandTest):
         super().setUp()
         self.copy("projects/sources")
 
+    def profiled(self, *command):
+        result = self.lockstep("profile", "--json", "profile.json", *command)
+        (kernel,) = json.loads((self.folder / "profile.json").read_text())["kernels"]
+        self.assertEqual(kernel["launches"], 1)
+        self.assertTrue(any(line["line"] for line in kernel["lines"]))
+        return result.stdout
+
     def test_make(self):
         self.copy("projects/make")
         toolkit = Path(self.toolkit_nvcc()).parent.parent
@@ -19,6 +27,7 @@ class Projects(CommandTest):
         self.assertIn("cannot build for sm_60", result.stderr)
         self.assertEqual(summary["launches"], 1)
         self.assertEqual(self.execute("./app").stdout, "sum 385\n")
+        self.assertIn("sum 385", self.profiled("make", "test", f"CUDA={toolkit}"))
 
     def test_cmake(self):
         self.copy("projects/cmake")
@@ -29,6 +38,7 @@ class Projects(CommandTest):
         self.assertEqual(summary["launches"], 1)
         checked = self.lockstep("check", "--require-launch", "ctest", "--test-dir", "build")
         self.assertIn("100% tests passed", checked.stdout)
+        self.assertIn("100% tests passed", self.profiled("ctest", "--test-dir", "build"))
 
     def test_other_links_are_untouched(self):
         self.write("plain.c", "int main(void) { return 0; }")

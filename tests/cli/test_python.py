@@ -1,5 +1,6 @@
 """Python clients as their own packages ship them, with no setting but `lockstep run`."""
 
+import json
 import unittest
 
 from harness import HERE, ROOT, CommandTest, require
@@ -32,6 +33,22 @@ class Clients(CommandTest):
         self.assertRegex(result.stderr, r"overrun.py:4: error: .* kernel `__main__::fill` \[out-of-bounds\]")
         self.assertRegex(result.stderr, r"note: thread \(32,0,0\).*\n.*overrun.py:5: note: it was allocated here")
         self.assertIn("1 finding in", result.stderr)
+
+    def test_profile_counts_a_numba_kernel(self):
+        script = self.write(
+            "strided.py",
+            "from numba import cuda\n"
+            "@cuda.jit(lineinfo=True)\n"
+            "def fill(array):\n"
+            "    array[4 * cuda.threadIdx.x] = 1\n"
+            "fill[1, 32](cuda.device_array(128))\n",
+        )
+        self.lockstep("profile", "--json", "profile.json", PYTHON, script)
+        (kernel,) = json.loads((self.folder / "profile.json").read_text())["kernels"]
+        stores = [
+            (line["line"], line["global_store_sectors"]) for line in kernel["lines"] if "global_store_sectors" in line
+        ]
+        self.assertEqual(stores, [(4, 32)])
 
     def test_static_runtime_in_a_package_is_named(self):
         script = "from cuda.bindings import runtime; runtime.cudaMalloc(4)"

@@ -1,5 +1,5 @@
 // Patterns of copies, launches and streams, each timed by the program's own events. On a GPU it prints what they took,
-// and under `lockstep profile` what the model says. The argument is how many times to repeat each.
+// and under `lockstep profile` what the model says: the median and the least, in us, of as many runs as it is given.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -39,7 +39,7 @@ template <class Prepare, class Action> void measure(const char *name, Prepare pr
         cudaEventElapsedTime(&ms, start, end);
     }
     std::sort(times.begin(), times.end());
-    printf("%s\t%.1f\n", name, 1000 * times[runs / 2]);
+    printf("%s\t%.1f\t%.1f\n", name, 1000 * times[runs / 2], 1000 * times[0]);
 }
 
 template <class Action> void measure(const char *name, Action action) {
