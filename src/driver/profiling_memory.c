@@ -181,7 +181,8 @@ static void give_up(Managed *managed) {
 }
 
 void profiling_leave_memory(void) {
-    while (by_address) give_up(by_address);
+    Managed *managed, *next;
+    HASH_ITER(hh, by_address, managed, next) give_up(managed);
 }
 
 /* Allocations. Small ones share a block that the driver keeps while any of them lives. */

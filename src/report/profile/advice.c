@@ -212,7 +212,7 @@ static const struct {
      " launches come back to back, and the GPU waits for the host to send them."},
     {"fewer_waits", wait_less, PART_KERNELS, MANY, false,
      "Wait only where the host needs a result: ", " launches are each followed by a wait."},
-    {"reuse_allocations", reuse_allocations, PART_ALLOCATION, MANY / 4, false,
+    {"reuse_allocations", reuse_allocations, PART_ALLOCATION, MANY / 4.0, false,
      "Reuse memory: ", " allocations replace memory that was just freed. Keep it, or use cudaMallocAsync."},
 };
 

@@ -124,7 +124,7 @@ typedef struct {
     const Process *process;
     FILE *out, *notes;
     uint32_t process_index;
-    uint64_t first_note; /* the profiles of all processes are numbered together */
+    json_int_t first_note; /* the profiles of all processes are numbered together */
     bool has_items;
     struct CachedNote {
         uint32_t id;
@@ -148,7 +148,7 @@ static const char *launch_text(const ListWriter *writer, const Step *step, const
     if (cached->text && cached->id == step->subject) return cached->text;
     json_t *note = read_note(writer, &writer->process->notes.items[step->subject]);
     json_t *launch = json_pack("{so sI si}", "kernel", json_text(kernel->name), "profile",
-                               (json_int_t)(writer->first_note + step->subject), "process", writer->process_index);
+                               writer->first_note + step->subject, "process", writer->process_index);
     for (size_t i = 0; i < COUNT_OF(launch_fields); i++)
         json_object_set(launch, launch_fields[i], json_object_get(note, launch_fields[i]));
     free(cached->text);
