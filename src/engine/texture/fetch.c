@@ -208,6 +208,32 @@ static void gather(const Query *query, Ints number, Ints results[QUAD]) {
 
 /* Mipmaps. */
 
+/* A copy for what pictures are kept in: a plane of four bytes a texel, with a linear filter. */
+INLINE void blend_picture(const Query *asked, IrTexelKind kind, Ints number, Ints fraction,
+                          Ints results[MOST_CHANNELS]) {
+    Query query; /* only what a plane needs is set */
+    query.texture = asked->texture, query.storage = asked->storage, query.active = asked->active;
+    query.request = 2, query.format = (IrTexelFormat){kind, 1, 4};
+    query.at[0] = asked->at[0], query.at[1] = asked->at[1], query.face = all(0);
+    Quad quads[2];
+    unsigned count = mask_bits(fraction != 0) & query.active ? 2 : 1;
+    for (unsigned q = 0; q < count; q++) {
+        Level level = level_numbered(&query.texture->image, q ? number + ((fraction != 0) & 1) : number);
+        Span spans[3];
+        find_spans(&query, &level, true, spans);
+        weigh_quad(&quads[q], q ? fraction : WHOLE - fraction, all(0), spans);
+        UNROLLED for (unsigned i = 0; i < QUAD; i++) quads[q].texels[i].words[0] =
+            load_corner(&query, &level, spans, i % 2, i / 2, 0).words[0];
+    }
+    UNROLLED for (unsigned channel = 0; channel < MOST_CHANNELS; channel++) results[channel] =
+        blend(quads, count, query.format, channel);
+}
+
+INLINE bool is_picture(const Query *query, IrTexelKind kind) {
+    return (query->request & ~(IR_FETCH_LEVEL | IR_FETCH_GRADIENTS)) == 2 && query->texture->mode.linear &&
+           query->format.kind == kind && query->format.channel_bytes == 1 && query->format.channels == 4;
+}
+
 static void sample_levels(const Query *query, Ints detail, Ints results[MOST_CHANNELS]) {
     const Texture *texture = query->texture;
     detail = clamp(detail, all(texture->least_level), all(texture->most_level));
@@ -215,6 +241,10 @@ static void sample_levels(const Query *query, Ints detail, Ints results[MOST_CHA
     Ints number = detail >> FRACTION_BITS, fraction = detail & (WHOLE - 1);
     if (query->request & IR_FETCH_GATHER) {
         gather(query, number, results);
+    } else if (is_picture(query, IR_TEXEL_SRGB)) {
+        blend_picture(query, IR_TEXEL_SRGB, number, fraction, results);
+    } else if (is_picture(query, IR_TEXEL_UNORM)) {
+        blend_picture(query, IR_TEXEL_UNORM, number, fraction, results);
     } else if (texture->mode.linear || texture->linear_between_levels) {
         Quad quads[MOST_QUADS];
         unsigned count = load_quads(query, number, texture->mode.linear, WHOLE - fraction, quads);

@@ -82,10 +82,17 @@ INLINE Floats half_value(Ints half) {
     return (Floats)(wide | (Ints)((Words)(half >> 15) << 31));
 }
 
-static Floats srgb_value(Ints code) {
-    Ints value;
-    each_lane(lane) value[lane] = srgb_values[code[lane]];
-    return to_floats(value) / SRGB_UNIT;
+/* In parts of SRGB_UNIT. The widest vectors hold the table in four pairs of registers. */
+INLINE Ints srgb_units(Ints code) {
+    Ints pairs[4];
+    if (WIDTH == 16) {
+        UNROLLED for (int i = 0; i < 4; i++) pairs[i] = pick_from((const char *)&srgb_values[64 * i], code >> 1);
+        Ints is_odd = (code & 64) != 0;
+        *pairs = pick(code < 128, pick(is_odd, pairs[1], pairs[0]), pick(is_odd, pairs[3], pairs[2]));
+    } else {
+        load_runs((const char *)srgb_values, (Words)code >> 1, 4, 1, pairs);
+    }
+    return *pairs >> (code & 1) * 16 & 0xffff;
 }
 
 INLINE Floats normalised_value(Ints x, unsigned bits, bool is_signed) {
@@ -99,7 +106,7 @@ INLINE Ints channel_value(const Texels *texels, IrTexelFormat format, unsigned c
     Ints bits = channel_bits(texels, format, channel);
     if (format.kind < IR_TEXEL_FLOAT || format.channel_bytes == 4) return bits;
     if (format.kind == IR_TEXEL_FLOAT) return (Ints)half_value(bits);
-    if (is_srgb_channel(format, channel)) return (Ints)srgb_value(bits);
+    if (is_srgb_channel(format, channel)) return (Ints)(to_floats(srgb_units(bits)) / SRGB_UNIT);
     return (Ints)normalised_value(bits, 8U * format.channel_bytes, format.kind == IR_TEXEL_SNORM);
 }
 
@@ -139,10 +146,8 @@ __attribute__((noinline)) static void sum_any_quad(const Quad *quad, IrTexelForm
     for (int i = 0; i < QUAD; i++) {
         Ints counts = quad->weights[i] != 0, value = channel_value(&quad->texels[i], format, channel);
         Ints stays = counts | ((value & EXPONENT_BITS) == EXPONENT_BITS);
-        Ints scale = values[i] = pick(quad->is_absent[i], all(SIGN_BIT), value & (stays | SIGN_BIT));
-        if (format.kind == IR_TEXEL_SRGB)
-            scale = counts & (Ints)srgb_value(channel_bits(&quad->texels[i], format, channel) | 7);
-        largest = most(largest, exponent_of((Floats)scale));
+        values[i] = pick(quad->is_absent[i], all(SIGN_BIT), value & (stays | SIGN_BIT));
+        largest = most(largest, exponent_of((Floats)values[i]));
     }
     Doubles terms[QUAD];
     UNROLLED for (int i = 0; i < QUAD; i++) {
@@ -209,12 +214,29 @@ INLINE Ints canonical(Floats x) {
     return pick(size > EXPONENT_BITS, all(INT32_MAX), (Ints)x & ((size >= 1 << EXPONENT_SHIFT) | SIGN_BIT));
 }
 
-/* The result has the texels' own precision, and that of a half for sRGB. */
+/* Each texel is cut to 8 bits under the exponent of the brightest that has weight. The sum of those fits a float, and
+ * is rounded to a half. */
+INLINE Ints blend_srgb(const Quad *quads, unsigned count, IrTexelFormat format, unsigned channel) {
+    enum { KEPT_BITS = 8, RUN = 8 };
+    Ints sum = all(0);
+    for (const Quad *quad = quads; quad < quads + count; quad++) {
+        Ints codes[QUAD], brightest = all(0);
+        UNROLLED for (int i = 0; i < QUAD; i++) {
+            codes[i] = channel_bits(&quad->texels[i], format, channel);
+            brightest = most(brightest, codes[i] & (quad->weights[i] != 0));
+        }
+        Ints top_bit = exponent_of(to_floats(srgb_units(brightest | (RUN - 1)))) - EXPONENT_BIAS;
+        Ints kept = (Ints)((Words)all(-1) << (Words)most(top_bit + 1 - KEPT_BITS, all(0)));
+        UNROLLED for (int i = 0; i < QUAD; i++) sum += (srgb_units(codes[i]) & kept) * quad->weights[i];
+    }
+    return round_to_half(to_floats(sum) / (SRGB_UNIT * WHOLE));
+}
+
+/* The result has the texels' own precision. */
 INLINE Ints blend_floats(const Quad *quads, unsigned count, IrTexelFormat format, unsigned channel) {
-    enum { GUARD_BITS = 4, SRGB_BITS = 8 };
+    enum { GUARD_BITS = 4 };
     bool is_wide = format.channel_bytes == 4;
-    int precision = is_wide ? FLOAT_BITS : HALF_BITS,
-        kept = format.kind == IR_TEXEL_SRGB ? SRGB_BITS : precision + GUARD_BITS;
+    int precision = is_wide ? FLOAT_BITS : HALF_BITS, kept = precision + GUARD_BITS;
     QuadSum sums[MOST_QUADS];
     unsigned q = 0;
     do {
@@ -230,7 +252,7 @@ INLINE Ints blend_floats(const Quad *quads, unsigned count, IrTexelFormat format
 
 INLINE Ints blend(const Quad *quads, unsigned count, IrTexelFormat format, unsigned channel) {
     if (channel >= format.channels) return all(0);
-    if (format.kind == IR_TEXEL_FLOAT || is_srgb_channel(format, channel))
-        return blend_floats(quads, count, format, channel);
+    if (format.kind == IR_TEXEL_FLOAT) return blend_floats(quads, count, format, channel);
+    if (is_srgb_channel(format, channel)) return blend_srgb(quads, count, format, channel);
     return (Ints)blend_integers(quads, count, format, channel);
 }
