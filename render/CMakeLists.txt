@@ -11,12 +11,14 @@ foreach(source IN LISTS device_sources examples)
   configure_file("${source}" "${PROJECT_BINARY_DIR}/share/render/${name}" COPYONLY)
 endforeach()
 
-set(program "${CMAKE_CURRENT_BINARY_DIR}/program.ptx")
-add_custom_command(OUTPUT "${program}"
-  COMMAND "${LOCKSTEP_NVCC}" -arch=compute_75 -ptx -lineinfo "${CMAKE_CURRENT_SOURCE_DIR}/kernels/program.cu" -o "${program}"
-  DEPENDS ${device_sources} VERBATIM)
-set_source_files_properties(host/api.c PROPERTIES
-  OBJECT_DEPENDS "${program}" COMPILE_DEFINITIONS STANDARD_PROGRAM="${program}")
+foreach(module fixed program)
+  set(ptx "${CMAKE_CURRENT_BINARY_DIR}/${module}.ptx")
+  add_custom_command(OUTPUT "${ptx}"
+    COMMAND "${LOCKSTEP_NVCC}" -arch=compute_75 -ptx -lineinfo "${CMAKE_CURRENT_SOURCE_DIR}/kernels/${module}.cu" -o "${ptx}"
+    DEPENDS ${device_sources} VERBATIM)
+  set_property(SOURCE host/api.c APPEND PROPERTY OBJECT_DEPENDS "${ptx}")
+endforeach()
+set_property(SOURCE host/api.c PROPERTY COMPILE_DEFINITIONS PTX_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS host/*.c)
 add_library(lockstep-render SHARED ${sources})
@@ -25,5 +27,5 @@ target_link_libraries(lockstep-render PRIVATE cuda m)
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.c)
 add_executable(render-command ${sources})
-target_link_libraries(render-command PRIVATE lockstep-render assimp png stb m)
+target_link_libraries(render-command PRIVATE lockstep-render assimp jansson png stb m)
 set_target_properties(render-command PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_LIB_DIR}")

@@ -154,6 +154,11 @@ static const RenderTexture *texture_of(Converter *converter, const struct aiMate
 
 /* assimp turns v upside down, and restates glTF's transform about the texture's centre. This undoes both. */
 static UvMapping mapping_of(const ModelFile *file, const struct aiMaterial *material, enum aiTextureType type) {
+    struct aiString name = {0};
+    aiGetMaterialString(material, AI_MATKEY_NAME, &name);
+    for (const Tiling *t = file->tilings; t && t < file->tilings + file->tiling_count; t++)
+        if (!strcmp(t->material, name.data))
+            return (UvMapping){0, {{t->scale[0], 0, t->offset[0]}, {0, -t->scale[1], 1 - t->offset[1]}}};
     int set = 0;
     aiGetMaterialIntegerArray(material, AI_MATKEY_UVWSRC(type, 0), &set, NULL);
     struct aiUVTransform t = {.mScaling = {1, 1}};
@@ -205,7 +210,7 @@ static void read_phong_finish(const struct aiMaterial *from, bool has_opacity_ma
     to->roughness = number(from, AI_MATKEY_ROUGHNESS_FACTOR, is_black(specular) ? 1 : from_exponent);
     to->metallic = number(from, AI_MATKEY_METALLIC_FACTOR, model == MIRROR || model == FRESNEL_MIRROR);
     /* Many exporters write a black colour beside its map. */
-    if (to->maps[RENDER_MAP_COLOUR] && is_black(to->colour)) whiten(to->colour);
+    if (aiGetMaterialTextureCount(from, aiTextureType_DIFFUSE) && is_black(to->colour)) whiten(to->colour);
     if (to->maps[RENDER_MAP_EMISSION] && is_black(to->emission)) whiten(to->emission);
 
     bool is_dark = to->colour[0] + to->colour[1] + to->colour[2] < 0.1F;
@@ -241,6 +246,20 @@ static RenderMaterial convert_material(Converter *converter, const struct aiMate
     return to;
 }
 
+/* It is glTF's last, and the only one of a format that has none. Tidied OBJ defines all that it uses. */
+bool is_made_up(const ModelFile *file, unsigned material) {
+    const struct aiScene *scene = file->scene;
+    if (file->is_gltf) return material + 1 == scene->mNumMaterials;
+    return scene->mNumMaterials == 1 && (has_extension(file->path, ".ply") || has_extension(file->path, ".stl")) &&
+           !aiGetMaterialTextureCount(scene->mMaterials[0], aiTextureType_DIFFUSE);
+}
+
+RenderMaterial plain_grey(void) {
+    RenderMaterial material = render_plain_material();
+    material.colour[0] = material.colour[1] = material.colour[2] = PLAIN_GREY;
+    return material;
+}
+
 Materials convert_materials(const ModelFile *file) {
     static const enum aiTextureType types[] = {aiTextureType_DIFFUSE, aiTextureType_EMISSIVE, aiTextureType_NORMALS,
                                                aiTextureType_UNKNOWN};
@@ -258,7 +277,8 @@ Materials convert_materials(const ModelFile *file) {
         const struct aiMaterial *from = file->scene->mMaterials[i];
         size_t first = 0;
         while (first + 1 < sizeof types / sizeof *types && !aiGetMaterialTextureCount(from, types[first])) first++;
-        converter.result.materials[i] = is_used[i] ? convert_material(&converter, from) : render_plain_material();
+        bool is_real = is_used[i] && !is_made_up(file, i);
+        converter.result.materials[i] = is_real ? convert_material(&converter, from) : plain_grey();
         converter.result.mappings[i] = mapping_of(file, from, types[first]);
     }
     converter.result.materials[count] = render_plain_material();

@@ -18,3 +18,7 @@ typedef struct {
 } Materials;
 
 Materials convert_materials(const ModelFile *file);
+
+/* Whether assimp has added the material for meshes that name none. It then becomes plain_grey(). */
+bool is_made_up(const ModelFile *file, unsigned material);
+RenderMaterial plain_grey(void);

@@ -237,12 +237,11 @@ static RenderObject make_object(uint32_t mesh, uint32_t material, Transform t) {
     return object;
 }
 
-/* Outside OBJ and glTF, a mesh with colours gets a grey material only because assimp makes one up. */
+/* A mesh with colours and no material gets the white one. */
 static uint32_t material_of(const Loader *loader, unsigned number) {
     const struct aiMesh *mesh = loader->file.scene->mMeshes[number];
-    bool is_made_up = !loader->file.is_obj && !loader->file.is_gltf && mesh->mColors[0] &&
-                      !loader->materials.materials[mesh->mMaterialIndex].maps[RENDER_MAP_COLOUR];
-    return is_made_up ? loader->file.scene->mNumMaterials : mesh->mMaterialIndex;
+    bool is_white = mesh->mColors[0] && is_made_up(&loader->file, mesh->mMaterialIndex);
+    return is_white ? loader->file.scene->mNumMaterials : mesh->mMaterialIndex;
 }
 
 static Model make_scene(Loader *loader, ModelOptions options) {

@@ -1,70 +1,11 @@
 #include "obj_text.h"
 
+#include "lines.h"
+#include "mtl_text.h"
 #include "support.h"
 
-#include <search.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BLANKS " \t\f\v"
-#define NO_MATERIAL "(null)"
-
-typedef struct {
-    const char *path;
-    char *rest, *end;
-    size_t number, next_number;
-    const char *keyword;
-    char *arguments;
-} Lines;
-
-static Lines lines_of(Contents text, const char *path) {
-    return (Lines){.path = path, .rest = text.bytes, .end = text.bytes + text.size, .next_number = 1};
-}
-
-/* Takes the next line, with any kind of ending, and those that backslashes join to it. It ends up in place. */
-static bool next_line(Lines *lines) {
-    if (lines->rest >= lines->end) return false;
-    char *start = lines->rest, *stop_at;
-    lines->number = lines->next_number;
-    for (bool continues = true; continues; lines->next_number++) {
-        stop_at = lines->rest + strcspn(lines->rest, "\r\n");
-        lines->rest = stop_at + (stop_at[0] == '\r' && stop_at[1] == '\n' ? 2 : 1);
-        while (stop_at > start && strchr(BLANKS, stop_at[-1])) stop_at--;
-        continues = stop_at > start && stop_at[-1] == '\\' && lines->rest < lines->end && *start != '#';
-        if (continues) memset(stop_at - 1, ' ', lines->rest - stop_at + 1);
-    }
-    *stop_at = '\0';
-    lines->arguments = start + strspn(start, BLANKS);
-    lines->keyword = strsep(&lines->arguments, BLANKS);
-    lines->arguments = lines->arguments ? lines->arguments + strspn(lines->arguments, BLANKS) : stop_at;
-    return true;
-}
-
-/* NULL at the end of the line, or at a comment. */
-static char *next_word(Lines *lines) {
-    if (!lines->arguments) return NULL;
-    lines->arguments += strspn(lines->arguments, BLANKS);
-    return *lines->arguments && *lines->arguments != '#' ? strsep(&lines->arguments, BLANKS) : NULL;
-}
-
-enum { MOST_NUMBERS = 7 }; /* a position, a colour and its alpha */
-
-static int read_numbers(Lines *lines, int least, double numbers[MOST_NUMBERS]) {
-    int count = 0;
-    for (char *word, *end; count < MOST_NUMBERS && (word = next_word(lines)); count++) {
-        char *comma = strchr(word, ',');
-        if (comma && comma[1]) *comma = '.'; /* saved under a locale with a decimal comma */
-        numbers[count] = strtod(word, &end);
-        if (end > word && end[-1] == '.' && *end == '#')
-            numbers[count] = NAN; /* as Windows prints it */
-        else if (end == word || (*end && *end != '#'))
-            stop("%s:%zu: `%.40s` is not a number", lines->path, lines->number, word);
-    }
-    if (count < least)
-        stop("%s:%zu: `%s` needs %d numbers, and has %d", lines->path, lines->number, lines->keyword, least, count);
-    return count;
-}
 
 typedef enum { POSITIONS, UVS, NORMALS, LISTS } List;
 
@@ -75,6 +16,7 @@ static const struct {
 
 typedef struct {
     double numbers[6];
+    bool is_used;
 } Item;
 
 typedef struct {
@@ -83,12 +25,12 @@ typedef struct {
     struct {
         size_t index, line;
     } highest[LISTS]; /* that any face names */
-    bool has_list[LISTS], has_colours, lacks_library;
+    bool has_list[LISTS], has_colours;
     size_t face_count;
-    void *defined;     /* a tree of the names of materials */
-    const char **used; /* and the names that faces use */
+    const char **used; /* the names of materials */
     size_t used_count;
-    FILE *faces, *materials;
+    FILE *faces;
+    Library library;
 } Obj;
 
 static void read_item(Obj *obj, Lines *lines, List list) {
@@ -96,7 +38,7 @@ static void read_item(Obj *obj, Lines *lines, List list) {
     bool has_colour = read_numbers(lines, lists[list].least, n) >= 6 && list == POSITIONS;
     obj->has_colours |= has_colour;
     APPEND(obj->items[list], obj->counts[list]) =
-        has_colour ? (Item){{n[0], n[1], n[2], n[3], n[4], n[5]}} : (Item){{n[0], n[1], n[2], 1, 1, 1}};
+        has_colour ? (Item){{n[0], n[1], n[2], n[3], n[4], n[5]}, false} : (Item){{n[0], n[1], n[2], 1, 1, 1}, false};
 }
 
 /* Gives 0 for an index that is left out. The lists' first items are blanks for these, so the rest are one later. */
@@ -111,6 +53,7 @@ static size_t read_index(Obj *obj, const Lines *lines, const char *text, List li
         stop("%s:%zu: the face names %s %lld, but only %zu come before it", lines->path, lines->number,
              lists[list].name, index, obj->counts[list]);
     size_t absolute = index < 0 ? obj->counts[list] + 1 + index : (size_t)index;
+    if (absolute <= obj->counts[list]) obj->items[list][absolute - 1].is_used = true;
     if (absolute > obj->highest[list].index)
         obj->highest[list].index = absolute, obj->highest[list].line = lines->number;
     return absolute;
@@ -130,84 +73,10 @@ static void read_face(Obj *obj, Lines *lines) {
         }
     }
     fputc('\n', obj->faces);
-    if (corners < 3) stop("%s:%zu: a face needs 3 corners, and this has %d", lines->path, lines->number, corners);
-    obj->face_count++;
-}
-
-/* Textures are named from the library's folder, which is lost once the libraries are joined. */
-static void copy_map(FILE *out, Lines *lines) {
-    bool clamps = false;
-    while (*lines->arguments == '-' && strpbrk(lines->arguments, BLANKS)) {
-        const char *option = next_word(lines), *value = next_word(lines);
-        if (!value || !lines->arguments) return;
-        clamps |= !strcmp(option, "-clamp") && !strcmp(value, "on");
-        for (char *end; strtod(lines->arguments, &end), end > lines->arguments && *end && strchr(BLANKS, *end);)
-            lines->arguments = end;
-        lines->arguments += strspn(lines->arguments, BLANKS);
-    }
-    if (!*lines->arguments) return;
-    char *found = find_named_file(lines->arguments, lines->path), *whole = found ? realpath(found, NULL) : NULL;
-    fprintf(out, "%s %s%s\n", lines->keyword, clamps ? "-clamp on " : "", whole ? whole : lines->arguments);
-    free(found);
-    free(whole);
-}
-
-static bool is_among(const char *keyword, const char *const *choices) {
-    while (*choices && strcasecmp(keyword, *choices)) choices++;
-    return *choices;
-}
-
-static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
-
-static void define_material(Obj *obj, const char *name, double grey) {
-    fprintf(obj->materials, "newmtl %s\nKd %g %g %g\n", name, grey, grey, grey);
-    tsearch(formatted("%s", name), &obj->defined, compare_names);
-}
-
-static bool copy_library(Obj *obj, const char *name, const char *named_by) {
-    static const char *const maps[] = {"map_Kd", "map_Ke", "map_d", "norm", NULL};
-    static const char *const colours[] = {"Kd", "Ks", "Ke", "Tf", NULL};
-    static const char *const amounts[] = {"d", "Tr", "Ns", "Ni", "Pr", "Pm", "illum", NULL};
-    FILE *out = obj->materials;
-    Contents text;
-    char *path = find_named_file(name, named_by);
-    if (!path || read_whole(path, &text)) return free(path), false;
-    decode_text(&text, path);
-    bool has_opacity = false;
-    for (Lines lines = lines_of(text, path); next_line(&lines);) {
-        const char *keyword = lines.keyword;
-        double n[MOST_NUMBERS] = {0};
-        if (!strcmp(keyword, "newmtl")) {
-            define_material(obj, lines.arguments, 1);
-            has_opacity = false;
-        } else if (is_among(keyword, maps)) {
-            copy_map(out, &lines);
-        } else if (!strchr("+-.0123456789", *lines.arguments) || !*lines.arguments) {
-            continue; /* spectra and other forms that nothing writes */
-        } else if (is_among(keyword, colours)) {
-            bool is_grey = read_numbers(&lines, 1, n) < 3;
-            fprintf(out, "%s %g %g %g\n", keyword, n[0], n[is_grey ? 0 : 1], n[is_grey ? 0 : 2]);
-        } else if (is_among(keyword, amounts) && !(has_opacity && !strcmp(keyword, "Tr"))) {
-            /* Exporters agree on d, but some write `Tr 1` for opaque. */
-            has_opacity |= !strcmp(keyword, "d");
-            read_numbers(&lines, 1, n);
-            if (strcmp(keyword, "Tr") || n[0] < 1) fprintf(out, "%s %g\n", keyword, n[0]);
-        }
-    }
-    free(text.bytes);
-    free(path);
-    return true;
-}
-
-/* The arguments are one name with spaces in it, or else several names. */
-static void read_libraries(Obj *obj, Lines *lines) {
-    if (!*lines->arguments || copy_library(obj, lines->arguments, lines->path)) return;
-    char *names = formatted("%s", lines->arguments);
-    bool has_all = true;
-    for (const char *name; (name = next_word(lines));) has_all &= copy_library(obj, name, lines->path);
-    if (!has_all) warn_of_loss("%s:%zu: cannot find the material library %s", lines->path, lines->number, names);
-    obj->lacks_library |= !has_all;
-    free(names);
+    /* Some exporters write a loose edge so, and it is left out later. At the very end, the file has been cut short. */
+    if (corners < 2 + (lines->rest > lines->end))
+        stop("%s:%zu: a face needs 3 corners, and this has %d", lines->path, lines->number, corners);
+    obj->face_count += corners > 2;
 }
 
 static void use_material(Obj *obj, const char *name) {
@@ -215,33 +84,20 @@ static void use_material(Obj *obj, const char *name) {
     APPEND(obj->used, obj->used_count) = name;
 }
 
-/* The first is that of faces which name none. */
-static void define_the_rest(Obj *obj, const char *path) {
-    for (size_t i = 0; i < obj->used_count; i++) {
-        const char *name = obj->used[i];
-        if (tfind(name, &obj->defined, compare_names)) continue;
-        static const char *const placeholders[] = {NO_MATERIAL, "None", "default", "initialShadingGroup", NULL};
-        if (!obj->lacks_library && !is_among(name, placeholders))
-            warn_of_loss("%s uses the material `%s`, which no library defines", path, name);
-        define_material(obj, name, obj->has_colours ? 1 : PLAIN_GREY);
-    }
-    tdestroy(obj->defined, free);
-    free(obj->used);
-}
-
 static void read_statement(Obj *obj, Lines *lines) {
     for (List list = 0; list < LISTS; list++)
         if (!strcmp(lines->keyword, lists[list].keyword)) read_item(obj, lines, list);
     if (!strcmp(lines->keyword, "f") || !strcmp(lines->keyword, "fo")) read_face(obj, lines);
     if (!strcmp(lines->keyword, "usemtl") && *lines->arguments) use_material(obj, lines->arguments);
-    if (!strcmp(lines->keyword, "mtllib")) read_libraries(obj, lines);
+    if (!strcmp(lines->keyword, "mtllib")) read_libraries(&obj->library, lines);
 }
 
 static void place_origin(const Obj *obj, ModelFile *file) {
     Bounds bounds = no_bounds();
     for (size_t i = 0; i < obj->counts[POSITIONS]; i++) {
         const double *n = obj->items[POSITIONS][i].numbers;
-        if (is_finite((Vector){n[0], n[1], n[2]})) include_point(&bounds, (Vector){n[0], n[1], n[2]});
+        Vector point = {n[0], n[1], n[2]};
+        if (obj->items[POSITIONS][i].is_used && is_finite(point)) include_point(&bounds, point);
     }
     if (!suits_floats(bounds)) file->origin = centre_of(bounds), file->scale = 1 / radius_of(bounds);
 }
@@ -261,29 +117,29 @@ static void write_lists(const Obj *obj, const ModelFile *file, FILE *out) {
     }
 }
 
-static FILE *start_text(Contents *text) {
-    FILE *out = open_memstream(&text->bytes, &text->size);
-    if (!out) stop("out of memory");
-    return out;
-}
-
-static void end_text(FILE *out) {
-    if (ferror(out) || fclose(out)) stop("out of memory");
+static bool has_statement(const char *text, const char *keyword) {
+    for (const char *at = text; (at = strstr(at, keyword)); at++) {
+        const char *start = at;
+        while (start > text && strchr(BLANKS, start[-1])) start--;
+        if ((start == text || strchr("\r\n", start[-1])) && strspn(at + strlen(keyword), BLANKS)) return true;
+    }
+    return false;
 }
 
 void tidy_obj(ModelFile *file, Contents *text, Contents *materials) {
     while (text->size && !text->bytes[text->size - 1]) text->size--;
     if (strlen(text->bytes) < text->size) stop("%s is not an OBJ file: it holds binary data", file->path);
     Contents faces;
-    Obj obj = {.faces = start_text(&faces), .materials = start_text(materials)};
-    obj.has_list[POSITIONS] = true;
-    obj.has_list[UVS] = strstr(text->bytes, "vt ") || strstr(text->bytes, "vt\t");
-    obj.has_list[NORMALS] = strstr(text->bytes, "vn ") || strstr(text->bytes, "vn\t");
+    Obj obj = {.faces = start_text(&faces), .library = {.text = start_text(materials), .file = file}};
+    for (List list = 0; list < LISTS; list++)
+        obj.has_list[list] = list == POSITIONS || has_statement(text->bytes, lists[list].keyword);
     use_material(&obj, NO_MATERIAL);
     for (Lines lines = lines_of(*text, file->path); next_line(&lines);) read_statement(&obj, &lines);
-    define_the_rest(&obj, file->path);
+    for (size_t i = 0; i < obj.used_count; i++)
+        require_material(&obj.library, obj.used[i], obj.has_colours ? 1 : PLAIN_GREY);
+    free(obj.used);
     end_text(obj.faces);
-    end_text(obj.materials);
+    end_text(obj.library.text);
     for (List list = 0; list < LISTS; list++)
         if (obj.highest[list].index > obj.counts[list])
             stop("%s:%zu: the face names %s %zu, but the file has %zu", file->path, obj.highest[list].line,

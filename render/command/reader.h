@@ -5,12 +5,20 @@
 
 #include <assimp/scene.h>
 
+/* How an MTL material repeats its colour map, which assimp does not say. */
+typedef struct {
+    const char *material;
+    double scale[3], offset[3];
+} Tiling;
+
 typedef struct {
     const struct aiScene *scene;
     const char *path;
     bool is_obj, is_gltf;
     Vector origin; /* the scene has a point p of the file at (p - origin) * scale */
     double scale;
+    Tiling *tilings;
+    size_t tiling_count;
 } ModelFile;
 
 /* Stops with a message if the file is broken. `smooths` gives normals to meshes that have none. */

@@ -1,6 +1,6 @@
 #include "staging.h"
 
-#include "reader.h"
+#include "materials.h"
 #include "support.h"
 
 #include <string.h>
@@ -44,8 +44,7 @@ static void add_floor(RenderScene *scene, const RenderView *view) {
         }
     }
     RenderMesh mesh = {vertices, faces, (RINGS + 1) * SECTORS, RINGS * SECTORS};
-    RenderMaterial material = render_plain_material();
-    material.colour[0] = material.colour[1] = material.colour[2] = PLAIN_GREY;
+    RenderMaterial material = plain_grey();
     material.alpha = RENDER_BLENDED;
     /* It goes first, to be blended under the model's own translucent parts. */
     RenderObject floor = render_plain_object(scene->mesh_count, scene->material_count);

@@ -4,11 +4,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-__asm__(".pushsection .rodata\n"
-        "standard_program: .incbin \"" STANDARD_PROGRAM "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char standard_program[] __attribute__((visibility("hidden")));
+/* The text of NAME.ptx, as the build made it. */
+#define EMBED_PTX(name)                                                                                                \
+    __asm__(".pushsection .rodata\n" #name "_ptx: .incbin \"" PTX_FOLDER "/" #name ".ptx\"\n.byte 0\n.popsection");    \
+    extern const char name##_ptx[] __attribute__((visibility("hidden")))
+EMBED_PTX(fixed);
+EMBED_PTX(program);
 
 /* Each call has the context current for its own length, and leaves the caller's as it was. */
 static bool enter(Renderer *renderer) {
@@ -32,8 +33,9 @@ Renderer *render_create(const char *ptx) {
     TRY(renderer, cuCtxPushCurrent(renderer->context));
     if (has_failed(renderer)) return renderer;
     CUdeviceptr stages = 0;
-    TRY(renderer, cuModuleLoadData(&renderer->module, ptx ? ptx : standard_program));
-    TRY(renderer, cuModuleGetGlobal(&stages, NULL, renderer->module, "render_stages"));
+    TRY(renderer, cuModuleLoadData(&renderer->modules[MODULE_FIXED], fixed_ptx));
+    TRY(renderer, cuModuleLoadData(&renderer->modules[MODULE_PROGRAM], ptx ? ptx : program_ptx));
+    TRY(renderer, cuModuleGetGlobal(&stages, NULL, renderer->modules[MODULE_PROGRAM], "render_stages"));
     download(renderer, &renderer->stages, (void *)stages, sizeof renderer->stages);
     renderer->is_usable = leave(renderer);
     return renderer;
@@ -45,7 +47,8 @@ void render_destroy(Renderer *renderer) {
         release_textures(renderer);
         for (int i = 0; i < BUFFERS; i++)
             if (renderer->buffers[i].bytes) cuMemFree(renderer->buffers[i].address);
-        if (renderer->module) cuModuleUnload(renderer->module);
+        for (int i = 0; i < MODULES; i++)
+            if (renderer->modules[i]) cuModuleUnload(renderer->modules[i]);
         leave(renderer);
         cuDevicePrimaryCtxRelease(renderer->device);
     }

@@ -64,15 +64,19 @@ void download(Renderer *renderer, void *target, const void *device_source, size_
 }
 
 void launch(Renderer *renderer, Kernel kernel, Grid grid, const void **arguments) {
-    static const char *const names[] = {
-#define KERNEL(name) #name,
+    static const struct {
+        const char *name;
+        Module module;
+    } homes[] = {
+#define KERNEL(name, module) {#name, MODULE_##module},
 #include "kernels.def"
 #undef KERNEL
     };
     if (!grid.blocks_x) return;
     CUfunction *function = &renderer->kernels[kernel];
-    if (!*function && !has_failed(renderer) && cuModuleGetFunction(function, renderer->module, names[kernel]))
-        fail(renderer, "the program has no kernel `%s`", names[kernel]);
+    if (!*function && !has_failed(renderer) &&
+        cuModuleGetFunction(function, renderer->modules[homes[kernel].module], homes[kernel].name))
+        fail(renderer, "the program has no kernel `%s`", homes[kernel].name);
     TRY(renderer, cuLaunchKernel(*function, grid.blocks_x, grid.blocks_y, 1, grid.threads_x, grid.threads_y, 1, 0, NULL,
                                  (void **)arguments, NULL));
 }

@@ -10,6 +10,7 @@ static Totals read_totals(Renderer *renderer, const Raster *raster) {
 /* Returns the number of large triangles. */
 static unsigned clip_and_cull(Renderer *renderer, Raster *raster, unsigned vertex_count, const Frame *frame) {
     unsigned count = raster->mesh.count;
+    raster->clip_positions = reserve(renderer, BUFFER_CLIP_POSITIONS, vertex_count, sizeof(float4));
     raster->projected = reserve(renderer, BUFFER_PROJECTED, vertex_count, sizeof(Projected));
     raster->spans = reserve(renderer, BUFFER_SPANS, count, sizeof(unsigned));
     raster->large = reserve(renderer, BUFFER_LARGE, count, sizeof(unsigned));
@@ -19,7 +20,7 @@ static unsigned clip_and_cull(Renderer *renderer, Raster *raster, unsigned verte
     unsigned large = read_totals(renderer, raster).large_triangles;
     raster->polygons = reserve(renderer, BUFFER_POLYGONS, large, sizeof(Polygon));
     raster->polygon_of = reserve(renderer, BUFFER_POLYGON_OF, large ? count : 0, sizeof(unsigned));
-    LAUNCH(renderer, clip_triangles, thread_for_each(large), raster, &large, frame);
+    LAUNCH(renderer, clip_triangles, thread_for_each(large), raster, &large);
     return large;
 }
 

@@ -10,11 +10,13 @@
 #include <stddef.h>
 
 typedef enum {
-#define KERNEL(name) KERNEL_##name,
+#define KERNEL(name, module) KERNEL_##name,
 #include "kernels.def"
 #undef KERNEL
     KERNELS
 } Kernel;
+
+typedef enum { MODULE_FIXED, MODULE_PROGRAM, MODULES } Module;
 
 enum { SCAN_LEVELS = 4 }; /* SCAN_GROUP to this power exceeds RENDER_MOST_TRIANGLES */
 
@@ -34,6 +36,7 @@ typedef enum {
     BUFFER_TESSELLATED_TRIANGLES,
     BUFFER_EMITTED_VERTICES,
     BUFFER_EMITTED_TRIANGLES,
+    BUFFER_CLIP_POSITIONS,
     BUFFER_PROJECTED,
     BUFFER_SPANS,
     BUFFER_LARGE,
@@ -70,7 +73,7 @@ typedef struct {
 struct Renderer {
     CUdevice device;
     CUcontext context;
-    CUmodule module;
+    CUmodule modules[MODULES];
     CUfunction kernels[KERNELS];
     Stages stages;
     bool is_usable;

@@ -66,7 +66,7 @@ static Material convert_material(Renderer *renderer, const RenderScene *scene, c
                          .refractive_index = from->refractive_index,
                          .cutoff = from->cutoff,
                          .alpha = from->alpha,
-                         .needs_order = drawing_order(from) != RENDER_OPAQUE,
+                         .needs_order = renderer->stages.changes_alpha || drawing_order(from) != RENDER_OPAQUE,
                          .is_unlit = from->is_unlit};
     for (int map = 0; map < RENDER_MAPS; map++) {
         if (!from->maps[map]) continue;

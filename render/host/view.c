@@ -96,8 +96,8 @@ RenderView render_frame_scene(const RenderScene *scene, uint32_t width, uint32_t
 }
 
 void render_place_lights(RenderView *view) {
-    static const RenderLight seen_from_camera[RENDER_LIGHTS] = {{{-0.65F, 0.55F, 0.5F}, {0.8F, 0.76F, 0.7F}},
-                                                                {{0.85F, 0.1F, 0.3F}, {0.13F, 0.15F, 0.19F}}};
+    static const RenderLight seen_from_camera[RENDER_LIGHTS] = {{{-0.6F, 0.62F, 0.5F}, {0.8F, 0.76F, 0.7F}},
+                                                                {{0.8F, 0.3F, 0.4F}, {0.13F, 0.15F, 0.19F}}};
     Axes axes = camera_axes(&view->camera);
     for (int i = 0; i < RENDER_LIGHTS; i++) {
         Vector d = unit(vector_of(seen_from_camera[i].direction));

@@ -1,26 +1,6 @@
-/* Clips triangles against the near and far planes and the guard band (Sutherland and Hodgman).
- *
- * What is left is a fan of pieces, which make no new vertices: their corners are weights of the triangle's own. A bin's
- * entry is a triangle's number and, below it, the piece, or 0 for the whole. So entries sort in the order of drawing.
- */
+/* Clips triangles against the near and far planes and the guard band (Sutherland and Hodgman). What is left is a fan of
+ * pieces, which make no new vertices: their corners are weights of the triangle's own. */
 #pragma once
-
-constexpr unsigned PIECE_BITS = 3, NO_ENTRY = ~0U;
-
-DEVICE unsigned make_entry(unsigned triangle, unsigned piece) { return triangle << PIECE_BITS | piece; }
-DEVICE unsigned triangle_of(unsigned entry) { return entry >> PIECE_BITS; }
-DEVICE unsigned piece_of(unsigned entry) { return entry % (1 << PIECE_BITS); }
-
-DEVICE const Polygon &polygon_of(const Raster &raster, unsigned entry) {
-    return raster.polygons[raster.polygon_of[triangle_of(entry)]];
-}
-
-DEVICE WindowTriangle load_piece(const Raster &raster, unsigned entry, Triangle triangle) {
-    unsigned piece = piece_of(entry);
-    if (!piece) return load_corners(raster, triangle);
-    const Projected *corners = polygon_of(raster, entry).corners;
-    return {corners[0], corners[piece], corners[piece + 1]};
-}
 
 /* In double, since a triangle may be millions of times the size of its visible part. */
 struct ClipCorner {
@@ -50,13 +30,13 @@ DEVICE int clip_to_plane(const ClipCorner *from, int count, ClipCorner *to, int 
     return kept;
 }
 
-DEVICE void clip_triangle(const Raster &raster, Triangle triangle, Polygon &polygon, const Frame &frame) {
+DEVICE void clip_triangle(const Raster &raster, Triangle triangle, Polygon &polygon) {
     ClipCorner corners[2][MOST_POLYGON_CORNERS];
     int count = 3;
 #pragma unroll 1
     for (int i = 0; i < 3; i++) {
         unsigned vertex = i == 0 ? triangle.a : i == 1 ? triangle.b : triangle.c;
-        float4 clip = ::projection_shader(raster.mesh.vertices[vertex], frame);
+        float4 clip = raster.clip_positions[vertex];
         corners[0][i] = {clip.x, clip.y, clip.z, clip.w, double(i == 1), double(i == 2), vertex};
     }
 #pragma unroll 1
@@ -89,13 +69,13 @@ template <class Visit> DEVICE void each_piece(const Raster &raster, unsigned slo
     }
 }
 
-KERNEL clip_triangles(Raster raster, unsigned count, Frame frame) {
+KERNEL clip_triangles(Raster raster, unsigned count) {
     unsigned slot = thread_number(), visits = 0;
     if (slot >= count) return;
     Triangle triangle = raster.mesh.triangles[raster.large[slot]];
     if (load_corners(raster, triangle).needs_clipping()) {
         raster.polygon_of[raster.large[slot]] = slot;
-        clip_triangle(raster, triangle, raster.polygons[slot], frame);
+        clip_triangle(raster, triangle, raster.polygons[slot]);
     }
     each_piece(raster, slot, [&](unsigned, const WindowTriangle &window) {
         Rectangle tiles = window.pixels(raster).tiles();

@@ -4,6 +4,8 @@
  * a left edge. So triangles that share an edge leave no gap, and cover no pixel twice. */
 #pragma once
 
+constexpr float FAR_DEPTH = -1; /* behind the far plane, and whatever rounding puts just beyond it */
+
 /* A warp tests a strip of the tile at a time. */
 constexpr int STRIP_ROWS = WARP / TILE, STRIPS = TILE / STRIP_ROWS;
 

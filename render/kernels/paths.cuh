@@ -16,6 +16,7 @@ DEVICE Ray camera_ray(float2 pixel, const Frame &frame) {
 struct Encounter {
     Fragment fragment;
     Surface surface;
+    float bulge;
 
     /* Starts far enough off the surface, on the side that it heads for, not to meet it again by rounding. */
     DEVICE Ray leave(float3 direction, const Frame &frame) const {
@@ -25,13 +26,25 @@ struct Encounter {
     }
 };
 
+/* How far above a flat face lies the curved surface that its normals suggest (Hanika, 2021). */
+DEVICE float bulge_at(const Mesh &mesh, Triangle triangle, float2 weights, const Fragment &fragment) {
+    auto under_tangent = [&](const Vertex &corner) {
+        float along = dot(corner.position - fragment.position, corner.normal);
+        return fmaxf(along * dot(corner.normal, fragment.face_normal), 0);
+    };
+    const Vertex *v = mesh.vertices;
+    return dot({under_tangent(v[triangle.a]), under_tangent(v[triangle.b]), under_tangent(v[triangle.c])},
+               float3{1 - weights.x - weights.y, weights.x, weights.y});
+}
+
 /* Textures are read at full detail, since the samples of a pixel filter them. */
 DEVICE Encounter examine(const Rays &scene, Ray ray, Hit hit, float2 pixel, const Frame &frame) {
     Triangle triangle = scene.mesh.triangles[hit.triangle];
     Fragment fragment =
         make_fragment(scene.mesh, hit.triangle, triangle, {hit.weights}, [&](float3) { return -ray.direction; });
     fragment.pixel = pixel;
-    return {fragment, ::surface_shader(fragment, scene.mesh.materials[triangle.material], frame)};
+    return {fragment, ::surface_shader(fragment, scene.mesh.materials[triangle.material], frame),
+            bulge_at(scene.mesh, triangle, hit.weights, fragment)};
 }
 
 /* The part of a light that comes along the ray. Glass tints it, but does not focus it. */
@@ -57,8 +70,12 @@ DEVICE float3 direct_light(const Rays &scene, const Encounter &at, const Frame &
     for (int i = 0; i < RENDER_LIGHTS; i++) {
         Light light = i ? frame.lights[1] : frame.lights[0];
         float3 reflected = light.colour * reflected_light(at.surface, at.fragment.to_eye, light.direction);
-        if (largest(reflected) > 0 && dot(light.direction, at.fragment.face_normal) > 0)
-            sum += reflected * light_through(scene, at.leave(light.direction, frame), at.fragment.pixel, frame);
+        if (!(largest(reflected) > 0)) continue;
+        /* Where the light grazes a smoothed mesh, its own flat faces would cast a jagged shadow. */
+        float grazing = __saturatef(1 - 4 * dot(light.direction, at.fragment.face_normal));
+        Ray ray = at.leave(at.fragment.face_normal, frame);
+        ray = {ray.origin + ray.direction * (at.bulge * grazing), light.direction, ray.reach};
+        sum += reflected * light_through(scene, ray, at.fragment.pixel, frame);
     }
     return sum;
 }

@@ -4,8 +4,6 @@
  * equal depths the triangle drawn first wins, so the order of the bin does not matter. */
 #pragma once
 
-constexpr float FAR_DEPTH = -1; /* behind the far plane, and whatever rounding puts just beyond it */
-
 KERNEL rasterise_tiles(Raster raster) {
     __shared__ Coverage batch[WARP];
     __shared__ float depths[STRIPS][WARP];

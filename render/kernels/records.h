@@ -124,11 +124,12 @@ typedef enum { LAYER_OPAQUE, LAYER_ORDERED, LAYERS } Layer;
 
 typedef struct {
     Mesh mesh;
-    Projected *projected; /* for each vertex */
-    unsigned *spans;      /* for each triangle: the few tiles that it touches */
-    unsigned *large;      /* the triangles that touch many tiles, or need clipping */
-    Polygon *polygons;    /* for each of those */
-    unsigned *polygon_of; /* for each triangle that was clipped */
+    float4 *clip_positions; /* for each vertex */
+    Projected *projected;   /* likewise */
+    unsigned *spans;        /* for each triangle: the few tiles that it touches */
+    unsigned *large;        /* the triangles that touch many tiles, or need clipping */
+    Polygon *polygons;      /* for each of those */
+    unsigned *polygon_of;   /* for each triangle that was clipped */
     Totals *totals;
     Bin *bins;
     unsigned *entries;

@@ -20,7 +20,3 @@ static_assert(REPLACED(vertex_shader) || TESSELLATES || HAS_GEOMETRY || REPLACED
 extern "C" {
 __device__ Stages render_stages = {TESSELLATES, HAS_GEOMETRY, CHANGES_ALPHA};
 }
-
-DEVICE Layer layer_of(const Mesh &mesh, Triangle triangle) {
-    return CHANGES_ALPHA || mesh.materials[triangle.material].needs_order ? LAYER_ORDERED : LAYER_OPAQUE;
-}

@@ -1,15 +1,6 @@
 /* Finds where a ray meets the mesh, through a bounding volume hierarchy. */
 #pragma once
 
-/* The host builds the hierarchy from these. */
-KERNEL gather_facets(Mesh mesh, Facet *facets) {
-    unsigned number = thread_number();
-    if (number >= mesh.count) return;
-    Triangle triangle = mesh.triangles[number];
-    const Vertex *v = mesh.vertices;
-    facets[number] = {v[triangle.a].position, v[triangle.b].position, v[triangle.c].position, number};
-}
-
 /* Two directions at right angles to a unit vector and to each other (Duff and others, 2017). */
 struct Basis {
     float3 x, y, z;

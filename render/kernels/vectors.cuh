@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEVICE __device__ __forceinline__
+#define KERNEL extern "C" __global__ void
 
 constexpr float PI = 3.14159265f;
 
