@@ -20,7 +20,7 @@ def polygon(points, scale=1.0, offset=0.0):
 class Obj(RenderTest):
     def textured(self, name="tiles.png", saved_as="tiles.png", mesh=TEXTURED):
         self.write("model/" + saved_as, TILES)
-        self.write("model/look.mtl", f"newmtl tiles\n" + (f"Kd 0 0 0\nmap_Kd {name}\n" if name else ""))
+        self.write("model/look.mtl", "newmtl tiles\n" + (f"Kd 0 0 0\nmap_Kd {name}\n" if name else ""))
         return self.write("model/square.obj", mesh)
 
     def test_spellings_give_the_same_image(self):
