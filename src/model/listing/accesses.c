@@ -53,9 +53,10 @@ static uint32_t atomic_flags(const Draft *draft, const IrInst *atomic) {
 static void find_memory_operation(Draft *draft, FoundList *list, IrInst *inst) {
     const PtxForm *form = draft_form(draft, inst);
     bool copies = form_is(form, "cp.async"), is_constant = inst->space == IR_CONST || inst->space == IR_PARAM;
-    /* Our barriers keep their state in shared memory, and a constant that all lanes read is a plain operand. */
+    /* Our barriers keep their state in shared memory. */
     bool is_ours = form_is(form, "bar") || form_is(form, "barrier") || (copies && inst->op == IR_store);
-    if (is_ours || (is_constant && !choice_of(draft, inst->args[IR_BASE])->varies)) return;
+    bool is_uniform = is_constant && !choice_of(draft, inst->args[IR_BASE])->varies;
+    if (is_ours || (is_uniform && inst->space == IR_PARAM)) return;
     Probe probe = {.kind = inst->op == IR_load    ? ACCESS_LOAD
                            : inst->op == IR_store ? ACCESS_STORE
                                                   : ACCESS_ATOMIC,
@@ -67,6 +68,7 @@ static void find_memory_operation(Draft *draft, FoundList *list, IrInst *inst) {
     if (form_has(form, "sys")) probe.flags |= ACCESS_STRONG;
     if (inst->flags & IR_VOLATILE || (form && form->skips_l1)) probe.flags |= ACCESS_PAST_L1;
     if (inst->flags & IR_READ_ONLY) probe.flags |= ACCESS_READ_ONLY;
+    if (is_uniform) probe.flags |= ACCESS_UNIFORM;
     if (copies) probe.flags |= ACCESS_BACKGROUND;
     vec_push(draft->arena, list, split_address(draft, inst, inst->args[IR_BASE], probe));
 }
@@ -131,7 +133,7 @@ static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, E
         bool side = is_in_block_memory(inst->space), orders = inst->op == IR_barrier || ir_is_fence(inst);
         orders |= inst->op == IR_warp_sync || (ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC);
         for (Found *found = list->items + first; found < list->items + list->count; found++)
-            found->epoch = inst->op == IR_load ? writes[side] : reads[side];
+            found->epoch = found->probe.flags & ACCESS_READ_ONLY ? 0 : inst->op == IR_load ? writes[side] : reads[side];
         for (unsigned i = 0; i < 2; i++) {
             writes[i] += orders || (i == side && (inst->op == IR_store || inst->op == IR_atomic));
             reads[i] += orders || (i == side && (inst->op == IR_load || inst->op == IR_atomic));
@@ -207,10 +209,20 @@ static uint32_t try_merge(Draft *draft, Found *first, const Found *end, uint32_t
     return count;
 }
 
+/* Constants are operands of other instructions, so all that costs is each line's first use. */
+static uint32_t merge_operands(Draft *draft, Found *first, const Found *end) {
+    uint32_t count = 1;
+    while (first + count < end && !compare_kin(first, first + count) &&
+           first[count].offset - first->offset < CONSTANT_LINE_BYTES)
+        count++;
+    merge(draft, first, count, first->offset, first->probe.bytes);
+    return count;
+}
+
 static void merge_neighbours(Draft *draft, FoundList *list) {
     qsort(list->items, list->count, sizeof *list->items, compare_for_merging);
     for (Found *at = list->items, *end = at + list->count; at < end;) {
-        uint32_t taken = 0, own = at->probe.bytes;
+        uint32_t taken = at->probe.flags & ACCESS_UNIFORM ? merge_operands(draft, at, end) : 0, own = at->probe.bytes;
         bool plain = at->probe.kind <= ACCESS_STORE && !(at->probe.flags & ~ACCESS_READ_ONLY);
         bool is_placed =
             at->probe.space == IR_LOCAL || (at->probe.space == IR_SHARED && !draft->source->kernel->is_relocatable);

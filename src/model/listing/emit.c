@@ -73,7 +73,8 @@ static unsigned registers_for(const Draft *draft, const IrInst *inst) {
     const Choice *choice = choice_of(draft, inst);
     if (choice->access_count && ir_has(inst, OP_MASKED) && inst->op != IR_store) {
         const Listing *listing = draft->listing;
-        return (unsigned)divide_up(listing->probes.items[listing->accesses.items[choice->first_access].probe].bytes, 4);
+        const Probe *probe = &listing->probes.items[listing->accesses.items[choice->first_access].probe];
+        return probe->flags & ACCESS_UNIFORM ? 0 : (unsigned)divide_up(probe->bytes, 4);
     }
     return inst->type <= IR_I1 || ir_has(inst, OP_LEAF) ? 0 : inst->type == IR_I64 ? 2 : 1;
 }

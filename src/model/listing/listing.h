@@ -6,7 +6,14 @@
 #include "model/gpu_model.h"
 #include "ptx/ptx.h"
 
-enum { SCHEDULERS = 4, SECTOR_BYTES = 32, LINE_BYTES = 128, UNROLLED_TRIPS = 4, MOST_SOURCES = 4 };
+enum {
+    SCHEDULERS = 4,
+    SECTOR_BYTES = 32,
+    LINE_BYTES = 128,
+    CONSTANT_LINE_BYTES = 64,
+    UNROLLED_TRIPS = 4,
+    MOST_SOURCES = 4
+};
 
 typedef enum {
 #define UNIT(name) UNIT_##name,
@@ -57,7 +64,8 @@ enum {
     ACCESS_TILE = 1 << 5,       /* each lane names a row of a matrix tile */
     ACCESS_BACKGROUND = 1 << 6, /* cp.async: no register waits for it */
     ACCESS_READ_ONLY = 1 << 7,
-    ACCESS_FLOAT = 1 << 8, /* an atomic addition of floats */
+    ACCESS_UNIFORM = 1 << 9, /* constants that all lanes read, as operands */
+    ACCESS_FLOAT = 1 << 8,   /* an atomic addition of floats */
 };
 
 /* Accesses at constant distances from one address, which the kernel reports once for all of them. */

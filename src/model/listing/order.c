@@ -41,7 +41,7 @@ static void describe_access(const Draft *draft, Node *node) {
     const GpuTiming *timing = draft->source->timing;
     node->offset = access->offset;
     node->latency = (float)(probe->space <= IR_GLOBAL ? timing->l2_latency : timing->shared_latency);
-    if (probe->kind == ACCESS_STORE) node->latency = 1;
+    if (probe->kind == ACCESS_STORE || probe->flags & ACCESS_UNIFORM) node->latency = 1;
 }
 
 static bool only_reads(const Probe *probe) { return !probe_writes(probe) && !(probe->flags & ACCESS_STRONG); }

@@ -184,6 +184,17 @@ __attribute__((noinline)) static void record_texture(const Request *request, con
     if ((probe.bytes = texel_addresses(call, &addresses))) record_global(request, &probe, &addresses);
 }
 
+static void record_constant(const Request *request, const Lanes *addresses) {
+    const Probe *probe = request->probe;
+    bool wide = probe->space == IR_CONST;
+    uint32_t passes = probe->flags & ACCESS_UNIFORM ? 1 : distinct_addresses(addresses, wide, request->active);
+    record_passes(request, (uint32_t)__builtin_popcount(request->active), passes, 1);
+    for (uint32_t i = 0; wide && request->slots && i < probe->access_count; i++) {
+        uint64_t address = addresses->u64[trailing_zeros(request->active)] + (uint64_t)request->accesses[i].offset;
+        request->slots[i] |= (TracedAccess){.first_line = address / CONSTANT_LINE_BYTES % CONSTANT_LINES}.bits;
+    }
+}
+
 static void record_access(const RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
     const Recorder *recorder = block->recorder;
     const Probe *probe = &recorder->listing->probes.items[number];
@@ -211,8 +222,7 @@ static void record_access(const RecordedBlock *block, uint32_t number, const Bui
     else if (probe->space == IR_GENERIC)
         record_generic(&request, addresses);
     else
-        record_passes(&request, (uint32_t)__builtin_popcount(request.active),
-                      distinct_addresses(addresses, probe->space == IR_CONST, request.active), 1);
+        record_constant(&request, addresses);
 }
 
 HOST_CLONES __attribute__((flatten)) void recording_event(const BuiltinCall *call) {

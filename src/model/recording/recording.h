@@ -27,12 +27,14 @@ typedef struct {
     uint64_t partial_sectors, partial_bytes; /* absent ones that it writes in part; all that such stores write */
 } DramTally;
 
+enum { CONSTANT_LINES = (64 << 10) / CONSTANT_LINE_BYTES };
+
 /* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it. */
 typedef union {
     struct {
         uint32_t count : 8; /* of passes, or of lines */
         uint32_t is_shared : 1;
-        uint32_t first_line : 23;
+        uint32_t first_line : 23; /* among the block's; of a constant, the line itself */
     };
     uint32_t bits;
 } TracedAccess;

@@ -114,6 +114,7 @@ MemoryPath memory_path_create(const Workload *work, Arena *arena) {
     uint64_t traced = 1;
     for (uint32_t i = 0; i < work->block_count; i++) traced += work->blocks[i].line_count;
     path.l1_mask = (uint32_t)low_bits(log2_ceil(MIN(path.l1_lines, traced) * L1_ENTRIES_PER_LINE));
+    path.constants = arena_array(arena, ConstantLine, CONSTANT_LINES);
     path.l1 = arena_array(arena, L1Entry, path.l1_mask + 1);
     for (uint32_t i = 0; i < listing->accesses.count; i++) {
         const Access *access = &listing->accesses.items[i];
@@ -122,7 +123,7 @@ MemoryPath memory_path_create(const Workload *work, Arena *arena) {
         double requests = fmax((double)tally->requests, 1);
         AccessCost *cost = &path.costs[i];
         cost->is_fixed = is_fixed(work, access, probe);
-        cost->kept_share = probe->space == IR_SHARED || probe->space == IR_CONST
+        cost->kept_share = probe->space == IR_SHARED
                                ? 1 - (double)tally->excess / fmax((double)tally->units, 1)
                                : (double)tally->bytes / LINE_BYTES / fmax((double)tally->lines, 1);
         cost->merged_share = merged_share(work, access, probe);
@@ -137,13 +138,35 @@ static Delay queue_up(MemoryPath *path, Unit unit, double now, double cycles, do
     return (Delay){MAX(now, start - QUEUED_CYCLES), start + cycles - 1 + latency};
 }
 
+/* The first constant cache takes a line at a time from the second, which takes four from L2. */
+static double fetch_constant(MemoryPath *path, uint32_t line, double now) {
+    enum { FETCHED_LINES = 4 };
+    const GpuTiming *t = path->timing;
+    ConstantLine *own = &path->constants[line], *first = &path->constants[line - line % FETCHED_LINES];
+    if (!first->fetched_at) first->fetched_at = now + (path->work->cold ? t->dram_latency : t->l2_latency);
+    if (!own->number || (path->constant_count - own->number) * CONSTANT_LINE_BYTES >= t->constant_cache_bytes) {
+        own->number = ++path->constant_count;
+        own->arrives_at = fmax(now + t->constant_miss_latency, first->fetched_at);
+    }
+    return own->arrives_at;
+}
+
+static Delay read_constant(MemoryPath *path, const Probe *probe, const AccessCost *cost, TracedAccess traced,
+                           double now) {
+    const GpuTiming *t = path->timing;
+    double passes = cost->is_fixed ? 1 : traced.count;
+    Delay delay = probe->flags & ACCESS_UNIFORM
+                      ? (Delay){now, now}
+                      : queue_up(path, UNIT_constant, now, passes * t->constant_address_interval, t->constant_latency);
+    if (probe->space == IR_CONST) delay.done = fmax(delay.done, fetch_constant(path, traced.first_line, now));
+    return delay;
+}
+
 static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost *cost, double passes, double now) {
     const GpuTiming *t = path->timing;
     if (cost->is_fixed) passes *= cost->kept_share;
     /* Idle lanes save a wide access wavefronts, but no time. */
     passes = fmax(passes, ceil(probe->bytes / (probe->kind == ACCESS_LOAD ? 8.0 : 4.0)));
-    if (probe->space == IR_CONST || probe->space == IR_PARAM)
-        return queue_up(path, UNIT_constant, now, passes * t->constant_address_interval, t->constant_latency);
     if (probe->flags & ACCESS_RETRIES) {
         Delay delay = queue_up(path, UNIT_l1, now, passes * (1 + t->shared_atomic_interval), 0);
         delay.done += passes * (2 * t->shared_latency + t->branch_latency);
@@ -251,7 +274,8 @@ static Delay load(MemoryPath *path, const Probe *probe, AccessCost *cost, const 
         arrives = fmax(arrives, entry->arrives_at);
         cycles += 1 / (missing ? t->l1_miss_line_rate : t->l1_hit_line_rate);
     }
-    Delay delay = queue_up(path, UNIT_l1, now, fmax(cycles, bank_cycles(path, cost, lines, count)), t->l1_latency);
+    cycles = fmax(fmax(cycles, t->l1_load_interval), bank_cycles(path, cost, lines, count));
+    Delay delay = queue_up(path, UNIT_l1, now, cycles, t->l1_latency);
     if (is_texture) {
         delay = queue_up(path, UNIT_texture, now, WARP_SIZE / t->texture_rate, t->texture_latency);
         arrives += t->texture_latency - t->l1_latency;
@@ -314,6 +338,7 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     AccessCost *cost = &path->costs[access];
     if (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL) return (Delay){now, now};
     if (!traced.count) return queue_up(path, UNIT_l1, now, 1, 0); /* predicated off, but issued all the same */
+    if (probe->space == IR_CONST || probe->space == IR_PARAM) return read_constant(path, probe, cost, traced, now);
     if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);
     uint32_t count = traced.count;
     if (cost->is_fixed && probe->kind != ACCESS_ATOMIC) count = (uint32_t)fmin(ceil(count * cost->kept_share), count);

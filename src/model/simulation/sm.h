@@ -48,10 +48,17 @@ typedef struct {
 } L1Entry;
 
 typedef struct {
+    double fetched_at, arrives_at,
+        number; /* in the second cache, in the first, and its place in the order of arrival */
+} ConstantLine;
+
+typedef struct {
     const Workload *work;
     const GpuTiming *timing;
     AccessCost *costs; /* by access */
     Server servers[UNIT_COUNT];
+    ConstantLine *constants;
+    double constant_count;
     L1Entry *l1;
     uint64_t l1_clock, l1_lines;
     double translated_at, first_atomic_at, last_store_at;
