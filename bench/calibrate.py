@@ -281,8 +281,7 @@ def write_timing(table: Path, path: Path) -> None:
     """Parameters without a rule, and the rest of the file, stay as they are."""
     readings = Readings(table)
     rules = pipe_rules(readings) | memory_rules(readings) | start_rules(readings) | host_rules(readings)
-    if any(row["probe"] == "queued" for row in readings.rows):
-        rules |= queue_rules(readings)
+    rules |= queue_rules(readings)
     units = dict(re.findall(r'^TIMING\((\w+), "([^"]*)"', (ROOT / "src/model/timing.def").read_text(), re.MULTILINE))
     model = json.loads(path.read_text())
     timing = model.get("timing", {})
