@@ -15,6 +15,7 @@ API_HEADERS_END
 _Static_assert(MOST_DEVICES <= (int)TIMELINE_DEVICES, "each device has a clock");
 
 enum { FREE_BACKTRACES = 4096, WORTH_A_BACKTRACE = 64 << 10 };
+enum { LONG_WORK = 100 * MICROSECOND, SLOW_START = 20 * MICROSECOND };
 
 bool profiling;
 _Thread_local bool profiling_ignores;
@@ -25,7 +26,7 @@ static Record *record;
 /* The program's own time passes while none of its threads is in the driver. */
 static struct {
     unsigned inside;
-    uint64_t left_at, unrecorded;
+    uint64_t entered_at, left_at, unrecorded, excused;
 } host;
 
 /* The steps are played as soon as they are complete, for the program's events. */
@@ -37,11 +38,18 @@ static struct { uint32_t *spare, spare_count, made; } clocks = {.made = FIRST_FR
 /* The host's time. */
 
 void profiling_enter(void) {
-    if (!host.inside++) host.unrecorded += machine_nanoseconds() - host.left_at;
+    if (host.inside++) return;
+    host.entered_at = machine_nanoseconds();
+    uint64_t gap = host.entered_at - host.left_at, excused = MIN(gap, host.excused);
+    host.unrecorded += gap - excused;
+    host.excused -= excused;
 }
 
+/* Long work leaves the caches cold, as a GPU's would not, so the program is excused for a slow start after it. */
 void profiling_leave(void) {
-    if (!--host.inside) host.left_at = machine_nanoseconds();
+    if (--host.inside) return;
+    host.left_at = machine_nanoseconds();
+    if (host.left_at - host.entered_at > LONG_WORK) host.excused = SLOW_START;
 }
 
 void lockstepProfileIgnore(bool ignores) {

@@ -17,7 +17,7 @@ class Timeline(ProfileTest):
     def test_events_agree_with_the_card(self):
         for path in sorted(HERE.glob("recorded/*-timeline.tsv")):
             model = path.name.split("-")[0]
-            result = self.lockstep("profile", "--gpu", model, "--trace", "p.trace", PROGRAMS / "timeline", 3)
+            result = self.lockstep("profile", "--gpu", model, "--trace", "p.trace", PROGRAMS / "timeline", 5)
             # The model includes the host's own time between calls, so the least is the run that was not interrupted.
             predicted, measured = (
                 read_times(result.stdout.splitlines(), 2),

@@ -19,7 +19,8 @@ enum {
 };
 
 #define LEAST_PROGRAM_GAIN 0.03 /* of the cost after start-up */
-#define LEAST_KERNEL_GAIN 0.05  /* of the kernel's time */
+#define LEAST_PROGRAM_GAIN_US 25
+#define LEAST_KERNEL_GAIN 0.05 /* of the kernel's time */
 
 typedef struct {
     Profile *profile;
@@ -188,7 +189,7 @@ static void add_advice(Adviser *adviser, Advice advice, json_t *place) {
 static void advise_program(Adviser *adviser, const char *kind, const char *message, double gain_us, json_t *place) {
     const Totals *totals = &adviser->profile->totals;
     double before = totals->gpu_us - totals->parts_us[PART_STARTUP];
-    if (gain_us < LEAST_PROGRAM_GAIN * before) return;
+    if (gain_us < fmax(LEAST_PROGRAM_GAIN * before, LEAST_PROGRAM_GAIN_US)) return;
     add_advice(adviser, (Advice){kind, message, .gain_us = gain_us, before, fmax(before - gain_us, 0)}, place);
 }
 

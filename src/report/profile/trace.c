@@ -53,8 +53,9 @@ void profile_each_span(const Profile *profile, const Process *process, SpanVisit
 const char *lane_name(Arena *arena, const Step *step, uint32_t lane) {
     if (!lane) return "host";
     const char *device = step->device ? report_format(arena, "GPU %u, ", step->device) : "";
-    return step->flags & STEP_IN_LEGACY_STREAM ? report_format(arena, "%sdefault stream", device)
-                                               : report_format(arena, "%sstream %u", device, lane);
+    if (step->flags & STEP_IN_LEGACY_STREAM) return report_format(arena, "%sdefault stream", device);
+    /* Letters, because Perfetto adds a number of its own. */
+    return report_format(arena, "%sstream %c%.*s", device, 'A' + (lane - 1) % 26, (int)(lane - 1) / 26, "''");
 }
 
 const char *process_name(const Profile *profile, const Process *process) {
