@@ -30,6 +30,7 @@ static _Noreturn void refuse_unknown(Arena *arena, const Request *request) {
         for (uint32_t i = 0; resource->facts.kind == LOCKSTEP_CONSTANTS && i < resource->type->count; i++)
             vec_push(arena, &names, resource->type->members[i].name);
     }
+    vec_each(absent, &request->shader->interface.absent) vec_push(arena, &names, (*absent)->facts.name);
     Text list = {0};
     for (uint32_t i = 0; i < MIN(names.count, MOST_LISTED); i++)
         text_add(arena, &list, "%s%s", i ? ", " : "", names.items[i]);
@@ -45,8 +46,11 @@ static void look_up_and_serve(Arena *arena, void *data) {
         if ((*resource)->facts.kind != LOCKSTEP_CONSTANTS && !strcmp((*resource)->facts.name, request->name))
             request->resource = *resource;
     }
+    vec_each(absent, &request->shader->interface.absent) {
+        if (!request->resource && name_is_within(request->name, (*absent)->facts.name)) request->resource = *absent;
+    }
     if (!request->resource) refuse_unknown(arena, request);
-    if (request->serve) request->serve(arena, request);
+    if (request->serve && !request->resource->is_absent) request->serve(arena, request);
 }
 
 /* NULL on failure. */
@@ -116,6 +120,7 @@ static Resource *find_bindable(LockstepShader *shader, const char *name) {
 bool lockstep_bind_range(LockstepShader *shader, const char *name, LockstepBuffer *buffer, size_t offset, size_t size) {
     Resource *resource = find_bindable(shader, name);
     if (!resource || !buffer_holds(buffer, offset, size)) return false;
+    if (resource->is_absent) return true;
     const LockstepResource *facts = &resource->facts;
     uint32_t stride = facts->stride, alignment = MIN(stride & -stride, WIDEST_ACCESS);
     if (facts->kind == LOCKSTEP_TEXTURE) return complain("`%s` is a texture, which needs a format and a size", name);
@@ -156,7 +161,7 @@ static bool format_suits(const Resource *resource, LockstepFormat format) {
 bool lockstep_bind_texture(LockstepShader *shader, const char *name, LockstepBuffer *buffer, LockstepFormat format,
                            const uint32_t size[3]) {
     Resource *resource = find_bindable(shader, name);
-    if (!resource) return false;
+    if (!resource || resource->is_absent) return resource;
     if (!is_image(resource)) return complain("`%s` is not a texture or a typed buffer, so it has no format", name);
     if (!format_suits(resource, format)) return false;
     uint64_t texels = 1;

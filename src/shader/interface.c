@@ -2,7 +2,6 @@
 
 #include "base/bits.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The CPU and GPUs both read parameters faster than memory. */
@@ -72,14 +71,14 @@ static void describe_buffer(Reader *reader, Resource *resource, const Entity *va
     const char *declared = variable->hlsl_type ? variable->hlsl_type : "";
     LockstepResource *facts = &resource->facts;
     facts->is_writable = !variable->is_read_only;
-    if (strstr(declared, "byteaddress")) {
+    if (strcasestr(declared, "byteaddress")) {
         facts->kind = LOCKSTEP_BYTE_BUFFER;
         describe_texel(reader, resource, (LockstepFormat){LOCKSTEP_UINT, 32, 1});
         return;
     }
-    facts->kind = has_prefix(declared, "append")    ? LOCKSTEP_APPEND_BUFFER
-                  : has_prefix(declared, "consume") ? LOCKSTEP_CONSUME_BUFFER
-                                                    : LOCKSTEP_STRUCTURED_BUFFER;
+    facts->kind = strcasestr(declared, "appendstructured")    ? LOCKSTEP_APPEND_BUFFER
+                  : strcasestr(declared, "consumestructured") ? LOCKSTEP_CONSUME_BUFFER
+                                                              : LOCKSTEP_STRUCTURED_BUFFER;
     Layout array = layout_part((Layout){.type = resource->type}, 0);
     Fields fields = {0};
     list_fields(reader->arena, &fields, "", layout_part(array, 0));
@@ -96,8 +95,8 @@ static void describe_image(Reader *reader, Resource *resource, const Entity *var
     const Type *type = resource->type;
     LockstepResource *facts = &resource->facts;
     uint32_t channels = 4;
-    vec_each(note, &reader->compiled->channels) {
-        if (!strcmp(note->name, variable->name)) channels = strtoul(note->text, NULL, 10);
+    vec_each(note, &reader->compiled->declared) {
+        if (!strcmp(note->name, variable->name)) channels = note->text[1] - '0';
     }
     describe_texel(reader, resource, format_of(type->element, channels));
     facts->kind = type->shape == SpvDimBuffer ? LOCKSTEP_TYPED_BUFFER : LOCKSTEP_TEXTURE;
@@ -162,9 +161,32 @@ static void read_variable(Reader *reader, Entity *variable, const Type *pointer)
     if (!variable->name) variable->name = "$Params";
     const char *name = variable->name, *declared = variable->hlsl_type ? variable->hlsl_type : "";
     const char *dot = strrchr(name, '.');
-    bool is_part = dot && (has_prefix(declared, "append") || has_prefix(declared, "consume"));
+    bool is_part = dot && (strcasestr(declared, "appendstructured") || strcasestr(declared, "consumestructured"));
     if (is_part) name = arena_string(reader->arena, name, (size_t)(dot - name));
     declare_each(reader, variable, pointer->element, name, is_part ? dot : "");
+}
+
+bool name_is_within(const char *name, const char *whole) {
+    return has_prefix(name, whole) && strchr(".[", name[strlen(whole)]);
+}
+
+/* Slang leaves out what the entry point does not use. */
+static void add_absent(Reader *reader, const Note *note) {
+    vec_each(resource, &reader->interface.resources) {
+        if (name_is_within((*resource)->facts.name, note->name)) return;
+        const Type *block = (*resource)->facts.kind == LOCKSTEP_CONSTANTS ? (*resource)->type : NULL;
+        bool is_value = *note->text == DECLARED_VALUE;
+        if (block && is_value && name_is_within(note->name, (*resource)->facts.name)) return;
+        for (uint32_t i = 0; block && is_value && i < block->count; i++)
+            if (name_is_within(note->name, block->members[i].name)) return;
+    }
+    Resource *resource = arena_new(reader->arena, Resource);
+    resource->is_absent = true;
+    resource->facts.name = note->name;
+    resource->facts.kind = *note->text == DECLARED_VALUE ? LOCKSTEP_CONSTANTS : LOCKSTEP_BYTE_BUFFER;
+    resource->facts.is_writable = *note->text == DECLARED_WRITABLE;
+    describe_texel(reader, resource, (LockstepFormat){LOCKSTEP_UINT, 32, 1});
+    vec_push(reader->arena, &reader->interface.absent, resource);
 }
 
 Interface interface_read(Arena *arena, const Compiled *compiled) {
@@ -178,5 +200,6 @@ Interface interface_read(Arena *arena, const Compiled *compiled) {
             pointer->storage == SpvStorageClassStorageBuffer || pointer->storage == SpvStorageClassPushConstant)
             read_variable(&reader, &module->entities[instruction->id], pointer);
     }
+    vec_each(note, &compiled->declared) add_absent(&reader, note);
     return reader.interface;
 }

@@ -26,7 +26,7 @@ typedef struct Resource {
     uint32_t number;
     const Type *type; /* the block, image or sampler */
     struct Resource *counter;
-    bool is_coherent, is_loose;
+    bool is_coherent, is_loose, is_absent;
     Setting setting;
 
     LockstepBuffer *buffer;
@@ -54,12 +54,16 @@ typedef Vec(Resource *) Resources;
 typedef struct {
     Module module;
     Resources resources, *by_variable;
+    Resources absent; /* from the module, being unused; whatever is given to them is ignored */
 } Interface;
 
 Interface interface_read(Arena *arena, const Compiled *compiled);
 
 /* NULL if there is none. */
 Resource *interface_find(const Interface *interface, const char *name);
+
+/* Whether `name` is `whole`, or a member or element of it. */
+bool name_is_within(const char *name, const char *whole);
 
 /* A constant, or a part of one, or a whole constant buffer. */
 typedef struct {

@@ -158,7 +158,7 @@ static void assign(const Dispatch *dispatch, Assignment assignment) {
         if (*end || end == assignment.value || count > UINT32_MAX)
             quit("`%s` takes a whole number, not `%s`", assignment.name, assignment.value);
         set_counter(find_binding(dispatch, assignment.name), (uint32_t)count);
-    } else if (holds_memory(resource)) {
+    } else if (holds_memory(resource) && !ends_with(assignment.name, ".counter")) {
         quit("`%s` is a buffer or a texture; give it with --in or --out, not --set", assignment.name);
     } else {
         require(lockstep_set(dispatch->shader, assignment.name, assignment.value));

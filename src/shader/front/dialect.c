@@ -79,10 +79,35 @@ static void erase_technique(Token *token) {
     if (token_is(open, "{") && open->partner) erase(token, open->partner);
 }
 
+/* `template <typename T, uint N>` becomes a generic, whose constraint repair.c finds. */
+static void adapt_template(Arena *arena, Token *token) {
+    token->replacement = "__generic";
+    for (token++; token_is(token, "< ,") && token[1].kind == TOKEN_WORD && token[2].kind == TOKEN_WORD;) {
+        bool is_type = token_is(token + 1, "typename class");
+        if (!is_type) token[2].after = format_text(arena, " : %s", token[1].text);
+        token[1].replacement = is_type ? "" : "let";
+        for (token += 3; token->kind != TOKEN_END && !token_is(token, ", > ; {");) token++;
+    }
+}
+
+/* Slang looks for binary operators outside the struct: `R operator+(P p)` becomes a method, and one there calls it. */
+static void adapt_operator(Arena *arena, Token *token) {
+    Token *body = token->enclosing, *open = token + 2, *close = open->partner;
+    if (!body || !body->partner || !token_is(body - 2, "struct") || !token_is(body->partner + 1, ";") ||
+        !token_is(open, "(") || close < open + 3 || token[-1].kind != TOKEN_WORD || close[-2].kind != TOKEN_WORD)
+        return;
+    Token *end = body->partner + 1;
+    const char *method = format_text(arena, "operator_%u", token->offset), *self = body[-1].text;
+    end->after = format_text(arena, "%s %s operator%s(%s a, %s b) { return a.%s(b); }", end->after ? end->after : "",
+                             token[-1].text, token[1].text, self, close[-2].text, method);
+    token->replacement = method;
+    token[1].replacement = "";
+}
+
 static void adapt_word(Arena *arena, Token *token, Notes *defaults) {
     bool names_type = token[1].kind == TOKEN_WORD;
     if (token_is(token, "unsigned")) adapt_unsigned(arena, token);
-    if (token_is(token, "class") && names_type && !token_is(token - 1, "enum")) token->replacement = "struct";
+    if (token_is(token, "class") && names_type && !token_is(token - 1, "enum < ,")) token->replacement = "struct";
     if (token_is(token, "tbuffer") && names_type) token->replacement = "cbuffer";
     if (token_is(token, "using") && names_type && token_is(token + 2, "=")) token->replacement = "typealias";
     if (token_is(token, "Buffer RWBuffer") && names_type && !token->is_in_directive && !token->enclosing)
@@ -92,7 +117,12 @@ static void adapt_word(Arena *arena, Token *token, Notes *defaults) {
         if (token_is(token, "sampler") && !token->is_in_directive) token->replacement = "SamplerState";
         if (!token->enclosing) take_sampler_state(arena, token + 1, defaults);
     }
+    if (token_is(token, "template") && token_is(token + 1, "<")) adapt_template(arena, token);
+    if (token_is(token, "operator") && token_is(token + 1, "+ - * / % & | ^ << >> == != < > <= >="))
+        adapt_operator(arena, token);
     /* Resources are bound by name. */
+    if (token_is(token, "vk") && token_is(token - 1, "[") && token_is(token - 2, "[") && token[-2].partner)
+        erase(token - 2, token[-2].partner);
     if (token_is(token, "register") && token_is(token - 1, ":") && token[1].partner) erase(token - 1, token[1].partner);
 }
 

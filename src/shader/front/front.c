@@ -30,6 +30,11 @@ static const char *line_of(const char *text, uint32_t line) {
     return text;
 }
 
+/* Whether an edit changed the line's columns. */
+static bool was_moved(const Source *source, uint32_t line) {
+    return strcspn(line_of(source->text, line), "\n") != strcspn(line_of(source->original, line), "\n");
+}
+
 static void describe(SlangJob *job, Text *text, const Diagnostic *diagnostic) {
     const Source *source = diagnostic->line ? source_of(job, diagnostic) : NULL;
     if (source) text_add(job->arena, text, "%s:%u:%u: ", source->path, diagnostic->line, diagnostic->column);
@@ -39,7 +44,7 @@ static void describe(SlangJob *job, Text *text, const Diagnostic *diagnostic) {
     int length = (int)strcspn(line, "\n");
     if (length > LONGEST_SHOWN_LINE) return;
     text_add(job->arena, text, "%5u | %.*s\n", diagnostic->line, length, line);
-    if (strcspn(line_of(source->text, diagnostic->line), "\n") != (size_t)length) return; /* an edit moved the column */
+    if (was_moved(source, diagnostic->line)) return;
     text_add(job->arena, text, "      | ");
     for (int i = 0; i + 1 < (int)diagnostic->column && i < length; i++)
         text_add(job->arena, text, line[i] == '\t' ? "\t" : " ");
@@ -60,8 +65,9 @@ static const char *warnings_of(SlangJob *job) {
     Text text = {0};
     int shown = 0;
     vec_each(diagnostic, &job->diagnostics) {
-        if (token_is(&(Token){.text = diagnostic->code}, useful_warnings) && source_of(job, diagnostic) &&
-            shown++ < MOST_SHOWN)
+        const Source *source = source_of(job, diagnostic);
+        if (token_is(&(Token){.text = diagnostic->code}, useful_warnings) && source &&
+            !was_moved(source, diagnostic->line) && shown++ < MOST_SHOWN)
             describe(job, &text, diagnostic);
     }
     return text_of(&text);
@@ -112,18 +118,41 @@ static const char *choose_entry(SlangJob *job) {
     return names.items;
 }
 
-/* Goes through arrays, structs and constant buffers, naming a texture as SPIR-V does. */
-static void collect_channels(Arena *arena, Notes *channels, const char *prefix, const json_t *variables) {
+/* Slang finds an entry point by its name alone, which other functions may share. Returns the name that it now has. */
+static const char *set_entry_apart(SlangJob *job, const char *entry) {
+    const char *own_name = entry;
+    int count = 0;
+    vec_each(source, &job->sources) {
+        vec_each(token, &(*source)->tokens) {
+            count += !strcmp(token->text, entry) && token[-1].kind == TOKEN_WORD && token_is(token + 1, "(");
+        }
+    }
+    vec_each(source, &job->sources) {
+        vec_each(token, &(*source)->tokens) {
+            if (count > 1 && !strcmp(token->text, entry) && token_is(token - 1, "void") && token_is(token - 2, "]"))
+                own_name = token->replacement = "lockstep_main";
+        }
+        source_rewrite(job->arena, *source);
+    }
+    return own_name;
+}
+
+/* Goes through arrays, structs and constant buffers, naming a resource as SPIR-V does. */
+static void collect_declared(Arena *arena, Notes *declared, const char *prefix, const json_t *variables) {
     size_t index;
     json_t *variable;
     json_array_foreach(variables, index, variable) {
         const char *name = format_text(arena, "%s%s", prefix, string_at(variable, "name"));
         const json_t *type = json_object_get(variable, "type");
+        bool is_block = !strcmp(string_at(type, "kind"), "constantBuffer");
         while (json_object_get(type, "elementType")) type = json_object_get(type, "elementType");
-        collect_channels(arena, channels, format_text(arena, "%s.", name), json_object_get(type, "fields"));
-        const json_t *result = json_object_get(type, "resultType");
-        json_int_t count = json_integer_value(json_object_get(result, "elementCount"));
-        if (result) vec_push(arena, channels, (Note){name, format_text(arena, "%d", (int)MAX(count, 1))});
+        collect_declared(arena, declared, format_text(arena, "%s.", name), json_object_get(type, "fields"));
+        if (is_block) collect_declared(arena, declared, "", json_object_get(type, "fields"));
+        Declared kind = strcmp(string_at(type, "kind"), "resource") != 0 ? DECLARED_VALUE
+                        : json_object_get(type, "access")                ? DECLARED_WRITABLE
+                                                                         : DECLARED_READABLE;
+        json_int_t channels = json_integer_value(json_object_get(json_object_get(type, "resultType"), "elementCount"));
+        vec_push(arena, declared, (Note){name, format_text(arena, "%c%d", kind, (int)MAX(channels, 1))});
     }
 }
 
@@ -140,13 +169,13 @@ static void pack_notes(Arena *arena, Text *packed, const Notes *notes) {
 static Text pack_entry(SlangJob *job, const char *entry) {
     Arena *arena = job->arena;
     Text packed = {0};
-    Notes files = {0}, channels = {0};
+    Notes files = {0}, declared = {0};
     vec_each(source, &job->sources) vec_push(arena, &files, (Note){(*source)->asked_path, hash_text(arena, *source)});
     json_t *reflection = json_loads(job->reflection, 0, NULL);
-    collect_channels(arena, &channels, "", json_object_get(reflection, "parameters"));
+    collect_declared(arena, &declared, "", json_object_get(reflection, "parameters"));
     json_decref(reflection);
     pack_notes(arena, &packed, &files);
-    pack_notes(arena, &packed, &channels);
+    pack_notes(arena, &packed, &declared);
     pack_notes(arena, &packed, &job->defaults);
     text_add(arena, &packed, "%s%c%s%c", entry, 0, warnings_of(job), 0);
     for (size_t i = 0; i < job->code_size; i++) vec_push(arena, &packed, job->code[i]);
@@ -169,7 +198,7 @@ static Compiled unpack_entry(Arena *arena, const char *packed, size_t size) {
     const char *bytes = arena_copy(arena, packed, size), *at = bytes;
     Compiled compiled = {0};
     take_notes(arena, &at);
-    compiled.channels = take_notes(arena, &at);
+    compiled.declared = take_notes(arena, &at);
     compiled.defaults = take_notes(arena, &at);
     compiled.entry = take_string(&at);
     compiled.warnings = take_string(&at);
@@ -225,7 +254,7 @@ Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const Loc
     if (!slang_source(&job, job.path)->path) refuse(arena, "cannot read %s: %s", path, strerror(errno));
     run_with_repairs(&job, NULL);
     const char *entry = choose_entry(&job);
-    run_with_repairs(&job, entry);
+    if (!slang_run(&job, entry)) run_with_repairs(&job, set_entry_apart(&job, entry));
     packed = pack_entry(&job, entry);
     disk_cache_write(key, packed.items, packed.count);
     return unpack_entry(lasting, packed.items, packed.count);

@@ -11,12 +11,14 @@ typedef struct {
 
 typedef Vec(Note) Notes;
 
+typedef enum { DECLARED_VALUE = 'v', DECLARED_READABLE = 'r', DECLARED_WRITABLE = 'w' } Declared;
+
 /* The module, and what SPIR-V does not say. */
 typedef struct {
     const uint32_t *words;
     size_t word_count;
     const char *entry, *warnings;
-    Notes channels; /* for each texture and typed buffer, how many it is declared with */
+    Notes declared; /* every resource and constant, used or not, with a Declared letter and a digit for its channels */
     Notes defaults; /* the initialisers of constants and the states of samplers, as lockstep_set() takes them */
 } Compiled;
 

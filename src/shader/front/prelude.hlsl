@@ -71,6 +71,20 @@ extension RWByteAddressBuffer {
 
 [ForceInline] float4 dst(float4 a, float4 b) { return float4(1, a.y * b.y, a.z, b.w); }
 
+// FXC gives a resource its size as a member.
+__generic<T : ITexelElement, Shape : __ITextureShape, let A : int, let B : int, let C : int, let D : int, let E : int, let F : int, let G : int>
+extension _Texture<T, Shape, A, B, C, D, E, F, G> {
+    property vector<uint, Shape.dimensions + A> Length {
+        [ForceInline] get { return spirv_asm { result:$$vector<uint, Shape.dimensions + A> = OpImageQuerySize $this }; }
+    }
+}
+__generic<T, L : IBufferDataLayout> extension StructuredBuffer<T, L> {
+    property uint Length { [ForceInline] get { uint count, stride; GetDimensions(count, stride); return count; } }
+}
+__generic<T, L : IBufferDataLayout> extension RWStructuredBuffer<T, L> {
+    property uint Length { [ForceInline] get { uint count, stride; GetDimensions(count, stride); return count; } }
+}
+
 // The larger operand of mul() is cut to fit.
 [ForceInline] float4 mul(float4x4 m, float3 v) { return mul((float4x3)m, v); }
 [ForceInline] float4 mul(float3 v, float4x4 m) { return mul(v, (float3x4)m); }

@@ -13,12 +13,12 @@ enum { ASSIGNMENT = 2, CONDITIONAL = 3, UNARY = 14, MOST_ARGUMENTS = 16 };
 static bool ends_operand(const Token *token) {
     if (token_is(token, "++ --")) return ends_operand(token - 1);
     return token->kind == TOKEN_NUMBER || token_is(token, ") ]") ||
-           (token->kind == TOKEN_WORD && !token_is(token, "return else"));
+           (token->kind == TOKEN_WORD && !token_is(token, "return else case"));
 }
 
 /* How tightly a token binds as a binary operator. What ends an expression is 0, and a part of an operand is UNARY. */
 static int precedence(const Token *token) {
-    static const char *const levels[] = {"; ( ) [ ] { } return else",
+    static const char *const levels[] = {"; ( ) [ ] { } return else case",
                                          ",",
                                          "= += -= *= /= %= &= |= ^= <<= >>=",
                                          "? :",
@@ -99,16 +99,17 @@ static const char *after(const char *text, const char *mark) {
     return found ? found + strlen(mark) : "";
 }
 
-/* A vector or matrix where a smaller one is wanted. */
+/* A vector or matrix where a smaller one is wanted, or an enumerator where a number is. */
 static void truncate_value(Arena *arena, Token *token, const char *message, const Diagnostic *next) {
     const char *wanted = after(message, "of type '"), *found = after(message, "got '");
     if (next && !strcmp(next->code, "E33070")) wanted = after(next->message, "typeof("); /* a cast */
     Token *first, *last;
     extent(token, &first, &last);
     bool is_condition = token_is(first - 1, "(") && token_is(first - 2, "if while");
-    if (width_of(wanted) && width_of(wanted) < width_of(found) && !is_condition)
-        narrow(arena, first, last, width_of(wanted));
-    if (next && has_prefix(wanted, "matrix<") && has_prefix(next->message, "explicit conversion"))
+    if (is_condition || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
+    if (width_of(wanted) && width_of(wanted) < width_of(found)) narrow(arena, first, last, width_of(wanted));
+    if (next && has_prefix(next->message, "explicit conversion") &&
+        (has_prefix(wanted, "matrix<") || width_of(wanted) == 1))
         enclose(arena, first, last, format_text(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
 }
 
@@ -145,7 +146,8 @@ static Token *start_of_statement(Token *token) {
 static void mark_mutating(Token *token) {
     for (Token *body = token->enclosing; body && body->enclosing; body = body->enclosing) {
         Token *method = start_of_statement(body), *owner = start_of_statement(body->enclosing);
-        if (!token_is(body, "{") || !token_is(owner + token_is(owner, "typedef"), "struct")) continue;
+        while (owner < body->enclosing && !token_is(owner, "struct")) owner++;
+        if (!token_is(body, "{") || owner == body->enclosing) continue;
         if (!token_is(method + 1, "mutating")) method->before = "[mutating] ";
         return;
     }
@@ -168,10 +170,68 @@ static void hoist_loop_variable(Arena *arena, Token *use) {
     }
 }
 
+/* An `out` or `inout` argument of another type goes through a variable of the parameter's type. */
+static void pass_by_copy(Arena *arena, Token *token, const char *message) {
+    const char *type = after(message, "' to '");
+    Token *first, *last, *start = start_of_statement(token), *end = token;
+    extent(token, &first, &last);
+    while (end->kind != TOKEN_END && !token_is(end, "; { }")) end++;
+    if (!token_is(end, ";") || token_is(start, "if else for while do return case default [") ||
+        token->is_in_directive || start->before || end->after)
+        return;
+    Text argument = {0};
+    for (Token *part = first; part <= last; part++) {
+        text_add(arena, &argument, "%s ", part->text);
+        part->replacement = "";
+    }
+    const char *copy = first->replacement = format_text(arena, "copy_%u", token->offset);
+    start->before = format_text(arena, "%.*s %s = %s; ", (int)strcspn(type, "'"), type, copy, text_of(&argument));
+    end->after = format_text(arena, " %s= %s;", text_of(&argument), copy);
+}
+
+/* In a template, a number must be cast to meet a T. */
+static bool cast_to_parameter(Arena *arena, Token *token, const char *message) {
+    char left[32] = "", right[32] = "";
+    Token *first, *last;
+    if (sscanf(after(message, "of type '"), "%31[^']', got '%31[^']", left, right) == 2) {
+        extent(token, &first, &last);
+    } else if (sscanf(after(message, "of type ("), "%31[^,], %31[^,)]", left, right) == 2 && precedence(token) > 1 &&
+               precedence(token) < UNARY) {
+        first = width_of(left) ? far_end(token, -1, precedence(token)) : token + 1;
+        last = width_of(left) ? token - 1 : far_end(token, 1, precedence(token) + 1);
+    } else {
+        return false;
+    }
+    if (width_of(left) + width_of(right) != 1) return false;
+    enclose(arena, first, last, format_text(arena, "%s", width_of(left) ? right : left), "");
+    return true;
+}
+
+/* Slang checks a generic before it is used, so its parameters must promise what its body needs. Each error inside it
+ * moves them on to the next promise. */
+static bool mend_template(Arena *arena, Token *token, const char *message) {
+    static const char *const constraints[] = {"IArithmetic", "IFloat", "__BuiltinFloatingPointType",
+                                              "__BuiltinIntegerType"};
+    Token *start = token;
+    while (start->enclosing) start = start->enclosing;
+    start = start_of_statement(start);
+    if (!token_is(start, "__generic")) return false;
+    if (cast_to_parameter(arena, token, message)) return true;
+    for (token = start; token->kind != TOKEN_END && !token_is(token, ">"); token++) {
+        if (token_is(token - 1, "< ,") && token_is(token + 1, ", >"))
+            token->after = format_text(arena, " : %s", *constraints);
+        for (size_t i = 0; i + 1 < COUNT_OF(constraints); i++)
+            if (token_is(token, constraints[i])) token->replacement = constraints[i + 1];
+    }
+    return true;
+}
+
 void repair(Arena *arena, Source *source, const Diagnostic *diagnostic, const Diagnostic *next) {
     Token *token = source_token_at(source, diagnostic->line, diagnostic->column);
     const char *code = diagnostic->code, *message = diagnostic->message;
     if (!token) return;
+    if (!strstr(message, "mutating") && !strstr(message, "l-value") && mend_template(arena, token, message)) return;
+    if (!strcmp(code, "E30063")) pass_by_copy(arena, token, message);
     if (!strcmp(code, "E30019")) truncate_value(arena, token, message, next);
     if (has_prefix(message, "no overload for") || has_prefix(message, "ambiguous call"))
         truncate_arguments(arena, token, message);

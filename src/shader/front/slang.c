@@ -162,7 +162,7 @@ static void set_options(Run *run) {
                                "-g1",
                                "-fvk-use-dx-layout",
                                "-fspv-reflect",
-                               "-preserve-params",
+
                                "-unscoped-enum",
                                "-ignore-capabilities",
                                "-enable-machine-readable-diagnostics",

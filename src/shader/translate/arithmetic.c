@@ -157,7 +157,7 @@ static void write_extended(Writer *w, const Instruction *in) {
 bool write_arithmetic(Writer *w, const Instruction *in) {
     const uint32_t *args = in->args;
     switch (in->op) {
-    case SpvOpUndef: define_as(w, in, "{}"); break;
+    case SpvOpUndef: emit(w, "clear(%s); ", define(w, in).text); break;
     case SpvOpCopyObject: w->values[in->id] = value_of(w, args[0]); break;
     case SpvOpCopyLogical: define_as(w, in, operand(w, args[0])); break;
     case SpvOpCompositeConstruct: write_construct(w, in); break;

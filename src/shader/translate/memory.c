@@ -145,7 +145,7 @@ static void write_transfer(Writer *w, Transfer how, const char *address, Layout 
 }
 
 static void write_access(Writer *w, Value place, Value value, bool is_store) {
-    if (place.guard && !is_store) emit(w, "%s = {}; ", value.text);
+    if (place.guard && !is_store) emit(w, "clear(%s); ", value.text);
     emit(w, "if (%s) { ", place.guard ? place.guard : "true");
     if (place.place == PLACE_VARIABLE) {
         emit(w, "%s = %s; ", is_store ? place.text : value.text, is_store ? value.text : place.text);
@@ -209,7 +209,7 @@ static void write_variable(Writer *w, const Instruction *in) {
     if (in->count > 1)
         emit(w, "%s = %s; ", place.text, operand(w, in->args[1]));
     else if (type->kind != SpvOpTypeArray) /* an undefined value would let NVVM delete the code that reads it */
-        emit(w, "%s = {}; ", place.text);
+        emit(w, "clear(%s); ", place.text);
 }
 
 /* The counter of a structured buffer: see prelude.hlsl. */

@@ -38,7 +38,7 @@ Value global_place(Writer *w, const Instruction *variable) {
     place.resource_count = resources->count;
     if (resources->count) return place;
 
-    const char *type = c_type(w, place.type), *start = "{}"; /* HLSL's statics start as zero */
+    const char *type = c_type(w, place.type), *start = NULL;
     place.place = PLACE_VARIABLE;
     if (pointer->storage == SpvStorageClassWorkgroup) {
         place.text = declare_shared(w, variable, type);
@@ -47,7 +47,10 @@ Value global_place(Writer *w, const Instruction *variable) {
     if (pointer->storage == SpvStorageClassInput) start = builtin_value(w, w->module->entities[variable->id].builtin);
     if (variable->count > 1) start = operand(w, variable->args[1]);
     place.text = new_variable(w, type);
-    text_add(w->arena, &w->locals, "%s = %s; ", place.text, start);
+    if (start)
+        text_add(w->arena, &w->locals, "%s = %s; ", place.text, start);
+    else
+        text_add(w->arena, &w->locals, "clear(%s); ", place.text); /* HLSL's statics start as zero */
     return place;
 }
 
@@ -65,6 +68,7 @@ static const char *handle_of(Writer *w, Resource *resource) {
                     resource->facts.dimensions, s->format.number, s->format.bits, s->format.channels,
                     resource->is_coherent);
     case LOCKSTEP_CONSTANTS: return text(w, "Buffer{(char *)%sr%u, 0}", resource->is_parameter ? "&" : "", n);
+    case LOCKSTEP_COUNTER: return text(w, "Buffer{r%u, 4}", n);
     default: return text(w, "Buffer{(char *)r%u, r%u_0}", n, n);
     }
 }

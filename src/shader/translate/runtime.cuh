@@ -20,6 +20,9 @@ struct Buffer {
     u32 size;
 };
 
+/* Not `= {}`, which NVRTC would copy from memory. */
+template <class T> INLINE void clear(T &x) { memset(&x, 0, sizeof x); }
+
 template <int Bytes> INLINE char *aligned(char *address) { return (char *)__builtin_assume_aligned(address, Bytes); }
 
 /* Threads. GROUP_X, GROUP_Y and GROUP_Z are those of [numthreads]. */

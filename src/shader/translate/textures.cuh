@@ -49,23 +49,32 @@ INLINE u32 word_bits(Image image) {
     return image.bits == 64 ? 64 : bits % 32 == 0 ? 32 : bits % 16 == 0 ? 16 : 8;
 }
 
+/* Or NVVM would merge the plain access with the volatile one, before it knows which is wanted. */
+INLINE void keep_apart() { asm volatile("" ::: "memory"); }
+
 template <class W> INLINE W load_as(Image image, char *address, u32 index) {
-    return image.is_coherent ? ((volatile W *)address)[index] : ((W *)address)[index];
+    if (!image.is_coherent) return ((W *)address)[index];
+    keep_apart();
+    W word = ((volatile W *)address)[index];
+    keep_apart();
+    return word;
 }
 
 template <class W> INLINE void store_as(Image image, char *address, u32 index, W word) {
-    if (image.is_coherent)
-        ((volatile W *)address)[index] = word;
-    else
+    if (!image.is_coherent) {
         ((W *)address)[index] = word;
+        return;
+    }
+    keep_apart();
+    ((volatile W *)address)[index] = word;
+    keep_apart();
 }
 
-INLINE u32 load_channel(Image image, char *address, u32 channel) {
-    u32 bits = word_bits(image), index = channel * image.bits / bits;
-    u32 word = bits == 32   ? load_as<u32>(image, address, index)
-               : bits == 16 ? load_as<u16>(image, address, index)
-                            : load_as<u8>(image, address, index);
-    return word >> channel * image.bits % bits & ~0u >> (32 - image.bits);
+INLINE u32 load_word(Image image, char *address, u32 index) {
+    u32 bits = word_bits(image);
+    return bits == 32   ? load_as<u32>(image, address, index)
+           : bits == 16 ? load_as<u16>(image, address, index)
+                        : load_as<u8>(image, address, index);
 }
 
 /* As exact as a division: the reciprocal is given to twice a float's precision. */
@@ -97,11 +106,18 @@ template <class T> INLINE u32 encode(Image image, T x) {
 /* Channels that the format lacks read as (0, 0, 0, 1). */
 template <class T> INLINE Row<T, 4> read_known_texel(Image image, Position at, bool exists) {
     Row<T, 4> texel = {{0, 0, 0, image.channels < 4}};
-    if (!exists) return texel;
-    char *address = texel_address(image, at);
-    EACH(i, 4)
-    if (i < image.channels)
-        texel.e[i] = sizeof(T) == 8 ? load_as<T>(image, address, i) : decode<T>(image, load_channel(image, address, i));
+    decltype(bits_of(T()) + 0u) raw[4];
+    EACH(i, 4) raw[i] = 0;
+    if (exists) {
+        char *address = texel_address(image, at);
+        EACH(i, 4)
+        if (i < image.channels) raw[i] = sizeof(T) == 8 ? load_as<u64>(image, address, i)
+                                                        : load_word(image, address, i * image.bits / word_bits(image));
+    }
+    EACH(i, 4) {
+        u32 channel = raw[i] >> i * image.bits % word_bits(image) & ~0u >> (32 - image.bits & 31);
+        if (i < image.channels) texel.e[i] = sizeof(T) == 8 ? T(raw[i]) : decode<T>(image, channel);
+    }
     return texel;
 }
 

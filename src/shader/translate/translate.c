@@ -33,6 +33,12 @@ static void note_line(Writer *w, const Call *call, const Instruction *in) {
     }
 }
 
+static bool heads_unrolled_loop(const Writer *w, uint32_t label) {
+    const Instruction *in = definition(w, label) + 1;
+    while (in->op != SpvOpLoopMerge && in->op != SpvOpLabel && in->op != SpvOpFunctionEnd) in++;
+    return in->op == SpvOpLoopMerge && in->args[2] & SpvLoopControlUnrollMask;
+}
+
 /* Remembers the lanes that are to meet again at `label`. */
 static void save_wave(Writer *w, const Call *call, uint32_t label) {
     if (w->flows[label].rejoins) emit(w, "wave%u_%u = wave; ", call->number, label);
@@ -46,15 +52,20 @@ static void write_jump(Writer *w, const Call *call, uint32_t target) {
             if (in->args[i + 1] == call->block)
                 emit(w, "phi%u_%u = %s; ", call->number, in->id, operand(w, in->args[i]));
     }
-    uint32_t loop_end = w->flows[target].loop_end;
-    if (loop_end && definition(w, target) > definition(w, call->block)) save_wave(w, call, loop_end);
-    emit(w, "goto block%u_%u; } ", call->number, target);
+    bool is_forward = definition(w, target) > definition(w, call->block);
+    if (is_forward && w->flows[target].loop_end) save_wave(w, call, w->flows[target].loop_end);
+    emit(w, "goto %s%u_%u; } ", !is_forward && heads_unrolled_loop(w, target) ? "again" : "block", call->number,
+         target);
 }
 
 static void write_label(Writer *w, Call *call, uint32_t label) {
     const WaveFlow *flow = &w->flows[label];
     call->block = label;
     emit(w, "block%u_%u:; ", call->number, label);
+    /* The pragma needs a loop statement. This one's body is the way round, and the real body lies outside it. */
+    if (heads_unrolled_loop(w, label))
+        emit(w, "_Pragma(\"unroll\") for (;;) { goto body%1$u_%2$u; again%1$u_%2$u:; } body%1$u_%2$u:; ", call->number,
+             label);
     if (flow->rejoins)
         emit(w, "wave = wave%u_%u%s; ", call->number, label, flow->some_may_leave ? " & __activemask()" : "");
 }
@@ -113,7 +124,7 @@ static void write_call(Writer *w, const Instruction *in, uint32_t function, uint
     Call call = {.number = w->names++, .depth = depth, .site = w->site};
     if (in && result_type(w, in)->kind != SpvOpTypeVoid) {
         call.result = define(w, in).text;
-        emit(w, "%s = {}; ", call.result);
+        emit(w, "clear(%s); ", call.result);
     }
     bool uses_waves = function_uses_waves(w, function);
     const char *wave = uses_waves ? new_variable(w, "u32") : NULL;

@@ -107,10 +107,11 @@ typedef struct {
     const LockstepField *fields;
 } LockstepResource;
 
-/* NULL past the last. */
+/* NULL past the last. What the entry point never mentions is left out. */
 const LockstepResource *lockstep_resource_at(const LockstepShader *shader, size_t index);
 
-/* For the name of a constant, this is the constant buffer that holds it. */
+/* For the name of a constant, this is the constant buffer that holds it. A resource that is left out counts as a
+ * byte-address buffer, and accepts anything. */
 const LockstepResource *lockstep_resource_named(LockstepShader *shader, const char *name);
 
 /* The three numbers of [numthreads]. */
