@@ -99,18 +99,45 @@ static const char *after(const char *text, const char *mark) {
     return found ? found + strlen(mark) : "";
 }
 
+/* Whether the bracket opens the arguments of a constructor such as float4 or int2x3, which must have just enough. */
+static bool opens_constructor(const Token *open, bool of_matrix) {
+    char scalar[16] = "", shape[4] = "";
+    return open && token_is(open, "(") && sscanf(open[-1].text, "%15[a-z]%3[1-4x]", scalar, shape) == 2 &&
+           width_of(scalar) == 1 && (!of_matrix || shape[1] == 'x');
+}
+
+static const char *spelling(Arena *arena, const Token *first, const Token *last) {
+    Text text = {0};
+    for (; first <= last; first++) text_add(arena, &text, "%s ", first->text);
+    return text_of(&text);
+}
+
 /* A vector or matrix where a smaller one is wanted, or an enumerator where a number is. */
 static void truncate_value(Arena *arena, Token *token, const char *message, const Diagnostic *next) {
     const char *wanted = after(message, "of type '"), *found = after(message, "got '");
-    if (next && !strcmp(next->code, "E33070")) wanted = after(next->message, "typeof("); /* a cast */
+    bool is_cast = next && !strcmp(next->code, "E33070");
+    if (is_cast) wanted = after(next->message, "typeof(");
     Token *first, *last;
     extent(token, &first, &last);
     bool is_condition = token_is(first - 1, "(") && token_is(first - 2, "if while");
-    if (is_condition || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
+    bool is_component = !is_cast && token_is(first - 1, "( ,") && opens_constructor(first->enclosing, false);
+    if (is_condition || is_component || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
     if (width_of(wanted) && width_of(wanted) < width_of(found)) narrow(arena, first, last, width_of(wanted));
     if (next && has_prefix(next->message, "explicit conversion") &&
         (has_prefix(wanted, "matrix<") || width_of(wanted) == 1))
         enclose(arena, first, last, format_text(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
+}
+
+/* Slang builds a matrix from whole rows or from scalars, not from a mixture. An argument is repeated for each of its
+ * components, so it may not call anything. */
+static void spread_arguments(Arena *arena, Token *token, const int *widths, int count) {
+    for (int index = 0; index < count && token->kind != TOKEN_END; index++) {
+        Token *last = far_end(token, 1, ASSIGNMENT);
+        const char *argument = spelling(arena, token + 1, last), *rest = ".x";
+        for (int i = 1; i < widths[index]; i++) rest = format_text(arena, "%s, (%s).%c", rest, argument, "xyzw"[i]);
+        if (widths[index] > 1 && !strchr(argument, '(')) enclose(arena, token + 1, last, "", rest);
+        token = last + 1;
+    }
 }
 
 /* Vectors of different widths as operands or arguments. */
@@ -122,7 +149,8 @@ static void truncate_arguments(Arena *arena, Token *token, const char *message) 
         count++;
     }
     int level = token_is(token, "( [") ? ASSIGNMENT : precedence(token), index = 0;
-    if (level == UNARY || !count) return;
+    if (opens_constructor(token, true)) spread_arguments(arena, token, widths, count);
+    if (level == UNARY || !count || opens_constructor(token, false)) return;
     if (!token_is(token, "( [")) {
         if (level == ASSIGNMENT) least = widths[0];
         if (widths[0] > least) narrow(arena, far_end(token, -1, level + (level == CONDITIONAL)), token - 1, least);
@@ -179,14 +207,11 @@ static void pass_by_copy(Arena *arena, Token *token, const char *message) {
     if (!token_is(end, ";") || token_is(start, "if else for while do return case default [") ||
         token->is_in_directive || start->before || end->after)
         return;
-    Text argument = {0};
-    for (Token *part = first; part <= last; part++) {
-        text_add(arena, &argument, "%s ", part->text);
-        part->replacement = "";
-    }
+    const char *argument = spelling(arena, first, last);
+    for (Token *part = first; part <= last; part++) part->replacement = "";
     const char *copy = first->replacement = format_text(arena, "copy_%u", token->offset);
-    start->before = format_text(arena, "%.*s %s = %s; ", (int)strcspn(type, "'"), type, copy, text_of(&argument));
-    end->after = format_text(arena, " %s= %s;", text_of(&argument), copy);
+    start->before = format_text(arena, "%.*s %s = %s; ", (int)strcspn(type, "'"), type, copy, argument);
+    end->after = format_text(arena, " %s= %s;", argument, copy);
 }
 
 /* In a template, a number must be cast to meet a T. */

@@ -111,8 +111,9 @@ template <class T> INLINE Row<T, 4> read_known_texel(Image image, Position at, b
     if (exists) {
         char *address = texel_address(image, at);
         EACH(i, 4)
-        if (i < image.channels) raw[i] = sizeof(T) == 8 ? load_as<u64>(image, address, i)
-                                                        : load_word(image, address, i * image.bits / word_bits(image));
+        if (i < image.channels)
+            raw[i] = sizeof(T) == 8 ? load_as<u64>(image, address, i)
+                                    : load_word(image, address, i * image.bits / word_bits(image));
     }
     EACH(i, 4) {
         u32 channel = raw[i] >> i * image.bits % word_bits(image) & ~0u >> (32 - image.bits & 31);

@@ -33,10 +33,28 @@ static void note_line(Writer *w, const Call *call, const Instruction *in) {
     }
 }
 
-static bool heads_unrolled_loop(const Writer *w, uint32_t label) {
+/* Whether it counts from a variable up to a constant, as when threads share out a tile. Such a loop makes few trips,
+ * and NVVM's unrolling for many only hides which addresses are consecutive. */
+static bool shares_out_tile(const Writer *w, const Instruction *header) {
+    const Instruction *branch = header, *start = header;
+    while (branch->op != SpvOpBranchConditional && branch->op != SpvOpFunctionEnd) branch++;
+    const Instruction *test = branch->count ? definition(w, branch->args[0]) : branch;
+    if (test->op != SpvOpSLessThan && test->op != SpvOpULessThan) return false;
+    const Instruction *counter = definition(w, test->args[0]);
+    if (counter->op != SpvOpLoad) return false;
+    while (start->op != SpvOpFunction && (start->op != SpvOpStore || start->args[0] != counter->args[0])) start--;
+    uint32_t unused;
+    return start->op == SpvOpStore && !module_constant(w->module, start->args[1], &unused) &&
+           module_constant(w->module, test->args[1], &unused);
+}
+
+/* NULL unless the label heads a loop that needs one. */
+static const char *loop_pragma(const Writer *w, uint32_t label) {
     const Instruction *in = definition(w, label) + 1;
     while (in->op != SpvOpLoopMerge && in->op != SpvOpLabel && in->op != SpvOpFunctionEnd) in++;
-    return in->op == SpvOpLoopMerge && in->args[2] & SpvLoopControlUnrollMask;
+    if (in->op != SpvOpLoopMerge) return NULL;
+    if (in->args[2] & SpvLoopControlUnrollMask) return "unroll";
+    return in->args[2] & SpvLoopControlDontUnrollMask || shares_out_tile(w, in) ? "unroll 1" : NULL;
 }
 
 /* Remembers the lanes that are to meet again at `label`. */
@@ -54,8 +72,7 @@ static void write_jump(Writer *w, const Call *call, uint32_t target) {
     }
     bool is_forward = definition(w, target) > definition(w, call->block);
     if (is_forward && w->flows[target].loop_end) save_wave(w, call, w->flows[target].loop_end);
-    emit(w, "goto %s%u_%u; } ", !is_forward && heads_unrolled_loop(w, target) ? "again" : "block", call->number,
-         target);
+    emit(w, "goto %s%u_%u; } ", !is_forward && loop_pragma(w, target) ? "again" : "block", call->number, target);
 }
 
 static void write_label(Writer *w, Call *call, uint32_t label) {
@@ -63,9 +80,9 @@ static void write_label(Writer *w, Call *call, uint32_t label) {
     call->block = label;
     emit(w, "block%u_%u:; ", call->number, label);
     /* The pragma needs a loop statement. This one's body is the way round, and the real body lies outside it. */
-    if (heads_unrolled_loop(w, label))
-        emit(w, "_Pragma(\"unroll\") for (;;) { goto body%1$u_%2$u; again%1$u_%2$u:; } body%1$u_%2$u:; ", call->number,
-             label);
+    if (loop_pragma(w, label))
+        emit(w, "_Pragma(\"%3$s\") for (;;) { goto body%1$u_%2$u; again%1$u_%2$u:; } body%1$u_%2$u:; ", call->number,
+             label, loop_pragma(w, label));
     if (flow->rejoins)
         emit(w, "wave = wave%u_%u%s; ", call->number, label, flow->some_may_leave ? " & __activemask()" : "");
 }

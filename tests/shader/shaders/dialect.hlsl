@@ -1,0 +1,63 @@
+// What Direct3D's compilers accept, and Slang alone would not.
+#include "..\Shaders\EXPECT.hlsli"
+#pragma kernel Run
+
+const float TAU = 6.25;
+float3 wind = float3(1, -2, 0.5f);
+cbuffer Options : register(b0) { unsigned int count = 3; };
+ByteAddressBuffer unused : register(t0);
+enum Colour { RED, GREEN };
+static const uint green = Colour::GREEN;
+
+class Generator {
+    uint state;
+    void skip() { state += 2; }
+    uint next() { skip(); return state; }
+};
+
+struct Pair {
+    float a;
+    Pair operator+(Pair other) { Pair sum = {a + other.a}; return sum; }
+};
+
+template <typename T> T twice_plus_one(T x) { return x * 2 + 1; }
+void halve(inout float x) { x /= 2; }
+float first(float2 v) { return v.x; }
+float Run(float x) { return x; }
+
+[numthreads(1, 1, 1)]
+void Run() {
+    float4 v = float4(F(1), 2, 3, 4);
+    float3 three = v;
+    float one = v * 2 + v.wzyx;
+    float2 two = v.yzw * v.zw;
+    three += v;
+    EXPECT(float4(three, one), float4(2, 4, 6, 6));
+    EXPECT(two, float2(6, 12));
+    EXPECT(float3((float)v.zw, dot(v, three), first(-v)), float3(3, 28, -1));
+    float4x4 big = float4x4(v, v + 4, v + 8, v + 12);
+    float3x3 small = big;
+    EXPECT(small[2], float3(9, 10, 11));
+    EXPECT(mul(big, float3(1, 0, 1)), float4(4, 12, 20, 28));
+
+    for (int i = 0; i < 3; i++) one++;
+    for (i = i * 2; i < 8; i++) one++;
+    for (uint j = 0; j < 2; j++) one++;
+    for (uint j = 0; j < 2; j++) one++;
+    EXPECT(one, 15);
+
+    Generator generator = (Generator)0;
+    generator.next();
+    EXPECT(generator.next(), 4);
+    Pair pair = {F(1.5)};
+    EXPECT((pair + pair).a, 3);
+    EXPECT(twice_plus_one(U(4)), 9);
+    int odd = I(7);
+    halve(odd);
+    EXPECT(odd, 3);
+    min16float2 small_floats = 0.1h;
+    dword word = count + green;
+    EXPECT(float3(small_floats.x, word, Run(TAU)), float3(0.1, 4, 6.25));
+    EXPECT(wind, float3(1, -2, 0.5));
+    EXPECT(tried.Length, 1);
+}
