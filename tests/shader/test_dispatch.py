@@ -76,7 +76,7 @@ class Dispatch(DispatchTest):
         for arguments, *phrases in [
             ("--set offset=1", "`points`", "missing"),
             ("--in points=p.npy", "`offset`", "not been set"),
-            ("--set offset=1 --in Points=p.npy", "`Points`", "points, moved"),
+            ("--set offset=1 --in Points=p.npy", "`Points`", "moved, points"),
             ("--set offset=1,2", "`offset` takes 1 number, not 2"),
             ("--set offset=one", "`offset`", "`one`"),
             ("--set spare=1,-2", "`spare`", "whole number"),

@@ -90,7 +90,9 @@ static Extent threads_of(const Dispatch *dispatch, uint32_t rank) {
 static const Binding *largest_input(const Dispatch *dispatch, const LockstepResource *output) {
     const Binding *largest = NULL;
     vec_each(input, &dispatch->bindings) {
-        if (!input->in.path || !holds_memory(input->resource) || input->resource->kind == LOCKSTEP_COUNTER) continue;
+        if (!input->in.path || !input->resource->is_used || !holds_memory(input->resource) ||
+            input->resource->kind == LOCKSTEP_COUNTER)
+            continue;
         if (output->kind == LOCKSTEP_TEXTURE &&
             (input->extent.rank != output->dimensions ||
              (input->resource->kind != LOCKSTEP_TEXTURE && input->in.type != FILE_PNG)))

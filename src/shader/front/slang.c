@@ -1,9 +1,9 @@
 #include "shader/front/slang.h"
 
 #include "base/bits.h"
+#include "shader/front/file_system.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,47 +12,23 @@ EMBED_TEXT(slang_prelude, "front/prelude.hlsl");
 
 /* The part of slang.h that we use. That header is C++, and the wheel lacks it. */
 enum { LANGUAGE_SLANG = 1, STAGE_COMPUTE = 6 };
-static const int32_t no_interface = (int32_t)0x80004002, not_found = (int32_t)0x82000005;
-
-typedef struct Object Object;
-typedef struct {
-    int32_t (*query)(Object *self, const void *guid, void **found);
-    uint32_t (*retain)(Object *self);
-    uint32_t (*release)(Object *self);
-    union {
-        struct { /* ISlangBlob */
-            const void *(*bytes)(Object *self);
-            size_t (*size)(Object *self);
-        };
-        struct { /* ISlangFileSystem */
-            void *(*cast)(Object *self, const void *guid);
-            int32_t (*load)(Object *self, const char *path, Object **blob);
-        };
-    };
-} Methods;
-
-/* Ours are in the arena, and ignore their reference counts. */
-struct Object {
-    const Methods *methods;
-    void *data;
-};
 
 #define SLANG_CALLS(CALL)                                                                                              \
     CALL(void *, spCreateSession, const char *)                                                                        \
     CALL(void *, spCreateCompileRequest, void *)                                                                       \
     CALL(void, spDestroyCompileRequest, void *)                                                                        \
-    CALL(int32_t, spProcessCommandLineArguments, void *, const char *const *, int)                                     \
-    CALL(void, spSetFileSystem, void *, Object *)                                                                      \
+    CALL(SlangResult, spProcessCommandLineArguments, void *, const char *const *, int)                                 \
+    CALL(void, spSetFileSystem, void *, FileSystem *)                                                                  \
     CALL(void, spAddSearchPath, void *, const char *)                                                                  \
     CALL(void, spAddPreprocessorDefine, void *, const char *, const char *)                                            \
     CALL(int, spAddTranslationUnit, void *, int, const char *)                                                         \
     CALL(void, spAddTranslationUnitSourceString, void *, int, const char *, const char *)                              \
     CALL(int, spAddEntryPoint, void *, int, const char *, int)                                                         \
-    CALL(int32_t, spCompile, void *)                                                                                   \
+    CALL(SlangResult, spCompile, void *)                                                                               \
     CALL(const char *, spGetDiagnosticOutput, void *)                                                                  \
-    CALL(int32_t, spGetTargetCodeBlob, void *, int, Object **)                                                         \
+    CALL(SlangResult, spGetTargetCodeBlob, void *, int, Blob **)                                                       \
     CALL(void *, spGetReflection, void *)                                                                              \
-    CALL(int32_t, spReflection_ToJson, void *, void *, Object **)
+    CALL(SlangResult, spReflection_ToJson, void *, void *, Blob **)
 
 static struct {
 #define CALL(Result, name, ...) Result (*name)(__VA_ARGS__);
@@ -91,43 +67,8 @@ typedef struct {
     const char *entry;
     void *request;
     bool succeeded;
-
-    /* Of the file being loaded. */
-    const char *path;
-    Object *blob;
-    bool cannot_load;
+    FileSystem *files;
 } Run;
-
-static int32_t query_nothing(Object *self, const void *guid, void **found) {
-    (void)self, (void)guid;
-    *found = NULL;
-    return no_interface;
-}
-
-static void *cast_to_nothing(Object *self, const void *guid) {
-    (void)self, (void)guid;
-    return NULL;
-}
-
-static uint32_t ignore_reference(Object *self) { return self != NULL; }
-static const void *blob_bytes(Object *self) { return self->data; }
-static size_t blob_size(Object *self) { return strlen(self->data); }
-
-static void make_blob(Arena *arena, void *data) {
-    static const Methods methods = {query_nothing, ignore_reference, ignore_reference, {{blob_bytes, blob_size}}};
-    Run *run = data;
-    const Source *source = slang_source(run->job, run->path);
-    if (source->path) run->blob = arena_copy(arena, &(Object){&methods, (void *)source->text}, sizeof(Object));
-}
-
-static int32_t load_file(Object *self, const char *path, Object **blob) {
-    Run *run = self->data;
-    run->path = path;
-    run->blob = NULL;
-    run->cannot_load |= !attempt(run->job->arena, make_blob, run); /* a failure must not jump over Slang's frames */
-    *blob = run->blob;
-    return *blob ? 0 : not_found;
-}
 
 /* Each line is a code, a severity, a path, two positions and a message, between tabs. A "span" adds detail. */
 static void parse_diagnostics(SlangJob *job, const char *output) {
@@ -178,7 +119,7 @@ static void set_options(Run *run) {
         slang.spAddSearchPath(run->request, *folder);
 }
 
-static char *take_blob(Run *run, int32_t result, Object *blob, size_t *size) {
+static char *take_blob(Run *run, SlangResult result, Blob *blob, size_t *size) {
     if (result < 0 || !blob) refuse(run->job->arena, "Slang made nothing of %s", run->job->path);
     *size = blob->methods->size(blob);
     char *bytes = arena_string(run->job->arena, blob->methods->bytes(blob), *size);
@@ -188,8 +129,8 @@ static char *take_blob(Run *run, int32_t result, Object *blob, size_t *size) {
 
 static void take_results(Run *run) {
     SlangJob *job = run->job;
-    Object *blob = NULL;
-    int32_t result = slang.spReflection_ToJson(slang.spGetReflection(run->request), run->request, &blob);
+    Blob *blob = NULL;
+    SlangResult result = slang.spReflection_ToJson(slang.spGetReflection(run->request), run->request, &blob);
     job->reflection = take_blob(run, result, blob, &(size_t){0});
     if (!run->entry) return;
     result = slang.spGetTargetCodeBlob(run->request, 0, &blob);
@@ -197,22 +138,16 @@ static void take_results(Run *run) {
 }
 
 static void compile(Arena *arena, void *data) {
-    static const Methods methods = {query_nothing, ignore_reference, ignore_reference, .cast = cast_to_nothing,
-                                    .load = load_file};
     Run *run = data;
     SlangJob *job = run->job;
     if (!session) open_session(arena);
     run->request = slang.spCreateCompileRequest(session);
     set_options(run);
-    slang.spSetFileSystem(run->request, arena_copy(arena, &(Object){&methods, run}, sizeof(Object)));
-
-    /* Slang's own language scopes a loop's variable as HLSL 2021 does. An #include cannot spell every path, but its
-     * folder may be anything. */
-    const char *name = strrchr(job->path, '/') + 1;
+    slang.spSetFileSystem(run->request, run->files);
+    /* Slang's own language scopes a loop's variable as HLSL 2021 does. */
     int unit = slang.spAddTranslationUnit(run->request, LANGUAGE_SLANG, "shader");
-    slang.spAddTranslationUnitSourceString(run->request, unit,
-                                           format_text(arena, "%.*s" PRELUDE_PATH, (int)(name - job->path), job->path),
-                                           format_text(arena, "%s\n#include \"%s\"\n", slang_prelude, name));
+    slang.spAddTranslationUnitSourceString(run->request, unit, "prelude",
+                                           format_text(arena, "%s#include \"" SHADER_ALIAS "\"\n", slang_prelude));
     if (run->entry) slang.spAddEntryPoint(run->request, unit, run->entry, STAGE_COMPUTE);
     run->succeeded = slang.spCompile(run->request) >= 0;
     parse_diagnostics(job, slang.spGetDiagnosticOutput(run->request));
@@ -220,12 +155,12 @@ static void compile(Arena *arena, void *data) {
 }
 
 bool slang_run(SlangJob *job, const char *entry) {
-    Run run = {.job = job, .entry = entry};
+    Run run = {.job = job, .entry = entry, .files = file_system_make(job)};
     job->diagnostics.count = 0;
     pthread_mutex_lock(&lock);
     bool finished = attempt(job->arena, compile, &run);
     if (run.request) slang.spDestroyCompileRequest(run.request);
     pthread_mutex_unlock(&lock);
-    if (!finished || run.cannot_load) refuse(job->arena, "%s", format_text(job->arena, "%s", lockstep_error()));
+    if (!finished || run.files->has_failed) refuse(job->arena, "%s", format_text(job->arena, "%s", lockstep_error()));
     return run.succeeded;
 }

@@ -25,7 +25,7 @@ static const Instruction *definition(const Writer *w, uint32_t id) { return w->m
 static void note_line(Writer *w, const Call *call, const Instruction *in) {
     Site site = {(const char *)definition(w, in->args[0])->args, in->args[1], in->args[2]};
     const Site *last = &w->result.sites.items[w->site];
-    if (*site.file != '/' || strstr(site.file, PRELUDE_PATH)) {
+    if (*site.file != '/') {
         w->site = call->site;
     } else if (last->file != site.file || last->line != site.line || last->column != site.column) {
         w->site = w->result.sites.count;
