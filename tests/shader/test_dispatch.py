@@ -4,7 +4,7 @@ import json
 import struct
 import unittest
 
-from files import DispatchTest, npy, png
+from files import BUILD, DispatchTest, npy, png
 
 SCALE = """\
 #include "factor.hlsli"
@@ -101,7 +101,9 @@ class Dispatch(DispatchTest):
 
         # A warm run opens neither compiler, and a change to an included file is noticed.
         opened = self.dispatch(shader, f"{usual} --out moved=m.npy", LD_DEBUG="files").stderr
-        self.assertEqual([name for name in ["liblockstep-shader", "libslang", "libnvrtc"] if name in opened], ["liblockstep-shader"])
+        self.assertEqual(
+            [name for name in ["liblockstep-shader", "libslang", "libnvrtc"] if name in opened], ["liblockstep-shader"]
+        )
         self.write("factor.hlsli", "#define FACTOR THREE")
         self.dispatch(shader, f"{usual} --out moved=m.npy -DTHREE=3")
         self.assertEqual(self.read("m.npy")[2], [3 * i + 1 for i in range(15)])
@@ -121,19 +123,31 @@ class Dispatch(DispatchTest):
         self.dispatch("s.hlsl", f"{usual} -E Invert --out inverted=out.png")
         self.assertEqual(self.read("out.png"), [[254, 253, 252, 255, 251, 250, 249, 255], [248, 247, 246] + [255] * 5])
 
-    def test_check_and_profile_see_the_source(self):
+    def test_check_profile_and_compare(self):
         path = self.write("b\xfcg.hlsl", BUGS)
         self.environment["LOCKSTEP_ON"] = "cpu"
         usual = ["dispatch", path.name, "--groups=1", "--out", "sums=s.npy"]
         self.lockstep("check", "--json", "found.json", *usual, "-DBARRIER=", status=1)
         findings = json.loads(self.read("found.json"))["findings"]
-        races = [(one["kind"], one["file"], {one["line"], one["other_line"]}) for one in findings if one["kind"] != "uninitialized"]
+        races = [
+            (one["kind"], one["file"], {one["line"], one["other_line"]})
+            for one in findings
+            if one["kind"] != "uninitialized"
+        ]
         self.assertEqual(races, [("race", str(path.resolve()), {4, 6})])
         usual.append("-DBARRIER=GroupMemoryBarrierWithGroupSync()")
         self.assertIn("no findings in 1 kernel launch", self.lockstep("check", "lockstep", *usual).stderr)
         self.lockstep("profile", "--json", "profile.json", *usual)
         (launch,) = json.loads(self.read("profile.json"))["launches"]
         self.assertEqual((launch["kernel"], launch["global_store_sectors"]), ("main", 8))
+
+        # An input that is also the output is updated once. The CPU's driver stands in for the GPU's.
+        self.write("s.hlsl", LISTS.replace("pixels[id] ^", "inverted[id] ^"))
+        self.write("a.npy", npy("<u4", [1]))
+        in_place = ["dispatch", "s.hlsl", "-EInvert", "--groups=1", "--in=inverted=a.npy", "--out=inverted=a.npy"]
+        said = self.lockstep("compare", *in_place, LOCKSTEP_GPU_DRIVER=str(BUILD / "lib/cpu/libcuda.so.1")).stderr
+        self.assertIn("Invert", said)
+        self.assertEqual(self.read("a.npy")[2], [0xFFFFFE])
 
 
 if __name__ == "__main__":

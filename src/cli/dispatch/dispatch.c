@@ -3,11 +3,13 @@
 #include "base/bits.h"
 #include "base/journal.h"
 #include "cli/dispatch/outputs.h"
+#include "cli/environment.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The room in an append buffer that has no size. */
@@ -210,10 +212,22 @@ static void trim_appended(const Dispatch *dispatch, Binding *binding) {
         binding_make_empty(binding, (Extent){1, {MIN(count, room)}});
 }
 
+/* `lockstep compare` runs first on the GPU, and must find the same inputs for its second run. */
+static bool is_kept_for_second_run(const Dispatch *dispatch, const Binding *binding) {
+    struct stat out, in;
+    if (!getenv("LOCKSTEP_MEASURE") || device_is_cpu() || stat(binding->out.path, &out)) return false;
+    vec_each(input, &dispatch->bindings) {
+        if (input->in.path && !stat(input->in.path, &in) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+            return true;
+    }
+    return false;
+}
+
 static void collect(const Dispatch *dispatch, Binding *binding) {
     if (binding->resource->kind == LOCKSTEP_APPEND_BUFFER) trim_appended(dispatch, binding);
     if (!binding->array.data) array_allocate(&binding->array);
     require(lockstep_buffer_read(binding->buffer, 0, array_bytes(&binding->array), binding->array.data));
+    if (is_kept_for_second_run(dispatch, binding)) return;
     Array output = binding_output(binding);
     output_draft(&binding->out, &output);
 }
