@@ -94,11 +94,11 @@ static cl_int check_object(cl_kernel kernel, const ArgumentFacts *facts, const v
         REQUIRE(!memory || (is_buffer(memory) && memory->context == context), INVALID_MEM_OBJECT);
         return CL_SUCCESS;
     }
-    REQUIRE(value, INVALID_ARG_VALUE);
     if (facts->kind == ARGUMENT_SAMPLER) {
         REQUIRE(object_is(object, KIND_SAMPLER) && ((cl_sampler)object)->context == context, INVALID_SAMPLER);
         return CL_SUCCESS;
     }
+    REQUIRE(value, INVALID_ARG_VALUE);
     REQUIRE(is_image(memory) && memory->context == context, INVALID_MEM_OBJECT);
     cl_mem_flags forbidden = facts->access == CL_KERNEL_ARG_ACCESS_READ_ONLY ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY;
     REQUIRE(memory->type == facts->image_type && !(memory->flags & forbidden), INVALID_ARG_VALUE);
