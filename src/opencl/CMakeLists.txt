@@ -44,6 +44,6 @@ target_link_libraries(lockstep-opencl PRIVATE lockstep_opencl_bundle lockstep_de
 target_compile_definitions(lockstep-opencl PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_compile_options(lockstep-opencl PRIVATE -fno-optimize-sibling-calls) # `check` names a failed call by its frame
 # The loader has functions of the same names, and must not be given our calls of our own.
-target_link_options(lockstep-opencl PRIVATE "LINKER:-Bsymbolic,-z,defs,-z,nodelete,--exclude-libs,ALL")
+target_link_options(lockstep-opencl PRIVATE "LINKER:-Bsymbolic,-z,nodelete,--exclude-libs,ALL")
 add_dependencies(lockstep-opencl lockstep-opencl-library)
 set_property(GLOBAL PROPERTY LOCKSTEP_TEST_LIBRARIES_opencl OpenCL m)

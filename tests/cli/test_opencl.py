@@ -66,9 +66,19 @@ class OpenCL(CommandTest):
         )
 
     def test_check_keeps_a_source_that_no_file_holds(self):
-        source = KERNEL.replace("top + x]", "top + x + 1]")
-        (found,) = (f for f in self.findings("./transpose", self.write("text", source)) if f["kind"] == "out-of-bounds")
-        self.assertEqual((Path(found["file"]).read_text(), found["line"]), (source, line_of("top + x + 1", source)))
+        # LLVM moves this load out of its loop.
+        source = KERNEL.replace("    barrier(", "for (int k = 0; k < n; k++)\ntile[y][x] *=\nin[n * n];\nbarrier(")
+        (found,) = self.findings("./transpose", self.write("text", source))
+        self.assertEqual((Path(found["file"]).read_text(), found["line"]), (source, line_of("in[n * n]", source)))
+
+    def test_profile_counts_by_source_line(self):
+        self.write("transpose.cl", KERNEL.replace("TILE + 1", "TILE"))
+        self.lockstep("profile", "--json", "profile.json", "./transpose")
+        (launch,) = json.loads((self.folder / "profile.json").read_text())["launches"]
+        # A warp reads two columns of 16 words, each of which lies in two banks.
+        self.assertEqual(launch["shared_load_wavefronts"], 8 * 512 * 512 // 32)
+        text = (self.folder / "profile.json").read_text()
+        self.assertRegex(text, rf'transpose.cl",\s+"line": {line_of("tile[x][y]", KERNEL)},[^}}]*shared_load_conflicts')
 
     def test_check_names_a_failed_call(self):
         self.write("transpose.cl", KERNEL.replace("int n", "long n"))

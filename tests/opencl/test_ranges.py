@@ -140,6 +140,34 @@ class Ranges(unittest.TestCase):
         self.assertEqual((list(words), list(longs)), ([-192, -382, 6], [192 << 33, 382 << 32, 576]))
         self.assertEqual(list(out), [sum(range(128 * group, 128 * group + 128, 2)) for group in range(3)])
 
+    def test_restrict_does_not_carry_values_across_a_barrier(self):
+        program = Program("""
+            void pass(global int *restrict data, local int *restrict tile, global int *restrict out, int i) {
+                data[i] = tile[i] = 1;
+                barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+                data[i + 1] = 20, tile[i + 1] = 3;
+                barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+                out[i] = data[i] + tile[i];
+            }
+            kernel void k(global int *restrict data, local int *restrict tile, global int *restrict out) {
+                pass(data, tile, out, get_local_id(0));
+            }""")
+        out = zeros("int", 64)
+        program.run("k", [64], zeros("int", 65), 260, out, local=[64])
+        self.assertEqual(list(out[1:]), [23] * 63)
+
+    def test_what_cannot_run_is_named(self):
+        for source, words in [
+            (
+                "int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); } kernel void k(global int *p) { *p = f(*p); }",
+                "`f` is recursive",
+            ),
+            ("global int total; kernel void k() { total++; }", "`total` is a variable of the program"),
+            ("kernel void k(global atomic_int *p) { atomic_fetch_add(p, 1); }", "atomic_fetch_add"),
+        ]:
+            with self.assertRaisesRegex(AssertionError, words):
+                Program(source, "-cl-std=CL2.0")
+
     def test_sub_groups(self):
         source = """kernel void k(global int *out) {
             int i = get_local_id(0);

@@ -40,7 +40,8 @@ void inline_into_kernels(LLVMModuleRef module);
 void lower_kernel(LLVMValueRef kernel, bool general);
 
 /* Adds the kernel and its arguments to the reply, and fills in the facts that the source states. */
-void describe_kernel(LLVMValueRef kernel, KernelFacts *facts, ArgumentFacts *arguments);
+void describe_kernel(LLVMValueRef kernel, KernelFacts *facts, const ArgumentFacts *arguments);
+ArgumentFacts argument_facts(LLVMValueRef kernel, unsigned index);
 
 /* Turns a call of OpenCL's printf into calls of CUDA's. */
 void lower_printf(LLVMBuilderRef builder, LLVMValueRef call);
@@ -48,13 +49,17 @@ void lower_printf(LLVMBuilderRef builder, LLVMValueRef call);
 /* Runs LLVM's passes of those names. */
 void run_passes(LLVMModuleRef module, const char *passes);
 
+/* Before and after optimising: keeps a source line on every access. */
+void note_lines(LLVMValueRef function);
+void restore_lines(LLVMValueRef function);
+
 /* Optimises the module and adds its PTX to the reply. */
 void emit_ptx(LLVMModuleRef module);
 
 static inline const char *name_of(LLVMValueRef value) { return LLVMGetValueName2(value, &(size_t){0}); }
 
 /* NVPTX's address spaces. */
-enum { SPACE_GENERIC = 0, SPACE_SHARED = 3 };
+enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_SHARED = 3 };
 
 #define each_function(function, module)                                                                                \
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))

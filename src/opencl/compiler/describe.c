@@ -71,7 +71,7 @@ static cl_mem_object_type image_type(const char *type) {
     return 0;
 }
 
-static ArgumentFacts argument_facts(LLVMValueRef kernel, unsigned i) {
+ArgumentFacts argument_facts(LLVMValueRef kernel, unsigned i) {
     static const cl_kernel_arg_address_qualifier spaces[] = {
         CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_CONSTANT,
         CL_KERNEL_ARG_ADDRESS_LOCAL};
@@ -106,7 +106,7 @@ static void add_item(ItemTag tag, const void *facts, size_t size, const char *fi
     bundle_add(&reply, tag, bytes, (size_t)(end - bytes));
 }
 
-void describe_kernel(LLVMValueRef kernel, KernelFacts *facts, ArgumentFacts *arguments) {
+void describe_kernel(LLVMValueRef kernel, KernelFacts *facts, const ArgumentFacts *arguments) {
     enum { WARP = 32 };
     if (number_in(kernel, "intel_reqd_sub_group_size", 0) % WARP)
         refuse(0, "the kernel `%s` requires a size of sub-group other than %d", name_of(kernel), WARP);
@@ -116,7 +116,6 @@ void describe_kernel(LLVMValueRef kernel, KernelFacts *facts, ArgumentFacts *arg
                                          size_attribute(kernel, "work_group_size_hint"), type_hint(kernel));
     add_item(ITEM_KERNEL, facts, sizeof *facts, name_of(kernel), attributes + (*attributes == ' '));
     for (unsigned i = 0; i < facts->argument_count; i++) {
-        arguments[i] = argument_facts(kernel, i);
         add_item(ITEM_ARGUMENT, &arguments[i], sizeof *arguments, text_in(kernel, "kernel_arg_name", i),
                  text_in(kernel, "kernel_arg_type", i));
     }

@@ -123,7 +123,8 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
     words_add(&command, find_clang());
     words_split(&command,
                 "--target=" LOCKSTEP_OPENCL_TRIPLE " -march=" LOCKSTEP_OPENCL_GPU " -nostdlibinc -O2 -fno-math-errno "
-                "-fomit-frame-pointer -Xclang -disable-llvm-passes -cl-kernel-arg-info -gline-directives-only "
+                "-fno-strict-aliasing -fomit-frame-pointer -Xclang -disable-llvm-passes -cl-kernel-arg-info "
+                "-gline-directives-only "
                 "-fdebug-compilation-dir=. -fno-crash-diagnostics -emit-llvm -c -x cl - -o - -MMD -MT program -MF",
                 " ");
     words_add(&command, path_of(rule_fd));

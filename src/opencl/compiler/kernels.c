@@ -50,7 +50,24 @@ void guard_kernels(LLVMModuleRef module) {
         if (is_kernel(function)) LLVMBuildCall2(builder_at_start(function), type, guard, NULL, 0, "");
 }
 
+static bool synchronises(LLVMModuleRef module) {
+    each_function(function, module)
+        if (starts_with(name_of(function), "llvm.nvvm.bar") || starts_with(name_of(function), "llvm.nvvm.membar"))
+            return true;
+    return false;
+}
+
+/* LLVM takes `restrict` to rule out other work-items' accesses too, and would move a value across a barrier. Only what
+ * a kernel takes as const is safe from them. */
+static void forget_restrict(LLVMValueRef function) {
+    for (unsigned i = 0; i < LLVMCountParams(function); i++)
+        if (!is_kernel(function) || !(argument_facts(function, i).qualifiers & CL_KERNEL_ARG_TYPE_CONST))
+            LLVMRemoveEnumAttributeAtIndex(function, i + 1, attribute_kind("noalias"));
+}
+
 void inline_into_kernels(LLVMModuleRef module) {
+    if (synchronises(module))
+        each_function(function, module) forget_restrict(function);
     LLVMAttributeRef always = LLVMCreateEnumAttribute(LLVMGetModuleContext(module), attribute_kind("alwaysinline"), 0);
     each_variable(variable, module)
         if (!LLVMIsDeclaration(variable)) LLVMSetLinkage(variable, LLVMInternalLinkage);
@@ -176,6 +193,7 @@ void lower_kernel(LLVMValueRef kernel, bool general) {
     if (LLVMGetFirstUse(kernel)) refuse(0, "`%s` is recursive, which OpenCL C forbids", name_of(kernel));
     Values inner = calls_in(kernel);
     vec_each(call, &inner) l.facts.observes_groups |= calls(*call, "__lockstep_observe_group");
+    for (unsigned i = 0; i < LLVMCountParams(kernel); i++) l.arguments[i] = argument_facts(kernel, i);
     describe_kernel(kernel, &l.facts, l.arguments);
     declare(&l);
     move_body(&l);

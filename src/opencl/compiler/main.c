@@ -3,6 +3,7 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Linker.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,12 +68,22 @@ static void require_definitions(LLVMModuleRef module) {
             !is_one_of(name, "printf __nvvm_reflect"))
             refuse(0, "the function `%s` (%s) is not defined by the program or by OpenCL C 1.2", readable(name), name);
     }
-    each_variable(variable, module)
+}
+
+static void check_variables(LLVMModuleRef module) {
+    each_variable(variable, module) {
+        if (!LLVMGetFirstUse(variable)) continue;
         if (LLVMIsDeclaration(variable)) refuse(0, "the variable `%s` is not defined", name_of(variable));
+        /* Each form of the program would have its own. */
+        if (!LLVMIsGlobalConstant(variable) && LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == SPACE_GLOBAL)
+            refuse(0, "`%s` is a variable of the program, which OpenCL C 1.2 allows only if constant",
+                   name_of(variable));
+    }
 }
 
 static void make_executable(LLVMModuleRef module, bool general) {
     Values kernels = {0};
+    check_variables(module);
     if (general) guard_kernels(module);
     link_builtins(module);
     inline_into_kernels(module);
@@ -84,6 +95,7 @@ static void make_executable(LLVMModuleRef module, bool general) {
 }
 
 int main(void) {
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, clang's status would be lost */
     Bundle request = bundle_read(STDIN_FILENO);
     Item asked = bundle_find(&request, ITEM_ACTION), given = bundle_find(&request, ITEM_OPTIONS);
     if (!asked.bytes) quit("this program serves the OpenCL platform; see docs/opencl.md");

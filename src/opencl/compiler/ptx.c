@@ -13,9 +13,11 @@
 static LLVMTargetMachineRef target_machine(void) {
     static LLVMTargetMachineRef machine;
     if (machine) return machine;
-    /* About as far as nvcc unrolls, which is what the CPU's compiler and a GPU's registers are suited to. */
-    const char *const settings[] = {"lockstep", "-unroll-partial-threshold=180", "-unroll-max-count=8"};
-    LLVMParseCommandLineOptions(COUNT_OF(settings), settings, "");
+    /* About as far as nvcc unrolls, which is what the CPU's compiler and a GPU's registers are suited to. The last
+     * keeps a line for accesses that are merged, and is new in LLVM 21. */
+    const char *const settings[] = {"lockstep", "-unroll-partial-threshold=180", "-unroll-max-count=8",
+                                    "-pick-merged-source-locations"};
+    LLVMParseCommandLineOptions(COUNT_OF(settings) - (LOCKSTEP_LLVM_VERSION < 21), settings, "");
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -73,8 +75,12 @@ static void restore_signed_indices(LLVMValueRef function) {
 }
 
 void emit_ptx(LLVMModuleRef module) {
+    each_function(function, module) note_lines(function);
     run_passes(module, "default<O2>");
-    each_function(function, module) restore_signed_indices(function);
+    each_function(function, module) {
+        restore_signed_indices(function);
+        restore_lines(function);
+    }
     LLVMMemoryBufferRef emitted = NULL;
     char *message = NULL, *text = NULL;
     if (LLVMTargetMachineEmitToMemoryBuffer(target_machine(), module, LLVMAssemblyFile, &message, &emitted))
