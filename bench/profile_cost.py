@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures what `lockstep profile` costs beside `run`, in processor time on one thread, with compiled code cached.
 
-A launch that repeats an earlier one is counted but not simulated; the whole process includes the simulations.
+The first launch is counted and simulated. The whole process also makes its data, and launches ten times more.
 Prints Markdown, and exits 1 if the limit is missed.
 """
 
@@ -14,7 +14,7 @@ from statistics import geometric_mean
 from check import MOST_TIMES_RUN, Runner
 from sides import SOURCE, BenchError, progress, read_kernels, run
 
-RUNS = 2
+RUNS = 10
 
 
 def children_time() -> float:
@@ -23,7 +23,7 @@ def children_time() -> float:
 
 
 def measure(runner: Runner, verb: str, name: str) -> tuple[float, float]:
-    """The seconds of one warm launch, and of the process."""
+    """The seconds of the first launch, and of the process."""
     runner.ours(verb, name, 100, 1)
     before = children_time()
     launch = float(runner.ours(verb, name, 1, RUNS)["processor"])

@@ -5,15 +5,25 @@
 #include "engine/services.h"
 #include "model/study.h"
 
+enum { HABIT_COUNT = 1 << 12 };
+
+/* A launch that has been made before, after the same others. */
+typedef struct {
+    uint64_t key, count, arrived_lines;
+    KernelProfile profile;
+} Habit;
+
 static struct {
     const GpuModel *gpu;
     bool cold, has_l2;
     L2 l2;
     UndoLog undo;
     pthread_mutex_t lock;
-    uint32_t running;
+    atomic_uint running;
     uint64_t starts;
     atomic_uint_fast64_t copies;
+    uint64_t history[2]; /* the keys of the latest launches and copies, for what L2 holds */
+    Habit habits[HABIT_COUNT];
 } profiler = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 typedef struct {
@@ -21,6 +31,7 @@ typedef struct {
     Rehearsal rehearsal;
     Recording *recording;
     Console output;
+    uint64_t habit_key;
     uint64_t start, copies; /* the profiler's counts when it began */
 } Attempt;
 
@@ -31,11 +42,17 @@ void profiler_start(const GpuModel *model, bool cold) {
     undo_create(&profiler.undo, machine_memory_bytes() / 4);
 }
 
+static void remember(uint64_t key) {
+    profiler.history[1] = profiler.history[0];
+    profiler.history[0] = key;
+}
+
 void profiler_note_copy(uint64_t address, uint64_t bytes, bool writes) {
     profiler.copies++;
     if (profiler.cold || !profiler.has_l2) return;
     pthread_mutex_lock(&profiler.lock);
     l2_pass_through(&profiler.l2, address, bytes, writes);
+    remember(address * 31 + bytes);
     pthread_mutex_unlock(&profiler.lock);
 }
 
@@ -69,14 +86,38 @@ static const Observer recorder = {.lower = lower,
                                   .event = recording_event,
                                   .waiting = recording_waiting};
 
-static void enter(Attempt *attempt) {
+/* A habit is counted again at its 4th, 16th and 64th time and so on, since its data may have left or reached a slow
+ * path. */
+static bool is_milestone(uint64_t count) { return is_power_of_two(count) && trailing_zeros(count) % 2 == 0; }
+
+static bool recall(Attempt *attempt, const Launch *launch, KernelProfile *profile) {
+    uint64_t own = study_key(attempt->study, launch);
+    attempt->habit_key = profiler.cold ? own : own + 3 * profiler.history[0] + 7 * profiler.history[1];
+    remember(own);
+    Habit *habit = &profiler.habits[attempt->habit_key % HABIT_COUNT];
+    if (habit->key != attempt->habit_key || is_milestone(++habit->count)) return false;
+    *profile = habit->profile;
+    l2_age(&profiler.l2, habit->arrived_lines);
+    return true;
+}
+
+static void learn(const Attempt *attempt, const KernelProfile *profile) {
+    Habit *habit = &profiler.habits[attempt->habit_key % HABIT_COUNT];
+    uint64_t count = habit->key == attempt->habit_key ? habit->count : 1;
+    *habit = (Habit){attempt->habit_key, count, attempt->recording->arrived_lines, *profile};
+    habit->profile.details = NULL;
+}
+
+/* False if the launch needs no rehearsal. */
+static bool enter(Attempt *attempt, const Launch *launch, KernelProfile *profile) {
     pthread_mutex_lock(&profiler.lock);
-    bool is_alone = !profiler.running++;
+    bool is_alone = !profiler.running++, is_known = recall(attempt, launch, profile);
     attempt->rehearsal.l2 = &profiler.l2;
     attempt->rehearsal.undo = is_alone && !study_listing(attempt->study)->has_other_effects ? &profiler.undo : NULL;
     attempt->start = ++profiler.starts;
     attempt->copies = profiler.copies;
     pthread_mutex_unlock(&profiler.lock);
+    return !is_known;
 }
 
 /* Not if another kernel, a copy or the host may have seen it at work, or given it what it waited for. */
@@ -87,7 +128,7 @@ static bool can_repeat(const Attempt *attempt) {
 }
 
 /* Returns whether the rehearsal was taken back. */
-static bool leave(Attempt *attempt, const Launch *launch, Status *status, KernelProfile *profile, Error *error) {
+static bool conclude(Attempt *attempt, const Launch *launch, Status *status, KernelProfile *profile, Error *error) {
     pthread_mutex_lock(&profiler.lock);
     bool repeats = !*status && can_repeat(attempt);
     if (!*status) {
@@ -95,9 +136,9 @@ static bool leave(Attempt *attempt, const Launch *launch, Status *status, Kernel
         *status = study_launch(attempt->study, attempt->recording, profiler.gpu, profiler.cold, profile, error);
         host_leave_float_mode(float_mode);
     }
+    if (!*status && study_listing(attempt->study)->is_predictable) learn(attempt, profile);
     repeats &= !*status && !(launch->cancel && *launch->cancel);
     if (attempt->rehearsal.undo) undo_finish(attempt->rehearsal.undo, repeats);
-    profiler.running--;
     pthread_mutex_unlock(&profiler.lock);
     if (!repeats) console_write(&((Services *)launch->owner)->console, attempt->output.text, attempt->output.length);
     console_destroy(&attempt->output);
@@ -115,13 +156,18 @@ Status profiler_run(const Launch *launch, KernelProfile *profile, double *cpu_us
     if (!study_listing(attempt.study)->has_other_effects) probed.console = &attempt.output;
     if (launch_prepare(&probed, error) || launch_prepare(launch, error)) return error->status;
 
-    enter(&attempt);
-    Status status = launch_run(&probed, error);
+    Status status = STATUS_OK;
+    bool runs_plain = !enter(&attempt, launch, profile);
+    if (!runs_plain) {
+        status = launch_run(&probed, error);
+        runs_plain = conclude(&attempt, launch, &status, profile, error);
+    }
     *cpu_us = -1;
-    if (!leave(&attempt, launch, &status, profile, error)) return status;
-    uint64_t start = machine_nanoseconds();
-    status = launch_run(launch, error);
-    *cpu_us = (double)(machine_nanoseconds() - start) / MICROSECOND;
-    if (status) json_decref(profile->details);
+    if (runs_plain) {
+        uint64_t start = machine_nanoseconds();
+        if ((status = launch_run(launch, error))) json_decref(profile->details);
+        *cpu_us = (double)(machine_nanoseconds() - start) / MICROSECOND;
+    }
+    profiler.running--;
     return status;
 }

@@ -85,6 +85,21 @@ Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error) {
 
 const Listing *study_listing(const Study *study) { return study->listing; }
 
+static uint64_t shape_key(const Study *study, const Launch *launch) {
+    uint64_t facts[] = {study->number, launch->dynamic_shared_bytes, (uint64_t)launch->carveout};
+    uint64_t key = XXH3_64bits_withSeed(launch->grid, sizeof launch->grid, XXH3_64bits(facts, sizeof facts));
+    key = XXH3_64bits_withSeed(launch->block, sizeof launch->block, key);
+    return XXH3_64bits_withSeed(launch->cluster, sizeof launch->cluster, key);
+}
+
+uint64_t study_key(const Study *study, const Launch *launch) {
+    uint64_t key = shape_key(study, launch);
+    vec_each(input, &study->listing->inputs)
+        if (input->offset + input->bytes <= launch->kernel->ptx->param_bytes)
+            key = XXH3_64bits_withSeed((const char *)launch->params + input->offset, input->bytes, key);
+    return key;
+}
+
 static double dram_bytes(const Recording *recording) {
     double bytes = recording->written_back_bytes;
     for (uint32_t i = 0; i < recording->listing->tally_count; i++)
@@ -94,17 +109,7 @@ static double dram_bytes(const Recording *recording) {
 
 /* What L2 holds depends a little on how the host's threads ran, so DRAM's traffic counts only to the percent. */
 static uint64_t signature_of(const Study *study, const Recording *recording) {
-    const Launch *launch = recording->launch;
-    uint64_t facts[] = {study->number,
-                        launch->grid[0],
-                        launch->grid[1],
-                        launch->grid[2],
-                        launch->block[0],
-                        launch->block[1],
-                        launch->block[2],
-                        launch->dynamic_shared_bytes,
-                        (uint64_t)launch->carveout,
-                        (uint64_t)(100 * log1p(dram_bytes(recording))),
+    uint64_t facts[] = {shape_key(study, recording->launch), (uint64_t)(100 * log1p(dram_bytes(recording))),
                         (uint64_t)(20 * log1p(recording->hottest_atomics))};
     size_t exact_bytes = (size_t)((const char *)recording->dram - (const char *)recording->blocks);
     return XXH3_64bits_withSeed(recording->blocks, exact_bytes, XXH3_64bits(facts, sizeof facts));

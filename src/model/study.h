@@ -11,6 +11,9 @@ Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error);
 const Listing *study_listing(const Study *study);
 ListingSource study_source(const Launch *launch, const GpuModel *gpu);
 
+/* The launch's shape and the parameters that steer it, as a hash. */
+uint64_t study_key(const Study *study, const Launch *launch);
+
 /* Not for two threads at once. */
 Status study_launch(Study *study, const Recording *recording, const GpuModel *gpu, bool cold, KernelProfile *profile,
                     Error *error);

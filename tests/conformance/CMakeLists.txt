@@ -44,12 +44,12 @@ function(conformance_build program source)
   endif()
 endfunction()
 
-# Adds a test that runs `program` on a device. Any further arguments are for add_test.
-function(conformance_run test device program source)
+# Adds a test that runs `program` with a command of lockstep. Any further arguments are for add_test.
+function(conformance_run test verb program source)
   cmake_path(REPLACE_EXTENSION source .expected OUTPUT_VARIABLE expected)
   add_test(NAME ${test} ${ARGN}
-    COMMAND sh -c [["$0" run --on "$1" "$2" | diff -u "$3" -]]
-      $<TARGET_FILE:lockstep> ${device} "${CMAKE_CURRENT_BINARY_DIR}/${program}" "${expected}")
+    COMMAND sh -c [["$0" $1 "$2" | diff -u "$3" -]]
+      $<TARGET_FILE:lockstep> "${verb}" "${CMAKE_CURRENT_BINARY_DIR}/${program}" "${expected}")
 endfunction()
 
 # Adds the test conformance/<label>, which runs `program` on the CPU with the settings that follow.
@@ -58,14 +58,14 @@ function(conformance_test label program source)
   if(name IN_LIST pending)
     set(only_when CONFIGURATIONS pending)
   endif()
-  conformance_run(conformance/${label} cpu ${program} "${source}" ${only_when})
+  conformance_run(conformance/${label} "run --on cpu" ${program} "${source}" ${only_when})
   set_tests_properties(conformance/${label} PROPERTIES LABELS conformance TIMEOUT 600
     ENVIRONMENT "LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;LOCKSTEP_VALIDATE=1;${ARGN}")
 endfunction()
 
 function(gpu_test program source)
   if(NOT program IN_LIST pending)
-    conformance_run(gpu/${program} gpu ${program} "${source}" CONFIGURATIONS gpu)
+    conformance_run(gpu/${program} "run --on gpu" ${program} "${source}" CONFIGURATIONS gpu)
     set_tests_properties(gpu/${program} PROPERTIES LABELS gpu TIMEOUT 600)
   endif()
 endfunction()
@@ -98,3 +98,10 @@ if(EXISTS "${LOCKSTEP_CUDA_INCLUDE_DIR}/cufft.h")
   conformance_build(vendor_libraries "${CMAKE_CURRENT_SOURCE_DIR}/gpu/vendor_libraries.cu")
   gpu_test(vendor_libraries "${CMAKE_CURRENT_SOURCE_DIR}/gpu/vendor_libraries.cu")
 endif()
+
+# Under `profile` each kernel runs twice, and the program must not be able to tell.
+foreach(name atomics barriers control_flow dynamic_calls printf state_spaces wmma)
+  conformance_run(conformance/${name}/profiled profile ${name} "${CMAKE_CURRENT_SOURCE_DIR}/device/${name}.cu")
+  set_tests_properties(conformance/${name}/profiled PROPERTIES LABELS profile TIMEOUT 600
+    ENVIRONMENT "LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;LOCKSTEP_VALIDATE=1")
+endforeach()

@@ -258,8 +258,7 @@ static void add_probes(Draft *draft, FoundList *list) {
     }
 }
 
-/* The block where all ways from this one meet again, with no loop between; or NULL. */
-static const IrBlock *find_join(const Draft *draft, const IrBlock *block) {
+const IrBlock *draft_join_of(const Draft *draft, const IrBlock *block) {
     enum { FARTHEST = 8 };
     uint32_t last = block->id;
     for (uint32_t id = block->id; id <= last && id < block->id + FARTHEST; id++) {
@@ -289,7 +288,7 @@ void draft_group_accesses(Draft *draft) {
         Epochs epochs = {0};
         for (const IrBlock *block = draft->function->blocks.items[id]; block;) {
             find_accesses(draft, block, &together, &epochs);
-            block = find_join(draft, block);
+            block = draft_join_of(draft, block);
             for (id++; block && id < block->id; id++) {
                 FoundList apart = {0};
                 find_accesses(draft, draft->function->blocks.items[id], &apart, &epochs);

@@ -75,11 +75,17 @@ bool draft_is_aligned(const Draft *draft, const IrInst *base, int64_t offset, un
 /* accesses.c */
 void draft_group_accesses(Draft *draft);
 
+/* The near block where all ways from this one meet again, with no loop between; or NULL. */
+const IrBlock *draft_join_of(const Draft *draft, const IrBlock *block);
+
 /* select.c */
 void draft_select(Draft *draft);
 
 /* regions.c */
 void draft_predicate(Draft *draft);
+
+/* inputs.c */
+void draft_find_inputs(Draft *draft);
 
 /* emit.c */
 void draft_emit(Draft *draft);

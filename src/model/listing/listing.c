@@ -65,6 +65,7 @@ static Draft start_draft(const ListingSource *source, Arena *kept, Arena *arena)
 
 Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch) {
     Draft draft = start_draft(source, kept, scratch);
+    draft_find_inputs(&draft);
     draft_emit(&draft);
     return draft.listing;
 }

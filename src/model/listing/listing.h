@@ -111,9 +111,11 @@ typedef struct {
     Vec(Probe) probes;
     Vec(Access) accesses;
     Vec(SourceLine) lines;
+    Vec(PtxParam) inputs;
     uint32_t result_count, tally_count;
     uint32_t registers;
     bool has_other_effects; /* than stores that the probes see, and printing */
+    bool is_predictable;    /* its counters follow from its shape and its inputs */
     bool loads_global;
     bool cooperates; /* through shared memory or barriers */
 } Listing;

@@ -32,6 +32,10 @@ bool l2_was_asked_earlier(const L2 *cache, uint64_t line, uint32_t progress) {
     return entry.tag == tag && entry.progress + 2U < progress;
 }
 
+void l2_age(L2 *cache, uint64_t arrived_lines) {
+    cache->clock += (uint32_t)MIN(arrived_lines / L2_TICK_LINES, 2 * cache->capacity);
+}
+
 void l2_empty(L2 *cache) {
     cache->clock += 2 * cache->capacity;
     cache->dirty_bytes = cache->used_bytes = 0;
@@ -40,7 +44,7 @@ void l2_empty(L2 *cache) {
 void l2_pass_through(L2 *cache, uint64_t address, uint64_t bytes, bool writes) {
     uint64_t kept = MIN(bytes, (uint64_t)cache->capacity * TICK_BYTES), dirtied = bytes - kept;
     L2Visitor visitor = {cache, 0, dirtied / LINE_BYTES};
-    cache->clock += (uint32_t)MIN(dirtied / TICK_BYTES, 2 * cache->capacity);
+    l2_age(cache, dirtied / LINE_BYTES);
     for (uint64_t line = (address + bytes - kept) / LINE_BYTES; line < divide_up(address + bytes, LINE_BYTES); line++)
         dirtied += SECTOR_BYTES *
                    l2_touch(&visitor, (Line){line, 15, 0}, !writes, writes, (Moment){cache->next_wave, 0}).dirtied;

@@ -50,6 +50,7 @@ typedef struct {
 
 bool l2_create(L2 *cache, const GpuModel *gpu);
 void l2_empty(L2 *cache);
+void l2_age(L2 *cache, uint64_t arrived_lines); /* as if they had come in */
 static inline uint64_t l2_lines(const L2 *cache) { return (uint64_t)cache->capacity * L2_TICK_LINES; }
 
 /* A copy's data passes through it, and the last of it stays. */
