@@ -61,7 +61,8 @@ enum {
     IR_MBARRIER = 1 << 5, /* its atomics release, though no fence is lowered */
     IR_ALIGNED = 1 << 6,  /* a barrier that all threads must reach at the same instruction */
     IR_MERGED = 1 << 7,   /* a store that the compiler made of those of several paths */
-    IR_COPIES_SHIFT = 8,
+    IR_MATRIX = 1 << 8,   /* a load or store that the whole warp makes together */
+    IR_COPIES_SHIFT = 9,
     IR_COMMITS_COPIES = 1 << IR_COPIES_SHIFT, /* on an empty warp_sync, whose members are the groups to leave pending */
     IR_AWAITS_COPIES = 2 << IR_COPIES_SHIFT,
     IR_ASYNC_COPY = 4 << IR_COPIES_SHIFT,

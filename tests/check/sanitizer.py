@@ -1,7 +1,13 @@
-"""Runs every case under NVIDIA's compute-sanitizer, on a machine with a GPU and a toolkit, and prints a table."""
+"""Runs every case under NVIDIA's compute-sanitizer, on a machine with a GPU and a toolkit, and prints a table.
 
+Arguments narrow the run to some cases. If PROGRAMS is set, it names a folder where they are already built.
+"""
+
+import os
 import subprocess
+import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,30 +25,32 @@ TOOLS_FOR = {
 }
 FLAGS = {"calls": ["-rdc=true", "-lcuda", "-lcublas"]}
 MAY_HANG = ("barrier-divergence", "invalid-mask", "deadlock")
-SECONDS = 12
+SECONDS = 10
 
 
 def verdict(program, case, tool):
     """The first line that the tool reports."""
     if tool not in TOOLS_FOR.get(case.kind, ["memcheck"]):
         return "not run"
-    command = ["timeout", "-s", "KILL", str(SECONDS), "compute-sanitizer", "--tool", tool, *TOOLS[tool]]
+    # The program has the limit, so that a kernel that never ends cannot outlive the tool.
+    command = ["compute-sanitizer", "--tool", tool, *TOOLS[tool], "timeout", "-s", "KILL", str(SECONDS)]
+    start = time.monotonic()
     result = subprocess.run([*command, program, case.name], capture_output=True, text=True)
     lines = [line.strip("= ") for line in result.stdout.splitlines() if line.startswith("=====")]
-    reports = [line for line in lines[1:] if line and "SUMMARY" not in line]
-    if reports:
-        return reports[0][:60]
-    return "silent" if any("SUMMARY" in line for line in lines) else "timed out"
+    reports = [line for line in lines[1:] if line and "SUMMARY" not in line and "Target application" not in line]
+    return reports[0][:60] if reports else "timed out" if time.monotonic() - start >= SECONDS else "silent"
 
 
 def main():
     # A kernel that never ends slows all that share the GPU with it, so those come last.
     cases = sorted(read_cases().values(), key=lambda case: (case.kind in MAY_HANG, not case.kind))
+    cases = [case for case in cases if case.name in sys.argv or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(14) as pool:
-        programs = {case.source: Path(folder) / case.source.stem for case in cases}
+        programs = {case.source: Path(os.environ.get("PROGRAMS", folder)) / case.source.stem for case in cases}
         builds = [
             ["nvcc", "-arch=sm_90", "-lineinfo", source, "-o", path, *FLAGS.get(source.stem, [])]
             for source, path in programs.items()
+            if not path.exists()
         ]
         list(pool.map(subprocess.check_call, builds))
         rows = [(case, [pool.submit(verdict, programs[case.source], case, tool) for tool in TOOLS]) for case in cases]

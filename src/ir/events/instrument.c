@@ -203,15 +203,26 @@ static void access_by_builtin(Instrumenter *in, IrBuilder *b, IrInst *mask, IrEv
     emit_event(b, mask, request, 4, (IrInst *[]){address, root_of(in, address), address, address});
 }
 
-/* Each lane names a line, which is read for the whole warp before any lane goes on. */
+/* Each lane names a line. */
 static void instrument_tile_load(Instrumenter *in, IrBuilder *b, const IrInst *call) {
-    IrInst *mask = call->args[IR_MASK], *zero = ir_i32(b, 0);
     uint64_t request = call->args[1]->imm;
     if (!(request & IR_TILES_ALIGNED)) return;
     IrInst *names_line = ir_binary_imm(b, IR_lt_u, ir_special(b, IR_LANE_ID), 8 * (request & IR_TILES_COUNT));
-    access_by_builtin(in, b, both(b, mask, names_line), IR_EVENT_LOAD, call->args[2], IR_WEAK);
-    emit_event(b, mask, (IrRequest){.event = IR_EVENT_MEET, .detail = IR_MEETING_SYNC}, 3,
-               (IrInst *[]){ir_i32(b, UINT32_MAX), zero, zero});
+    access_by_builtin(in, b, both(b, call->args[IR_MASK], names_line), IR_EVENT_LOAD, call->args[2], IR_WEAK);
+}
+
+/* A matrix's load or store starts when the whole warp has come to it, and no lane goes on before all has been loaded.
+ */
+static void gather_warp_at_matrix(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
+    bool loads = inst->op == IR_load || (inst->op == IR_builtin && inst->imm == IR_BUILTIN_load_tiles);
+    bool starts = (loads || inst->op == IR_store) && order_of(in, inst) & IR_MATRIX && inst->site != in->matrix_site;
+    bool ends = in->matrix_site && inst->site != in->matrix_site && ir_has(inst, OP_MASKED | OP_TERMINATOR);
+    IrInst *zero = ir_i32(b, 0);
+    if (starts || (ends && in->matrix_loads))
+        emit_event(b, ir_bool(b, true), (IrRequest){.event = IR_EVENT_MEET, .detail = IR_MEETING_SYNC}, 3,
+                   (IrInst *[]){ir_i32(b, UINT32_MAX), zero, zero});
+    if (starts) in->matrix_loads = loads;
+    if (starts || ends) in->matrix_site = starts ? inst->site : 0;
 }
 
 static void tell_of_runtime(IrBuilder *b, IrInst *mask, IrRuntime what, uint32_t count, IrInst *const *arguments) {
@@ -271,7 +282,8 @@ static bool is_fence(const IrInst *inst) {
 static void instrument(Instrumenter *in, IrInst *inst) {
     IrBuilder b = ir_before(in->function, inst);
     unsigned order = order_of(in, inst);
-    if (is_fence(inst) && order >> IR_COPIES_SHIFT) {
+    gather_warp_at_matrix(in, &b, inst);
+    if (is_fence(inst) && order & (IR_COMMITS_COPIES | IR_AWAITS_COPIES)) {
         emit_event(&b, inst->args[IR_MASK], (IrRequest){.event = IR_EVENT_COPIES, .detail = order >> IR_COPIES_SHIFT},
                    1, &inst->args[IR_MEMBERS]);
     } else if (is_fence(inst)) {

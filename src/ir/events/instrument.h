@@ -28,7 +28,8 @@ typedef struct {
     IrInstList originals;
     uint32_t access_count;
     uint64_t written;
-    bool has_fences, clock_matters;
+    uint32_t matrix_site; /* of the matrix access that is being passed, or 0 */
+    bool has_fences, clock_matters, matrix_loads;
 } Instrumenter;
 
 IrInst *emit_event(IrBuilder *b, IrInst *mask, IrRequest request, uint32_t count, IrInst *const *arguments);

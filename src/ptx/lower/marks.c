@@ -47,6 +47,7 @@ static unsigned order_of(const PtxForm *form) {
         return IR_MBARRIER | IR_SCOPE_DEVICE | part_in_copies(name);
     bool is_fence = !strcmp(name, "fence") || !strcmp(name, "membar");
     if (is_fence && !(order & (IR_ACQUIRES | IR_RELEASES))) order |= IR_ACQUIRES | IR_RELEASES;
+    if (starts_with(name, "wmma") || !strcmp(name, "ldmatrix") || !strcmp(name, "stmatrix")) order |= IR_MATRIX;
     if (!strcmp(name, "bar")) order |= IR_ALIGNED;
     return order & IR_SCOPE_MASK ? order : order | IR_SCOPE_DEVICE;
 }

@@ -405,6 +405,26 @@ CASE(tensor_cores_through_shared_memory) {
     void run() { kernel<<<1, 32>>>(Zeros<__half>(256), Fresh<float>(256)); }
 }
 
+CASE(matrix_loads_gather_the_warp) {
+    using namespace nvcuda::wmma;
+    __global__ void kernel(float *out, int rounds) {
+        __shared__ alignas(32) __half tile[256];
+        __shared__ alignas(32) float start[256];
+        fragment<matrix_a, 16, 16, 16, __half, row_major> a;
+        fragment<matrix_b, 16, 16, 16, __half, row_major> b;
+        fragment<accumulator, 16, 16, 16, float> sums;
+        for (int round = 0; round < rounds; round++) {
+            for (int i = threadIdx.x; i < 256; i += 32) start[i] = tile[i] = round;
+            load_matrix_sync(a, tile, 16);
+            load_matrix_sync(b, tile, 16);
+            load_matrix_sync(sums, start, 16, mem_col_major);
+            mma_sync(sums, a, b, sums);
+        }
+        store_matrix_sync(out, sums, 16, mem_row_major);
+    }
+    void run() { kernel<<<1, 32>>>(Fresh<float>(256), 3); }
+}
+
 CASE(texture_read_by_its_own_writer) {
     __global__ void kernel(cudaTextureObject_t texture, int *data) {
         data[global_id()] = tex1Dfetch<int>(texture, global_id()) + tex1Dfetch<int>(texture, 1000);
