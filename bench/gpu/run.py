@@ -19,8 +19,8 @@ MIB = 1 << 20
 SIDES = ("nvidia", "lockstep")
 DIRECTIONS = ("To the device", "Back, touched pages", "Back, fresh pages")
 SIZES = [4, 256, 4 << 10, 64 << 10, 256 << 10] + [MIB << shift for shift in (0, 1, 2, 3, 4, 5, 6, 8, 10)]
-FIRST_SIZES = [16 * MIB, 96 * MIB]
-PARTS = ("copies", "threads", "launches", "first", "process")
+FIRST_SIZES = [16 * MIB, 160 * MIB]
+PARTS = ("copies", "threads", "busy", "launches", "first", "process")
 
 Timer = Callable[[], float]
 
@@ -112,6 +112,20 @@ def report_threads(probes: list[Probe], host: int, device: int) -> None:
         row(f"In copies of {size_text(size)}", cell(race(timers, 5)))
 
 
+def report_busy_host(probes: list[Probe], host: int, device: int) -> None:
+    heading("Other programs on every core", *DIRECTIONS[:2])
+    others = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
+    try:
+        for size in (4 * MIB, 32 * MIB, 256 * MIB):
+            count = max(1, 64 * MIB // size)
+            timers = [[partial(probe.copies, way, host, device, size, count) for probe in probes] for way in range(2)]
+            row(size_text(size), *(cell(race(list(pair), 5)) for pair in timers))
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+
+
 def report_launches(probes: list[Probe]) -> None:
     heading("Empty kernel", "Time")
     for label, waits in (("Launch", False), ("Launch and wait", True)):
@@ -188,6 +202,8 @@ def measure(folder: Path, lockstep: Path, parts: list[str], first_rounds: int) -
         report_copies(probes, host, device)
     if "threads" in parts:
         report_threads(probes, host, device)
+    if "busy" in parts:
+        report_busy_host(probes, host, device)
     if "launches" in parts:
         report_launches(probes)
 

@@ -18,6 +18,7 @@ struct Job {
     _Alignas(CACHE_LINE) _Atomic uint64_t claimed, released, finished;
     atomic_bool is_taken;
     uint64_t first;
+    uint64_t last_finished, last_progress; /* as the owner saw them */
     void (*run)(void *data, size_t task);
     void *data;
 };
@@ -63,8 +64,6 @@ static void summon(void) {
         sem_post(&summons);
         return;
     }
-    unsigned count = started;
-    if (count < crew_size() && atomic_compare_exchange_strong(&started, &count, count + 1)) start_helper();
 }
 
 static bool run_one(Job *job, unsigned to_summon) {
@@ -101,6 +100,7 @@ Job *crew_begin(void (*run)(void *data, size_t task), void *data) {
     for (Job *job = jobs; job < jobs + MOST_JOBS; job++) {
         if (atomic_exchange(&job->is_taken, true)) continue;
         job->first = job->released;
+        job->last_progress = machine_nanoseconds();
         job->run = run;
         job->data = data;
         return job;
@@ -108,16 +108,32 @@ Job *crew_begin(void (*run)(void *data, size_t task), void *data) {
     return NULL;
 }
 
+/* Before the work begins, because a new thread's stack is mapped only between other threads' page faults. */
+static void hire(uint64_t wanted) {
+    for (unsigned count = started; count < wanted && count < crew_size();)
+        if (atomic_compare_exchange_weak(&started, &count, count + 1)) start_helper();
+}
+
 void crew_release(Job *job, size_t count) {
     if (job->released == job->first + count) return;
+    hire(job->first + count - job->claimed - 1);
     job->released = job->first + count;
     if (job->released - job->claimed > 1) summon();
 }
 
-bool crew_help(Job *job) { return run_one(job, 0); }
+/* On a busy machine a yield gives a whole time slice away, so it comes only once the job seems to be stuck. */
+void crew_help(Job *job) {
+    if (run_one(job, 0) || job->finished != job->last_finished) {
+        job->last_finished = job->finished;
+        job->last_progress = machine_nanoseconds();
+    } else if (machine_nanoseconds() - job->last_progress < OWNER_PATIENCE) {
+        machine_relax();
+    } else {
+        sched_yield();
+    }
+}
 
 void crew_finish(Job *job) {
-    while (job->finished < job->released)
-        if (!crew_help(job)) sched_yield();
+    while (job->finished < job->released) crew_help(job);
     job->is_taken = false;
 }

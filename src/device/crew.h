@@ -16,8 +16,8 @@ Job *crew_begin(void (*run)(void *data, size_t task), void *data);
 /* Lets the tasks below `count` begin. The count never falls. */
 void crew_release(Job *job, size_t count);
 
-/* Runs one released task on this thread. False if none was waiting. */
-bool crew_help(Job *job);
+/* For the job's owner: runs one released task, or if none is waiting, lets a moment pass. */
+void crew_help(Job *job);
 
 /* Returns once every released task has run. */
 void crew_finish(Job *job);

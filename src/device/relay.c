@@ -4,10 +4,11 @@
 #include "device/relay.h"
 
 #include "base/bits.h"
-#include "base/machine.h"
 #include "device/crew.h"
 #include "device/pages.h"
 #include "device/tuning.h"
+
+#include <stdatomic.h>
 
 typedef struct {
     const Copy *copy;
@@ -95,8 +96,8 @@ static bool conduct(Relay *relay, Job *job) {
             landed++;
         else if (state != CUDA_ERROR_NOT_READY)
             return false;
-        else if (!crew_help(job))
-            machine_relax();
+        else
+            crew_help(job);
     }
     return true;
 }

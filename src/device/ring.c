@@ -1,6 +1,7 @@
 #include "device/ring.h"
 
 #include "base/bits.h"
+#include "device/crew.h"
 #include "device/pages.h"
 #include "device/tuning.h"
 
@@ -75,10 +76,13 @@ static Entry *take_free_ring(unsigned long long context, unsigned *busy) {
     return NULL;
 }
 
-/* Either this copy repays a ring, or so many have gone without that its cost is lost in theirs. */
+/* Either this copy repays a ring, or so many have gone without that its cost is lost in theirs. Counting the cores
+ * takes as long as a small copy, so it comes last. */
 static bool ring_pays(uint64_t gain) {
+    if (gain == RING_AT_ANY_COST) return true;
     forgone += MIN(gain, RING_COST);
-    return gain >= RING_COST || forgone >= (uint64_t)16 * RING_COST;
+    uint64_t best = MAX(gain, forgone / 16);
+    return best >= RING_COST && best * MIN(crew_size(), HELPERS_FOR_FULL_GAIN) / HELPERS_FOR_FULL_GAIN >= RING_COST;
 }
 
 Ring *ring_take(uint64_t gain) {

@@ -7,6 +7,8 @@
 
 enum { RING_SLOTS = 32 };
 
+#define RING_AT_ANY_COST UINT64_MAX
+
 typedef struct {
     char *memory; /* RING_BYTES */
     size_t start; /* where the next copy begins: in the part that has had longest to leave the caches */

@@ -4,7 +4,6 @@
 
 #include "base/bits.h"
 #include "base/journal.h"
-#include "device/crew.h"
 #include "device/pages.h"
 #include "device/relay.h"
 #include "device/tuning.h"
@@ -31,12 +30,17 @@ static bool is_in_this_context(CUstream stream) {
            owner == current;
 }
 
-/* In nanoseconds, or 0 if the copy is not worth staging. */
 static uint64_t expected_gain(size_t bytes, bool to_host) {
-    if (bytes < LEAST_STAGED_BYTES) return 0;
-    if (mode == STAGING_ALWAYS) return RING_COST;
-    return bytes / (to_host ? BYTES_FOR_GAIN_OUT : BYTES_FOR_GAIN_IN) * MIN(crew_size(), HELPERS_FOR_FULL_GAIN) /
-           HELPERS_FOR_FULL_GAIN;
+    return mode == STAGING_ALWAYS ? RING_AT_ANY_COST : bytes / (to_host ? BYTES_FOR_GAIN_OUT : BYTES_FOR_GAIN_IN);
+}
+
+/* Makes a ring if that pays, while the stream's earlier work goes on. */
+static bool can_get_ring(uint64_t gain) {
+    CUstreamCaptureMode capture_mode = capture_relax();
+    Ring *ring = ring_take(gain);
+    if (ring) ring_return(ring);
+    capture_restore(capture_mode);
+    return ring != NULL;
 }
 
 /* The program's own call, for the copy's last bytes: the driver judges the stream, the kinds of memory, an array's
@@ -58,7 +62,7 @@ static bool try_staging(const Copy *copy, CUresult *result) {
     if (!stream_is_running(copy->stream) || !is_in_this_context(copy->stream)) return false;
     if (to_host && host->span == bytes) pages_provide(host->start, bytes);
     uint64_t gain = expected_gain(bytes, to_host);
-    if (!gain || !pages_are_mapped(host)) return false;
+    if (bytes < LEAST_STAGED_BYTES || !can_get_ring(gain) || !pages_are_mapped(host)) return false;
     if ((*result = try_far_corner(copy))) return true;
 
     CUstreamCaptureMode capture_mode = capture_relax();

@@ -25,9 +25,11 @@ enum {
     MOST_HELPERS = 9,
     HELPERS_FOR_FULL_GAIN = 4,
 
-    /* Nanoseconds: to make a ring and to unpin it at exit; and how long an idle helper stays awake. */
-    RING_COST = 3000000,
+    /* Nanoseconds: to make a ring and to unpin it at exit; how long an idle helper stays awake; and how long the
+     * calling thread spins before it yields. */
+    RING_COST = 5000000,
     HELPER_PATIENCE = 200000,
+    OWNER_PATIENCE = 500000,
 
     /* A staged copy gains a nanosecond for every so many bytes. */
     BYTES_FOR_GAIN_IN = 16,

@@ -176,9 +176,11 @@ static const char *explain_difference(Arena *arena, const Outcome *outcome) {
     const Difference *difference = &outcome->difference;
     if (!on_cpu || !on_gpu) return on_cpu ? "Only the run on the CPU made it" : "Only the run on the GPU made it";
     if (on_cpu != on_gpu) return report_format(arena, "On the CPU it had %" PRIu64 " bytes", on_cpu);
-    const char *error = difference->type >= ELEMENT_FLOAT && isfinite(difference->largest_error)
-                            ? report_format(arena, ", by up to %.2g of their size", difference->largest_error)
-                            : "";
+    const char *error =
+        difference->type >= ELEMENT_FLOAT && isfinite(difference->largest_error)
+            ? report_format(arena, ", by up to %.2g of their size%s", difference->largest_error,
+                            difference->largest_error < 0.01 ? " (if that is only rounding, raise --tolerance)" : "")
+            : "";
     return report_format(arena,
                          "Read as %ss, element %" PRIu64 " is %s on the CPU and %s on the GPU; %" PRIu64 " of %" PRIu64
                          " differ%s",

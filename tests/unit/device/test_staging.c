@@ -2,7 +2,9 @@
  * a program sees are checked against an H100's by tests/conformance/host/large_copies.cu. */
 #include "unit.h"
 
+#include "base/bits.h"
 #include "device/copy.h"
+#include "device/crew.h"
 #include "device/ring.h"
 #include "device/tuning.h"
 
@@ -129,7 +131,11 @@ static void a_ring_is_made_only_when_it_pays(void **state) {
     int refusals = 0;
     Ring *ring = NULL;
     while (refusals < 1000 && !(ring = ring_take(RING_COST / 2))) refusals++;
-    assert_in_range(refusals, 20, 100);
+    if (!crew_size()) {
+        assert_null(ring);
+        return;
+    }
+    assert_int_equal(refusals + 1, divide_up(32 * HELPERS_FOR_FULL_GAIN, MIN(crew_size(), HELPERS_FOR_FULL_GAIN)));
     ring_return(ring);
     assert_ptr_equal(ring_take(1), ring);
     ring_return(ring);
@@ -140,7 +146,7 @@ static void a_ring_outlives_any_number_of_contexts(void **state) {
     Ring *first = NULL;
     for (int i = 0; i < 50; i++) {
         assert_int_equal(start_afresh(state), 0);
-        Ring *ring = ring_take(RING_COST);
+        Ring *ring = ring_take(RING_AT_ANY_COST);
         assert_int_equal(pinnings, 1);
         assert_ptr_equal(ring, first = first ?: ring);
         ring_return(ring);
@@ -167,6 +173,7 @@ static void the_driver_copies_if_nothing_can_be_pinned(void **state) {
     errno = EDOM;
     go_there_and_back(BYTES);
     assert_int_equal(whole_copies, 2);
+    assert_int_equal(chunks, 0);
     assert_int_equal(errno, EDOM);
 }
 
