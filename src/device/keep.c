@@ -80,3 +80,8 @@ void keep_copy(const Copy *copy, const CopyEnd *target, Step *step) {
     *later = arrival;
     if (device_native.cuLaunchHostFunc(copy->stream, keep_in_stream, later)) free(later);
 }
+
+void keep_sample(const Copy *copy, const CopyEnd *source, Step *step) {
+    enum { SAMPLE_BYTES = 4096 };
+    step->digest = XXH3_64bits(source->start, MIN(copy_extent(copy).x, SAMPLE_BYTES));
+}

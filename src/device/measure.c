@@ -116,6 +116,7 @@ static CUresult measure_copy(const Copy *copy) {
     if (target.place == PLACE_PAGEABLE || source.place == PLACE_PAGEABLE) work.step.flags |= STEP_PAGEABLE;
     if (was_staged) work.step.flags |= STEP_STAGED;
     Step *step = end_work(&work, result);
+    if (step && kind == STEP_COPY_IN) keep_sample(copy, &source, step);
     if (!step || kind != STEP_COPY_OUT) return result;
     aside = step_aside();
     keep_copy(copy, &target, step);

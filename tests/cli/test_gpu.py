@@ -105,6 +105,11 @@ class Comparing(CommandTest):
         self.assertIn("first in copy 2 of 2 (16384 bytes, at two_devices.cu:29, after kernel `scale`)", said)
         self.assertIn("element 100 is 9 on the CPU and 6 on the GPU", said)
         self.assertEqual((report["data"]["agreed"], report["data"]["first_difference"]["offset"]), (False, 400))
+        self.assertNotIn("differed too", said)
+
+        result, report = self.compare("two_devices.cu", "input")
+        self.assertIn("differed too", " ".join(result.stderr.split()))
+        self.assertEqual([report["data"]["first_difference"][key] for key in ("copy", "inputs_differed")], [1, True])
 
         _, report = self.compare("two_devices.cu", "extra", status=7)
         difference = report["data"]["first_difference"]

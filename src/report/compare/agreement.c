@@ -23,6 +23,7 @@ typedef struct {
     const char *data; /* only in the index of kept data */
     const Process *process;
     uint32_t site;
+    uint64_t inputs;    /* the sum of the digests of the copies to the device before it */
     const char *kernel; /* the last that was launched before it, or NULL */
 } CopyOut;
 
@@ -34,6 +35,7 @@ typedef struct {
     const Process *process; /* NULL if only the other run has it */
     Copies copies;
     const char *last_kernel;
+    uint64_t inputs;
     Copies kept; /* sorted; read at the first need */
     char *mapping;
     size_t mapped_bytes;
@@ -54,8 +56,9 @@ static void note_step(void *data, const Step *step) {
         const KernelSummary *kernel = profile_kernel_of(side->profile, side->process, step);
         side->last_kernel = kernel ? kernel->name : NULL;
     }
+    if (step->kind == STEP_COPY_IN) side->inputs += step->digest;
     if (step->kind != STEP_COPY_OUT || !step->digest) return;
-    CopyOut copy = {{step->digest, step->bytes}, NULL, side->process, step->subject, side->last_kernel};
+    CopyOut copy = {{step->digest, step->bytes}, NULL, side->process, step->subject, side->inputs, side->last_kernel};
     vec_push(side->profile->arena, &side->copies, copy);
 }
 
@@ -157,6 +160,11 @@ static const CopyOut *either_copy(const Outcome *outcome) {
     return &outcome->copies[outcome->copies[GPU].key.bytes ? GPU : CPU];
 }
 
+static bool had_other_inputs(const Outcome *outcome) {
+    const CopyOut *copies = outcome->copies;
+    return copies[CPU].key.bytes && copies[GPU].key.bytes && copies[CPU].inputs != copies[GPU].inputs;
+}
+
 static const char *name_copy(Arena *arena, const Findings *findings) {
     const CopyOut *copy = either_copy(&findings->worst);
     Frame site = findings->worst.site;
@@ -223,6 +231,7 @@ static json_t *outcome_as_json(Arena *arena, const Outcome *outcome) {
                                "file", outcome->site.file ? json_text(outcome->site.file) : NULL,        //
                                "line", outcome->site.file ? json_integer(outcome->site.line) : NULL,     //
                                "after_kernel", copy->kernel ? json_text(copy->kernel) : NULL);
+    json_object_set_new(object, "inputs_differed", json_boolean(had_other_inputs(outcome)));
     if (!difference->elements) return object;
     uint64_t offset = difference->first * element_bytes(difference->type);
     json_object_update_new(object,
@@ -254,5 +263,9 @@ void agreement_judge(Profile *report, Tolerance tolerance, AddressLookUp *look_u
     }
     findings.worst.site = find_line(report->arena, either_copy(&findings.worst), look_up, own_folder);
     vec_push(report->arena, &report->remarks, as_sentence(report->arena, &findings));
+    if (findings.worst.verdict > VERDICT_ROUNDING && had_other_inputs(&findings.worst))
+        vec_push(report->arena, &report->remarks,
+                 "What was copied to the device before that differed too, as it does if the program seeds itself from "
+                 "the clock, or copies addresses.");
     json_object_set_new(report->extra, "data", as_json(report->arena, &findings));
 }

@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
     const char *stray = argc > 1 && on_cpu ? argv[1] : "";
     float factor = 0, *device, *pinned;
     if (scanf("%f", &factor) != 1) return 3;
-    std::vector<float> host(COUNT, 2);
+    std::vector<float> host(COUNT, strcmp(stray, "input") ? 2 : 5);
     cudaStream_t stream;
     cudaStreamCreate(&stream);
     cudaMalloc(&device, COUNT * sizeof(float));
