@@ -22,12 +22,16 @@ def children_time() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(runner: Runner, verb: str, name: str) -> tuple[float, float]:
-    """The seconds of the first launch, and of the process."""
+def measure(runner: Runner, verb: str, name: str) -> list[float]:
+    """The seconds of the first launch, of the quickest later one, and of the process."""
     runner.ours(verb, name, 100, 1)
     before = children_time()
-    launch = float(runner.ours(verb, name, 1, RUNS)["processor"])
-    return launch, children_time() - before
+    result = runner.ours(verb, name, 1, RUNS)
+    return [float(result["first_processor"]), float(result["processor"]), children_time() - before]
+
+
+def print_row(title: str, ratios: list[float]) -> None:
+    print(f"| {title} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} |", flush=True)
 
 
 def main() -> int:
@@ -36,21 +40,20 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=SOURCE.parent / "build", help="a configured build folder")
     arguments = parser.parse_args()
     runner = Runner(arguments.build.resolve())
-    launches, processes = [], []
-    print("| Kernel | `run`, ms | `profile`, ms | Times `run` | The whole process |\n|---|---|---|---|---|")
+    rows = []
+    print("| Times `run` | First launch | Later launches | The whole process |\n|---|---|---|---|")
     try:
         run(["cmake", "--build", arguments.build, "--target", "product", "bench-kernels"])
         for name in arguments.names or [kernel.name for kernel in read_kernels()]:
-            plain, profiled = measure(runner, "run", name), measure(runner, "profile", name)
-            launches.append(profiled[0] / plain[0])
-            processes.append(profiled[1] / plain[1])
-            times = f"{1e3 * plain[0]:.1f} | {1e3 * profiled[0]:.0f}"
-            print(f"| `{name}` | {times} | {launches[-1]:.1f} | {processes[-1]:.1f} |", flush=True)
+            sides = zip(measure(runner, "profile", name), measure(runner, "run", name), strict=True)
+            rows.append([profiled / plain for profiled, plain in sides])
+            print_row(f"`{name}`", rows[-1])
     except BenchError as error:
         progress(f"bench: {error}")
         return 2
-    print(f"| Geometric mean | | | {geometric_mean(launches):.1f} | {geometric_mean(processes):.1f} |")
-    return int(geometric_mean(launches) > MOST_TIMES_RUN)
+    means = [geometric_mean(column) for column in zip(*rows, strict=True)]
+    print_row("Geometric mean", means)
+    return int(max(means) > MOST_TIMES_RUN)
 
 
 if __name__ == "__main__":

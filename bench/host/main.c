@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     double first; /* loading, compiling and one run */
     double best, median;
+    double first_processor;
     double processor;                     /* the least of any run, over all threads */
     double fingerprint[FINGERPRINT_SIZE]; /* of the first run's result */
 } Timing;
@@ -32,10 +33,12 @@ typedef struct {
 static Timing measure(Workload *workload, const char *name, const Options *options) {
     Timing timing = {.processor = INFINITY};
     for (int i = 0; i < workload->buffer_count; i++) backend_upload(&workload->buffers[i]);
+    clock_t before = clock();
     double start = seconds_now();
     backend_load(workload, options->folder, name);
     backend_run(workload);
     timing.first = seconds_now() - start;
+    timing.first_processor = (double)(clock() - before) / CLOCKS_PER_SEC;
     for (int i = 0; i < workload->buffer_count; i++)
         if (workload->buffers[i].role & WRITTEN) backend_download(&workload->buffers[i]);
     workload_fingerprint(workload, timing.fingerprint);
@@ -77,8 +80,9 @@ static void print_json(const char *name, const char *device, const Workload *wor
                              (json_int_t)workload_bytes(workload, READ), "bytes_written",
                              (json_int_t)workload_bytes(workload, WRITTEN), "tolerance", workload->tolerance,
                              "fingerprint", fingerprint);
-    json_object_update_new(line, json_pack("{sf sI sI}", "processor", timing->processor, "device_bytes",
-                                           (json_int_t)device_bytes(workload), "peak_bytes", (json_int_t)peak_bytes()));
+    json_object_update_new(line, json_pack("{sf sf sI sI}", "processor", timing->processor, "first_processor",
+                                           timing->first_processor, "device_bytes", (json_int_t)device_bytes(workload),
+                                           "peak_bytes", (json_int_t)peak_bytes()));
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);

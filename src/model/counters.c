@@ -37,7 +37,7 @@ static void count_block(const Recording *recording, uint32_t number, const Class
 static void count_access(Counters *line, const Probe *probe, IrSpace space, const AccessTally *tally) {
     double requests = (double)tally->requests, units = (double)tally->units, excess = (double)tally->excess;
     AccessKind kind = probe->kind;
-    if (probe->flags & ACCESS_UNIFORM) return;
+    if (kind == ACCESS_CLOCK || (kind == ACCESS_LOAD && probe->flags & ACCESS_UNIFORM)) return;
     if (probe->flags & ACCESS_RETRIES) line->shared_load_wavefronts += units; /* each try loads */
     if (kind == ACCESS_DETOUR) {
         line->instructions += requests * probe->bytes;

@@ -102,21 +102,23 @@ uint64_t study_key(const Study *study, const Launch *launch) {
 
 static double dram_bytes(const Recording *recording) {
     double bytes = recording->written_back_bytes;
-    for (uint32_t i = 0; i < recording->listing->tally_count; i++)
-        bytes += (double)recording->dram[i].fetched_sectors * SECTOR_BYTES + (double)recording->dram[i].host_bytes;
+    for (const DramTally *dram = recording->dram; dram < recording->dram + recording->listing->tally_count; dram++)
+        bytes += ((double)dram->fetched_sectors + 2 * recording->filled_share * (double)dram->partial_sectors) *
+                     SECTOR_BYTES +
+                 (double)dram->host_bytes;
     return bytes;
 }
 
 /* What L2 holds depends a little on how the host's threads ran, so DRAM's traffic counts only to the percent. */
 static uint64_t signature_of(const Study *study, const Recording *recording) {
     uint64_t facts[] = {shape_key(study, recording->launch), (uint64_t)(100 * log1p(dram_bytes(recording))),
-                        (uint64_t)(20 * log1p(recording->hottest_atomics))};
+                        (uint64_t)(20 * log1p(recording->hottest_atomics + (double)recording->spun))};
     size_t exact_bytes = (size_t)((const char *)recording->dram - (const char *)recording->blocks);
     return XXH3_64bits_withSeed(recording->blocks, exact_bytes, XXH3_64bits(facts, sizeof facts));
 }
 
 static void find_features(const Recording *recording, double features[FEATURE_COUNT]) {
-    double units = recording->hottest_atomics;
+    double units = recording->hottest_atomics + (double)recording->spun;
     for (uint32_t i = 0; i < recording->listing->tally_count; i++) units += (double)recording->accesses[i].units;
     features[FEATURE_OPS] = (double)recording->all_ops;
     features[FEATURE_UNITS] = units;

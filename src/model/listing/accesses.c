@@ -44,7 +44,8 @@ static uint32_t atomic_flags(const Draft *draft, const IrInst *atomic) {
         return is_float                                                       ? ACCESS_FLOAT
                : combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE
                                                                               : 0;
-    if (is_float || (atomic->type == IR_I64 && combines)) return ACCESS_RETRIES;
+    if (is_float || (atomic->type == IR_I64 && combines))
+        return ACCESS_RETRIES | (choice_of(draft, atomic->args[IR_BASE])->varies ? 0 : ACCESS_UNIFORM);
     bool counts = atomic->kind == IR_ATOMIC_ADD && ir_is_const(atomic->args[IR_VALUES], 1) && !draft->uses[atomic->id];
     if (counts) return ACCESS_COUNTS;
     return combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE : 0;
@@ -64,6 +65,9 @@ static void find_memory_operation(Draft *draft, FoundList *list, IrInst *inst) {
                    .bytes = inst->op == IR_atomic ? ir_bytes(inst->type) : inst->count * ir_bytes(inst->element),
                    .lanes = UINT32_MAX};
     if (inst->op == IR_atomic) probe.flags = atomic_flags(draft, inst);
+    if (inst->op == IR_atomic && inst->kind == IR_ATOMIC_EXCHANGE) probe.flags |= ACCESS_RELEASES;
+    if (inst->op == IR_atomic && inst->kind == IR_ATOMIC_CAS && ir_loop_of(&draft->cfg, inst->block))
+        probe.flags |= ACCESS_CONTESTS;
     if (inst->flags & IR_VOLATILE && (inst->op != IR_atomic || form_has(form, "sys"))) probe.flags |= ACCESS_STRONG;
     if (form_has(form, "sys")) probe.flags |= ACCESS_STRONG;
     if (inst->flags & IR_VOLATILE || (form && form->skips_l1)) probe.flags |= ACCESS_PAST_L1;
@@ -123,6 +127,9 @@ static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, E
         uint32_t first = list->count;
         if (ir_has(inst, OP_MEMORY)) find_memory_operation(draft, list, inst);
         if (inst->op == IR_fdiv || inst->op == IR_fsqrt) find_detour(draft, list, inst);
+        if (inst->op == IR_clock && ir_loop_at(&draft->cfg, block))
+            vec_push(draft->arena, list,
+                     (Found){inst, inst, .probe = {ACCESS_CLOCK, IR_PARAM, 1, ACCESS_READ_ONLY, UINT32_MAX}});
         if (is_builtin(inst, IR_BUILTIN_load_tiles)) find_tile_load(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_fetch_texture))
             vec_push(draft->arena, list,
@@ -222,7 +229,10 @@ static uint32_t merge_operands(Draft *draft, Found *first, const Found *end) {
 static void merge_neighbours(Draft *draft, FoundList *list) {
     qsort(list->items, list->count, sizeof *list->items, compare_for_merging);
     for (Found *at = list->items, *end = at + list->count; at < end;) {
-        uint32_t taken = at->probe.flags & ACCESS_UNIFORM ? merge_operands(draft, at, end) : 0, own = at->probe.bytes;
+        uint32_t taken = at->probe.flags & ACCESS_UNIFORM && at->probe.kind == ACCESS_LOAD
+                             ? merge_operands(draft, at, end)
+                             : 0,
+                 own = at->probe.bytes;
         bool plain = at->probe.kind <= ACCESS_STORE && !(at->probe.flags & ~ACCESS_READ_ONLY);
         bool is_placed =
             at->probe.space == IR_LOCAL || (at->probe.space == IR_SHARED && !draft->source->kernel->is_relocatable);

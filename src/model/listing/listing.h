@@ -53,6 +53,7 @@ typedef enum {
     ACCESS_ATOMIC,
     ACCESS_TEXTURE,
     ACCESS_DETOUR, /* none, but a division or root that takes its slow path, of `bytes` instructions */
+    ACCESS_CLOCK,  /* none, but a look at the clock in a loop */
 } AccessKind;
 
 enum {
@@ -64,8 +65,10 @@ enum {
     ACCESS_TILE = 1 << 5,       /* each lane names a row of a matrix tile */
     ACCESS_BACKGROUND = 1 << 6, /* cp.async: no register waits for it */
     ACCESS_READ_ONLY = 1 << 7,
-    ACCESS_UNIFORM = 1 << 9, /* constants that all lanes read, as operands */
-    ACCESS_FLOAT = 1 << 8,   /* an atomic addition of floats */
+    ACCESS_CONTESTS = 1 << 10, /* a compare-and-swap in a loop, which one thread wins at a time */
+    ACCESS_RELEASES = 1 << 11, /* an exchange */
+    ACCESS_UNIFORM = 1 << 9,   /* of one address: constants that are operands, or with ACCESS_RETRIES */
+    ACCESS_FLOAT = 1 << 8,     /* an atomic addition of floats */
 };
 
 /* Accesses at constant distances from one address, which the kernel reports once for all of them. */
@@ -97,6 +100,7 @@ typedef struct {
     Ops ops;
     Ops unrolled; /* UNROLLED_TRIPS trips of it, if it is a loop that ptxas would unroll */
     uint32_t access_count;
+    bool spins;           /* a loop that only waits, for as many trips as the CPU happens to take */
     uint32_t falls_to;    /* going to any other block is a taken branch */
     uint32_t branch_line; /* 1 + the line of the branch that ends it, or 0 */
 } ListedBlock;

@@ -27,9 +27,10 @@ static void probe_block(const Draft *draft, uint32_t number) {
     send(&b, ir_binary(&b, IR_and, some, others), EVENT_DIVERGED, number, 0, NULL);
 }
 
-static IrInst *is_tiny(IrBuilder *b, IrInst *value) {
+static IrInst *is_extreme(IrBuilder *b, IrInst *value) {
     uint64_t exponent = value->type == IR_I64 ? low_bits(11) << 52 : low_bits(8) << 23;
-    return ir_binary_imm(b, IR_eq, ir_binary_imm(b, IR_and, value, exponent), 0);
+    IrInst *bits = ir_binary_imm(b, IR_and, value, exponent);
+    return ir_binary(b, IR_or, ir_binary_imm(b, IR_eq, bits, 0), ir_binary_imm(b, IR_eq, bits, exponent));
 }
 
 static void probe_access(const Draft *draft, uint32_t number) {
@@ -37,11 +38,13 @@ static void probe_access(const Draft *draft, uint32_t number) {
     IrBuilder b = ir_before(draft->function, place->before);
     AccessKind kind = draft->listing->probes.items[number].kind;
     if (kind == ACCESS_DETOUR) {
-        send(&b, is_tiny(&b, place->before->args[0]), EVENT_ACCESS, number, 0, NULL);
+        IrInst *first = is_extreme(&b, place->before->args[0]),
+               *last = is_extreme(&b, place->before->args[place->before->arg_count - 1]);
+        send(&b, ir_binary(&b, IR_or, first, last), EVENT_ACCESS, number, 0, NULL);
         return;
     }
     if (kind != ACCESS_TEXTURE) {
-        send(&b, place->mask, EVENT_ACCESS, number, 1, &place->address);
+        send(&b, place->mask, EVENT_ACCESS, number, kind != ACCESS_CLOCK, &place->address);
         return;
     }
     IrInst *const *fetch = place->before->args + 1, *values[5] = {fetch[0], fetch[1]};

@@ -15,7 +15,7 @@ static Region *new_region(const Draft *draft, IrBlock *block) {
     ir_each_inst(inst, block) {
         for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
             region->size += *letter != ',' && *letter != 'k';
-            region->is_plain &= !strchr("bSBFxv", *letter);
+            region->is_plain &= !strchr("bSBFxyzv", *letter);
             region->accesses_before_test |= *letter == 'M' && block->successor_count > 1;
         }
     }
@@ -102,6 +102,23 @@ static void end_region(Draft *draft, const Region *region, ListedBlock *listed) 
     choice->recipe = choice->varies && !leaves && !repeats ? ",ubb" : "b";
 }
 
+/* Its one access is a look at memory or the clock, and the test that ends it depends on what it sees. */
+static bool spins(const Draft *draft, const Probe *probe, const IrInst *look) {
+    const Region *region = draft->regions.items[probe->block];
+    const IrBlock *head = region->members.items[0];
+    bool looks = probe->kind == ACCESS_CLOCK || probe->flags & ACCESS_CONTESTS ||
+                 (probe->kind == ACCESS_LOAD && probe->flags & ACCESS_STRONG);
+    if (!looks || draft->listing->blocks.items[probe->block].access_count != 1) return false;
+    if (region->successors[0] != head && region->successors[1] != head) return false;
+    if (look->op != IR_clock && ir_in_loop(ir_loop_of(&draft->cfg, head), look->args[IR_BASE]->block)) return false;
+    bool *sees = arena_array(draft->arena, bool, draft->function->inst_count);
+    sees[look->id] = true;
+    vec_each(member, &region->members)
+        ir_each_inst(inst, *member)
+            for (uint32_t i = 0; i < inst->arg_count; i++) sees[inst->id] |= sees[inst->args[i]->id];
+    return sees[region->members.items[region->members.count - 1]->last->id];
+}
+
 void draft_predicate(Draft *draft) {
     IrFunction *function = draft->function;
     Listing *listing = draft->listing;
@@ -127,4 +144,7 @@ void draft_predicate(Draft *draft) {
         for (uint32_t k = 0; k < probe->access_count; k++)
             listing->accesses.items[probe->first_access + k].slot = listing->blocks.items[probe->block].access_count++;
     }
+    for (uint32_t i = 0; i < listing->probes.count; i++)
+        listing->blocks.items[listing->probes.items[i].block].spins =
+            spins(draft, &listing->probes.items[i], draft->places.items[i].before);
 }

@@ -198,7 +198,7 @@ static const char *select_plain(const Selection *s) {
     case IR_fence: return "F";
     case IR_warp_sync: return "u";
     case IR_shuffle: return "x";
-    case IR_clock: return "r";
+    case IR_clock: return s->choice->access_count ? "M" : "r";
     case IR_exit: return only_exits(inst->block) ? "" : "b";
     case IR_branch:
         choice_of(s->draft, inst->args[0])->guards = true;

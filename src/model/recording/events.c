@@ -1,4 +1,5 @@
 /* Counts what a warp reports. */
+#include "base/machine.h"
 #include "codegen/window.h"
 #include "engine/host.h"
 #include "model/recording/recorder.h"
@@ -33,20 +34,24 @@ static void record_shared(const Request *request, const Lanes *addresses) {
     record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes);
 }
 
+static uint64_t bucket_of(uint64_t place) { return place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS); }
+
 /* A slice of L2 takes one sector at a time, and each further lane on the same address apart. */
-__attribute__((noinline)) static void weigh_atomics(const Request *request, const Line *lines, uint32_t count) {
+__attribute__((noinline)) static void weigh_atomics(const Request *request, uint64_t first, const Line *lines,
+                                                    uint32_t count) {
     Recorder *recorder = request->block->recorder;
     const GpuTiming *t = recorder->recording->timing;
     const Pattern *pattern = &request->state->pattern;
-    if (!recorder->atomics && !(recorder->atomics = calloc(1 << ATOMIC_BUCKET_BITS, sizeof *recorder->atomics))) return;
+    if (!recorder->atomics && !(recorder->atomics = calloc(1, sizeof *recorder->atomics))) return;
     double again = request->probe->flags & ACCESS_FLOAT ? t->atomic_float_interval : t->atomic_address_interval;
     for (const Line *line = lines; line < lines + count; line++) {
         double cycles =
             count_sectors(line->sectors) * t->atomic_address_interval + pattern->repeated_sectors * again / count;
         if (count == 1) cycles = MAX(cycles, pattern->passes * again);
-        recorder->atomics[line->number / CHANNEL_LINES * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS)] +=
-            cycles;
+        recorder->atomics->cycles[bucket_of(line->number / CHANNEL_LINES)] += cycles;
     }
+    for (uint32_t lanes = request->probe->flags & ACCESS_CONTESTS ? request->active : 0; lanes; lanes &= lanes - 1)
+        recorder->atomics->contests[bucket_of(first + pattern->distances.u64[trailing_zeros(lanes)])]++;
 }
 
 /* Most loads repeat a recent one of the block's, which L2 need not hear of again. */
@@ -142,7 +147,7 @@ static void record_global(const Request *request, const Probe *probe, const Lane
             undo_note(undo, &recorder->cursor, first + (uint64_t)run->start, run->bytes);
         if (probe->kind != ACCESS_ATOMIC) continue;
         recorder->accesses[request->accesses[i].tally].excess += pattern->passes - 1;
-        weigh_atomics(request, lines, count);
+        weigh_atomics(request, first, lines, count);
     }
 }
 
@@ -195,6 +200,13 @@ static void record_constant(const Request *request, const Lanes *addresses) {
     }
 }
 
+static void record_clock(const Request *request) {
+    if (!request->slots || !request->block->recorder->listing->blocks.items[request->probe->block].spins) return;
+    uint64_t spun = machine_nanoseconds() - request->block->trace->warps[request->warp].spinning_since;
+    *request->slots = (uint32_t)MIN(spun, UINT32_MAX);
+    request->block->recorder->recording->spun = MAX(request->block->recorder->recording->spun, spun);
+}
+
 static void record_access(const RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
     const Recorder *recorder = block->recorder;
     const Probe *probe = &recorder->listing->probes.items[number];
@@ -215,6 +227,8 @@ static void record_access(const RecordedBlock *block, uint32_t number, const Bui
         record_texture(&request, call);
     else if (probe->space == IR_GLOBAL)
         record_global(&request, probe, addresses);
+    else if (probe->kind == ACCESS_CLOCK)
+        record_clock(&request);
     else if (probe->kind == ACCESS_DETOUR)
         record_passes(&request, (uint32_t)__builtin_popcount(request.active), 1, 1);
     else if (probe->space == IR_LOCAL)
@@ -241,7 +255,8 @@ HOST_CLONES __attribute__((flatten)) void recording_event(const BuiltinCall *cal
     uint32_t warp = call->first_thread / WARP_SIZE;
     tally->warps++;
     tally->lanes += (uint32_t)__builtin_popcount(call->active);
-    block->warp_ops[warp] += block->recorder->listing->blocks.items[number].ops.count;
+    const ListedBlock *listed = &block->recorder->listing->blocks.items[number];
+    block->warp_ops[warp] += listed->spins ? 0 : listed->ops.count;
     if (block->warp_ops[warp] > block->recorder->straggling && !block->trace)
         trace_straggler(block, block->warp_ops[warp]);
     if (block->trace) trace_block(block, warp, number);

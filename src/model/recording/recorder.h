@@ -10,6 +10,12 @@ typedef struct {
     uint32_t sectors, stamp;
 } RecentLine;
 
+/* By a hash of the place. */
+typedef struct {
+    double cycles[1 << ATOMIC_BUCKET_BITS];   /* of each slice of L2 */
+    double contests[1 << ATOMIC_BUCKET_BITS]; /* for each address */
+} AtomicTally;
+
 typedef struct {
     Pattern pattern;
     Allocation allocation; /* the last one that the host can see too */
@@ -27,7 +33,7 @@ typedef struct Recorder {
     AccessTally *accesses;
     DramTally *dram;
     ProbeState *probes;
-    double *atomics; /* cycles, by a hash of the place; NULL until there is one */
+    AtomicTally *atomics; /* NULL until there is one */
     uint64_t all_ops, longest_warp, longest_warps;
     uint64_t straggling; /* a warp that has done more is traced from there on */
     RecentLine recent[1 << RECENT_BITS];

@@ -185,7 +185,7 @@ static void spread_passes(const Recording *recording) {
 /* Lines that share a bucket add to it, by about what the average bucket holds. */
 static double find_hottest(const double *buckets) {
     double most = 0, sum = 0;
-    for (uint32_t i = 0; buckets && i < 1 << ATOMIC_BUCKET_BITS; i++) {
+    for (uint32_t i = 0; i < 1 << ATOMIC_BUCKET_BITS; i++) {
         most = MAX(most, buckets[i]);
         sum += buckets[i];
     }
@@ -199,7 +199,7 @@ static void settle_writes(Recording *recording) {
         const DramTally *dram = &recording->dram[i];
         dirtied += (double)dram->dirtied_sectors * SECTOR_BYTES;
         partial += (double)dram->partial_sectors * SECTOR_BYTES;
-        if (2 * dram->scattered_lines <= recording->accesses[i].lines) covered += (double)dram->partial_bytes;
+        if (!is_scattered(dram, &recording->accesses[i])) covered += (double)dram->partial_bytes;
     }
     double filled = covered < 0.9 * partial ? fmax(partial - recording->timing->l2_partial_bytes, 0) : 0;
     recording->filled_share = filled / fmax(partial, 1);
@@ -208,7 +208,7 @@ static void settle_writes(Recording *recording) {
 }
 
 void recording_end(Recording *recording) {
-    double *atomics = NULL;
+    AtomicTally *atomics = NULL;
     for (Recorder *recorder; (recorder = recording->recorders); free(recorder)) {
         recording->recorders = recorder->next;
         add_counts((uint64_t *)recording->blocks, (uint64_t *)recorder->blocks,
@@ -217,14 +217,17 @@ void recording_end(Recording *recording) {
         recording->all_ops += recorder->all_ops;
         recording->longest_warps += recorder->longest_warps;
         recording->longest_warp = MAX(recording->longest_warp, recorder->longest_warp);
-        for (uint32_t i = 0; atomics && recorder->atomics && i < 1 << ATOMIC_BUCKET_BITS; i++)
-            atomics[i] += recorder->atomics[i];
+        for (uint32_t i = 0; atomics && recorder->atomics && i < 1 << ATOMIC_BUCKET_BITS; i++) {
+            atomics->cycles[i] += recorder->atomics->cycles[i];
+            atomics->contests[i] += recorder->atomics->contests[i];
+        }
         if (atomics)
             free(recorder->atomics);
         else
             atomics = recorder->atomics;
     }
-    recording->hottest_atomics = find_hottest(atomics);
+    recording->hottest_atomics = atomics ? find_hottest(atomics->cycles) : 0;
+    recording->most_contests = atomics ? find_hottest(atomics->contests) : 0;
     free(atomics);
     spread_passes(recording);
     settle_writes(recording);

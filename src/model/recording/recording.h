@@ -27,9 +27,14 @@ typedef struct {
     uint64_t partial_sectors, partial_bytes; /* absent ones that it writes in part; all that such stores write */
 } DramTally;
 
+static inline bool is_scattered(const DramTally *dram, const AccessTally *tally) {
+    return 2 * dram->scattered_lines > tally->lines;
+}
+
 enum { CONSTANT_LINES = (64 << 10) / CONSTANT_LINE_BYTES };
 
-/* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it. */
+/* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it.
+ * For the clock, the word is the nanoseconds that the warp spun. */
 typedef union {
     struct {
         uint32_t count : 8; /* of passes, or of lines */
@@ -49,6 +54,7 @@ typedef struct {
     uint32_t *words;
     uint32_t count, capacity, block_at;
     uint64_t traced_ops, ops;
+    uint64_t spinning_since; /* a loop that spins is traced as one trip */
 } WarpTrace;
 
 typedef struct BlockTrace {
@@ -88,7 +94,9 @@ typedef struct {
     BlockWork *block_work;                         /* NULL for a grid so large that it evens out */
     uint64_t all_ops, longest_warp, longest_warps; /* the last is the sum of each block's */
     uint64_t arrived_lines;
-    double hottest_atomics; /* cycles, of the busiest slice of L2 */
+    atomic_uint_fast64_t spun; /* the longest wait for the clock, in nanoseconds */
+    double most_contests;      /* for any one address */
+    double hottest_atomics;    /* cycles, of the busiest slice of L2 */
     double written_back_bytes;
     double filled_share; /* of the sectors written in part: DRAM must supply the rest, and takes them back at once */
 

@@ -1,4 +1,5 @@
 /* The steps of the sampled blocks' warps. */
+#include "base/machine.h"
 #include "model/recording/recorder.h"
 
 #include <stdlib.h>
@@ -19,10 +20,12 @@ void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number) {
     const Recording *recording = block->recorder->recording;
     const ListedBlock *listed = &recording->listing->blocks.items[number];
     WarpTrace *trace = &block->trace->warps[warp];
+    if (listed->spins && trace->count && trace->words[trace->block_at] == number) return;
+    if (listed->spins) trace->spinning_since = machine_nanoseconds();
     uint32_t end = trace->count + 1 + listed->access_count;
     bool goes_on = trace->ops == trace->traced_ops && trace->ops < recording->most_traced_ops &&
                    block->trace->line_count < MOST_TRACED_LINES / recording->traced_count;
-    trace->ops += listed->ops.count;
+    trace->ops += listed->spins ? 0 : listed->ops.count;
     if (!goes_on || !make_room(&trace->words, &trace->capacity, end, sizeof *trace->words)) return;
     trace->traced_ops = trace->ops;
     trace->block_at = trace->count;

@@ -34,11 +34,10 @@ static void fade_misses(const Workload *work, AccessCost *cost, const AccessTall
     const Recording *recording = work->recording;
     double uses = (double)tally->lines / fmax((double)dram->fetches, 1),
            requests = (double)tally->requests / work->sharers;
-    bool is_scattered = 2 * dram->scattered_lines > tally->lines;
     cost->weight = cost->fading = 1;
     bool is_whole =
         work->block_count == recording->blocks_per_sm && recording->longest_warp < recording->most_traced_ops;
-    if (!is_scattered || !is_whole || uses < 2 || requests < 2 ||
+    if (!is_scattered(dram, tally) || !is_whole || uses < 2 || requests < 2 ||
         recording->arrived_lines > l2_lines(recording->rehearsal->l2))
         return;
     cost->fading = exp(-uses / requests);
@@ -77,11 +76,11 @@ static void share_dram_time(MemoryPath *path) {
                                            fmax(changed / t->dram_write_bandwidth, rows / t->dram_random_read_rate)
                                      : 0;
         /* Filling goes by the sector, in no order but that of a row's own. */
-        double filling =
-            filled > 0
-                ? fmax(2 * filled / t->dram_copy_bandwidth,
-                       fmin(2 * rows / (changed / SECTOR_BYTES), 1) * filled / SECTOR_BYTES / t->dram_random_write_rate)
-                : 0;
+        double filling = filled > 0
+                             ? fmax(2 * filled / t->dram_copy_bandwidth,
+                                    (is_scattered(dram, tally) ? 1 : fmin(2 * rows / (changed / SECTOR_BYTES), 1)) *
+                                        filled / SECTOR_BYTES / t->dram_random_write_rate)
+                             : 0;
         double nanoseconds = reading + writing + filling + old_share * (read + changed) / t->dram_write_bandwidth;
         fade_misses(path->work, &path->costs[i], tally, dram);
         path->costs[i].fetches = fetches / fmax((double)tally->requests, 1);
@@ -159,6 +158,7 @@ static Delay read_constant(MemoryPath *path, const Probe *probe, const AccessCos
                       ? (Delay){now, now}
                       : queue_up(path, UNIT_constant, now, passes * t->constant_address_interval, t->constant_latency);
     if (probe->space == IR_CONST) delay.done = fmax(delay.done, fetch_constant(path, traced.first_line, now));
+    if (probe->flags & ACCESS_UNIFORM) delay.accepted = delay.done;
     return delay;
 }
 
@@ -168,7 +168,9 @@ static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost
     /* Idle lanes save a wide access wavefronts, but no time. */
     passes = fmax(passes, ceil(probe->bytes / (probe->kind == ACCESS_LOAD ? 8.0 : 4.0)));
     if (probe->flags & ACCESS_RETRIES) {
-        Delay delay = queue_up(path, UNIT_l1, now, passes * (1 + t->shared_atomic_interval), 0);
+        /* On one address, the block's other warps spoil tries too. */
+        if (probe->flags & ACCESS_UNIFORM) passes *= (path->work->warps_taken + 1) / 2.0;
+        Delay delay = queue_up(path, UNIT_l1, now, passes * (1 + 2 * t->shared_atomic_interval), 0);
         delay.done += passes * (2 * t->shared_latency + t->branch_latency);
         return delay;
     }
@@ -227,9 +229,15 @@ static bool waits_for_dram(MemoryPath *path, AccessCost *cost, TracedLine line) 
     return path->work->leads;
 }
 
-static double translate(MemoryPath *path, double now) {
-    if (path->work->cold && !path->translated_at) path->translated_at = now + path->timing->translation_miss_latency;
-    return fmax(now, path->translated_at);
+/* In a larger grid, other blocks will have come to a page first. */
+static double translate(MemoryPath *path, uint64_t line, double now) {
+    enum { PAGE_LINES = (32 << 20) / LINE_BYTES };
+    const GpuTiming *t = path->timing;
+    if (!path->work->cold) return now;
+    double *page_at = &path->pages_at[line / PAGE_LINES % COUNT_OF(path->pages_at)];
+    if (!path->translated_at) *page_at = path->translated_at = now + t->translation_miss_latency;
+    if (!*page_at && path->work->leads) *page_at = now + t->page_miss_latency;
+    return fmax(now, fmax(path->translated_at, *page_at));
 }
 
 static double cross_pcie(MemoryPath *path, uint32_t sectors, double now) {
@@ -243,7 +251,7 @@ static void fetch(MemoryPath *path, AccessCost *cost, TracedLine line, L1Entry *
     const GpuTiming *t = path->timing;
     uint32_t sectors = count_sectors(missing), fetched = path->work->recording->rehearsal->l2->fetched[missing];
     bool from_dram = missing & ~entry->in_l2 && waits_for_dram(path, cost, line);
-    now = translate(path, now);
+    now = translate(path, line.number, now);
     double start = serve(&path->servers[UNIT_crossbar], now,
                          line_cost(sectors, t->crossbar_read_rate, t->crossbar_sector_read_rate));
     double nanoseconds = line_cost(sectors, t->l2_read_bandwidth, t->l2_sector_read_bandwidth);
@@ -326,7 +334,8 @@ static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const
                                   sectors * passes / t->atomic_sector_rate * path->work->sharers));
     start = fmax(start, pay_dram(path, cost, delay.done));
     l1->free_at = fmax(l1->free_at, start - POSTED_CYCLES);
-    delay.done = translate(path, start) + (is_fresh ? t->dram_latency : (t->l2_latency + t->l2_far_latency) / 2);
+    delay.done =
+        translate(path, lines->number, start) + (is_fresh ? t->dram_latency : (t->l2_latency + t->l2_far_latency) / 2);
     path->last_store_at = fmax(path->last_store_at, start);
     if (is_atomic && !path->first_atomic_at) path->first_atomic_at = delay.done;
     return delay;
@@ -337,6 +346,7 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     const Probe *probe = &listing->probes.items[listing->accesses.items[access].probe];
     AccessCost *cost = &path->costs[access];
     if (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL) return (Delay){now, now};
+    if (probe->kind == ACCESS_CLOCK) return (Delay){now, now + traced.bits * gpu_cycles_per_ns(path->work->gpu)};
     if (!traced.count) return queue_up(path, UNIT_l1, now, 1, 0); /* predicated off, but issued all the same */
     if (probe->space == IR_CONST || probe->space == IR_PARAM) return read_constant(path, probe, cost, traced, now);
     if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);

@@ -157,8 +157,11 @@ void predict(const Recording *recording, const GpuModel *gpu, bool cold, Scenari
     if (scenario.fix == FIX_DIVERGENCE)
         cycles = fmax(cycles * converged_share(recording), busiest(prediction, UNIT_l2, UNIT_COUNT));
     if (scenario.fix != FIX_ATOMICS) {
-        prediction->busy[UNIT_atomics] = fmax(prediction->busy[UNIT_atomics], recording->hottest_atomics);
-        cycles = fmax(cycles, recording->hottest_atomics + run.first_atomic_at);
+        /* Each winner of a contest must have heard of the one before. */
+        double serial = fmax(recording->hottest_atomics,
+                             (recording->most_contests - 1) * fmax(run.lock_held, gpu->timing.l2_far_latency));
+        prediction->busy[UNIT_atomics] = fmax(prediction->busy[UNIT_atomics], serial);
+        cycles = fmax(cycles, serial + run.first_atomic_at);
     }
     prediction->cycles = cycles;
     prediction->time_us = gpu->timing.empty_kernel_time + cycles / gpu_cycles_per_ns(gpu) / 1000;

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t stride;           /* from one trip of an unrolled loop to the next */
     const Op *op, *end;
     float *results; /* when each is there */
+    double held;    /* since its latest compare-and-swap, which may have taken a lock */
     double ready_at, issued_at, copies_done[2];
     WarpState waits_for;
     uint32_t stall_line, slot;
@@ -196,10 +197,21 @@ static void take_detour(const Sm *sm, Scheduler *scheduler, Warp *warp, const Op
     wait_until(warp, now + length * (sm->timing->alu_latency + sm->timing->branch_latency) / 2, STATE_branch, op->line);
 }
 
+/* A lock's holders come one after another, so all but the first find its data in L2. */
+static void follow_lock(Sm *sm, Warp *warp, const Probe *probe) {
+    double round_trip = (sm->timing->l2_latency + sm->timing->l2_far_latency) / 2;
+    if (probe->flags & ACCESS_CONTESTS) warp->held = round_trip;
+    if (warp->held && probe->kind == ACCESS_LOAD && probe->space <= IR_GLOBAL) warp->held += round_trip;
+    if (!(probe->flags & ACCESS_RELEASES)) return;
+    sm->run.lock_held = fmax(sm->run.lock_held, warp->held);
+    warp->held = 0;
+}
+
 static void issue_access(Sm *sm, Warp *warp, const Op *op, double now) {
     Delay delay = memory_path_access(&sm->memory, op->access, traced(sm, warp, op), warp->block->trace->lines, now);
     warp->results[op->result] = (float)delay.done;
     wait_until(warp, delay.accepted, STATE_pipe, op->line);
+    follow_lock(sm, warp, probe_of(sm, op));
     if (probe_of(sm, op)->flags & ACCESS_BACKGROUND) warp->copies_done[1] = fmax(warp->copies_done[1], delay.done);
 }
 
@@ -217,6 +229,7 @@ static void issue_to_pipe(Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op
     wait_until(warp, start + 1, STATE_pipe, op->line);
     if (cost.unit == UNIT_branch) wait_until(warp, done, STATE_branch, op->line);
     if (op->class == CLASS_detour && traced(sm, warp, op).count) take_detour(sm, scheduler, warp, op, now);
+    if (op->class == CLASS_fence && warp->held) warp->held += cost.latency;
     if (op->class == CLASS_fence) wait_until(warp, done, STATE_memory, op->line);
 }
 

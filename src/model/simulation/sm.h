@@ -61,6 +61,7 @@ typedef struct {
     double constant_count;
     L1Entry *l1;
     uint64_t l1_clock, l1_lines;
+    double pages_at[256];
     double translated_at, first_atomic_at, last_store_at;
     double dram_work, dram_work_at; /* a fading sum, for its recent utilisation */
     bool followed;
@@ -84,7 +85,8 @@ typedef struct {
     double *starts; /* of each block */
     double stretch; /* how much longer the blocks would take if their traces were whole */
     double first_atomic_at;
-    bool followed; /* it found data in L2 that another SM had only just fetched */
+    double lock_held; /* the time from a compare-and-swap to an exchange, or 0 */
+    bool followed;    /* it found data in L2 that another SM had only just fetched */
 } SmRun;
 
 /* Adds busy cycles, states and stalls to `prediction`. */
