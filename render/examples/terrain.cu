@@ -7,13 +7,13 @@ constexpr bool changes_alpha = false;
 /* The height at a point of the ground and, in x and z, its slope. Lengths are in radii of the scene. */
 __device__ float3 hills(float3 position, const Frame &frame) {
     float3 p = (position - frame.centre) / frame.radius, sum = {};
-    float2 wave = {3.1f, 1.7f};
+    float2 wave = {4.6f, 2.5f};
     float height = 0.06f;
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 11; i++) {
         float angle = wave.x * p.x + wave.y * p.z + 1.9f * i;
         sum += float3{wave.x * __cosf(angle), __sinf(angle), wave.y * __cosf(angle)} * height;
         wave = {-0.96f * wave.x - 0.88f * wave.y, 0.88f * wave.x - 0.96f * wave.y};
-        height *= 0.7f;
+        height *= 0.72f;
     }
     return sum;
 }

@@ -134,11 +134,15 @@ KERNEL connect_patches(Patches patches, Mesh out) {
     }
     for (int ring = 0; ring < lattice.inner_rings(); ring++) {
         for (int side = 0; side < lattice.corners; side++) {
-            /* Each triangle takes one step along one of the two sides, so that both advance evenly. */
-            int outer = lattice.segments(ring, side), steps = outer + lattice.segments(ring + 1, side);
+            /* Each triangle takes one step along one of the two sides, whichever lags. The inner side is a segment
+             * short at each end. */
+            int outer = lattice.segments(ring, side), inner = lattice.segments(ring + 1, side), steps = outer + inner;
+            auto outer_steps = [&](int taken) {
+                return max(min(((taken + 1) * outer + steps / 2) / (steps + 2), min(taken, outer)), taken - inner);
+            };
             for (int i = threadIdx.x; i < steps; i += WARP) {
-                int done = (i * outer + steps / 2) / steps;
-                bool is_outer = ((i + 1) * outer + steps / 2) / steps > done;
+                int done = outer_steps(i);
+                bool is_outer = outer_steps(i + 1) > done;
                 int reached =
                     is_outer ? lattice.point(ring, side, done + 1) : lattice.point(ring + 1, side, i - done + 1);
                 next[i] = triangle(lattice.point(ring, side, done), reached, lattice.point(ring + 1, side, i - done));

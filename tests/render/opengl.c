@@ -20,7 +20,7 @@ static struct {
     struct {
         GLuint program, vertices, texture;
         GLenum primitive;
-        GLsizei count;
+        GLsizei count, at_once;
         RenderAlpha alpha;
     } draws[MOST_DRAWS];
     uint32_t draw_count;
@@ -209,6 +209,8 @@ void opengl_set_scene(const RenderScene *scene, const RenderView *view, OpenglSh
         glGenVertexArrays(1, &gl.draws[i].vertices);
         glBindVertexArray(gl.draws[i].vertices);
         gl.draws[i].count = upload_mesh(mesh, corners, shaders == OPENGL_TERRAIN);
+        /* llvmpipe 22.3 garbles a draw that tessellates to more than 65536 points. */
+        gl.draws[i].at_once = shaders == OPENGL_TERRAIN ? corners : gl.draws[i].count;
         gl.draws[i].primitive = shaders == OPENGL_TERRAIN ? GL_PATCHES : GL_TRIANGLES;
         gl.draws[i].texture = material->maps[RENDER_MAP_COLOUR] ? upload_texture(material->maps[RENDER_MAP_COLOUR]) : 0;
         gl.draws[i].alpha = material->alpha;
@@ -229,7 +231,9 @@ void opengl_draw(void) {
         glUseProgram(gl.draws[i].program);
         glBindVertexArray(gl.draws[i].vertices);
         glBindTexture(GL_TEXTURE_2D, gl.draws[i].texture);
-        glDrawElements(gl.draws[i].primitive, gl.draws[i].count, GL_UNSIGNED_INT, NULL);
+        for (GLsizei first = 0; first < gl.draws[i].count; first += gl.draws[i].at_once)
+            glDrawElements(gl.draws[i].primitive, gl.draws[i].at_once, GL_UNSIGNED_INT,
+                           (void *)(first * sizeof(GLuint)));
     }
     glFinish();
 }

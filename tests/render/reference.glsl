@@ -14,13 +14,13 @@ const float SEA_LEVEL = -0.04;
 
 vec3 hills(vec3 position) {
     vec3 p = (position - centre) / radius, sum = vec3(0);
-    vec2 wave = vec2(3.1, 1.7);
+    vec2 wave = vec2(4.6, 2.5);
     float height = 0.06;
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 11; i++) {
         float angle = dot(wave, p.xz) + 1.9 * i;
         sum += vec3(wave.x * cos(angle), sin(angle), wave.y * cos(angle)) * height;
         wave = mat2(-0.96, 0.88, -0.88, -0.96) * wave;
-        height *= 0.7;
+        height *= 0.72;
     }
     return sum;
 }
@@ -107,7 +107,7 @@ void main() {
     uint luck = uint(gl_PrimitiveIDIn) * 2654435761u >> 24;
     if (luck < 32) return;
     vec3 normal = normalize(cross(from[1].position - from[0].position, from[2].position - from[0].position));
-    vec3 flight = normal * radius * (0.05 + 0.15 * time) * luck / 255;
+    vec3 flight = normal * radius * (0.03 + 0.1 * time) * luck / 255;
     emit(0, 0, flight);
     emit(1, 1, flight);
     emit(luck < 192 ? 2 : 1, 2, flight);

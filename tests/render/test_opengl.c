@@ -108,7 +108,7 @@ static void blended_in_order(void **state) {
 /* OpenGL fixes a patch's points, but not which of them its triangles join. */
 static void tessellated(void **state) {
     (void)state;
-    RenderMesh ground = make_grid(flat_ground, 5, 5);
+    RenderMesh ground = make_grid(flat_ground, 8, 8);
     RenderMaterial material = render_plain_material();
     RenderScene scene = scene_of(&ground, &material);
     RenderView view = render_frame_scene(&scene, WIDTH, HEIGHT, (RenderFraming){30, 35, 35, 1});
