@@ -17,6 +17,10 @@ import nsight
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
+STORED_SECTORS = {
+    "l1": "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+    "l2": "lts__t_sectors_srcunit_tex_op_write.sum",
+}
 REFRESH_US = 0.26  # as dram_refresh_time in gpus/h100.json
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
@@ -41,6 +45,7 @@ def measure(folder: Path, architecture: str) -> None:
     for run in range(RUNS):
         nsight.measure([program, "cold"], [nsight.TIME], folder / f"cold-{run}")
     nsight.measure([program, "cold"], ["dram__bytes_read.sum", "dram__bytes_write.sum"], folder / "cold-traffic")
+    nsight.measure([program, "fields"], STORED_SECTORS.values(), folder / "cold-fields")
     counts = [f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{kind}.sum" for kind in ("ld", "st")]
     nsight.measure([program, "wavefronts"], counts, folder / "wavefronts")
 
@@ -59,7 +64,7 @@ def collect(folder: Path, table: Path) -> None:
         "dram__bytes_write.sum": ("_dram_written", "bytes"),
         "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum": ("_of_loads", "count"),
         "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum": ("_of_stores", "count"),
-    }
+    } | {metric: (f"_sectors_{cache}", "count") for cache, metric in STORED_SECTORS.items()}
     for log in sorted([*folder.glob("cold-*.csv"), *folder.glob("wavefronts.csv")]):
         for metric, (suffix, unit) in metrics.items():
             for label, launch in nsight.launches(log).items():
@@ -83,7 +88,7 @@ class Readings:
         self.asked.append(probe)
         rows = [row for row in self.rows if row["probe"] == probe and set(words.split()) <= set(row["setting"].split())]
         if not rows:
-            raise SystemExit(f"there is no reading of {probe} {words}")
+            raise LookupError(f"there is no reading of {probe} {words}")
         exact = [row for row in rows if row["setting"] == words]
         return {row["setting"]: float(row["value"]) for row in exact or rows}
 
@@ -130,11 +135,10 @@ def pipe_rules(r: Readings) -> Rules:
     }
 
 
-def largest_set_in_l2(r: Readings) -> float:
-    limit = 1.1 * r("chase", "kib=1024")
-    return (
-        max(int(setting.removeprefix("kib=")) for setting, cycles in r.series("chase").items() if cycles < limit) * KIB
-    )
+def largest_set_that_hits(r: Readings, probe: str, small: str) -> int:
+    """In the unit of the probe's settings. A set hits if it is chased about as fast as the small one."""
+    limit = 1.1 * r(probe, small)
+    return max(int(setting.split("=")[1]) for setting, cycles in r.series(probe).items() if cycles < limit)
 
 
 def l2_bandwidth(r: Readings, access: str) -> float:
@@ -178,7 +182,13 @@ def memory_rules(r: Readings) -> Rules:
         "l2_fill_bandwidth": lambda: l2_fill_bandwidth(r),
         "dram_refresh_share": lambda: refresh_share(r),
         "l2_sector_read_bandwidth": lambda: r.bandwidth(1024, "random", f"load_l2 {in_l2}"),
-        "l2_effective_bytes": lambda: largest_set_in_l2(r),
+        "l2_effective_bytes": lambda: largest_set_that_hits(r, "chase", "kib=1024") * KIB,
+        "l2_partial_bytes": lambda: 16 * MIB - r("cold_access_dram_written", "store stride=128 kib=65536"),
+        "constant_miss_latency": lambda: round(r("chase_constant", "bytes=16384")),
+        "constant_cache_bytes": lambda: largest_set_that_hits(r, "chase_constant", "bytes=1024"),
+        "l1_load_interval": lambda: round(r("l1_hit", "width=4 stride=4 kib=0"), 1),
+        # Two stores in three could be joined.
+        "store_merge_share": lambda: 1.5 * (1 - r("cold_fields_sectors_l2") / r("cold_fields_sectors_l1")),
         "dram_read_bandwidth": lambda: GIB / r("cold_access", f"load width=16 kib={MIB}"),
         "dram_write_bandwidth": lambda: GIB / r("cold_access", f"store width=16 kib={MIB}"),
         "dram_copy_bandwidth": lambda: 2 * GIB / r("cold_copy", f"kib={MIB}"),
@@ -287,7 +297,11 @@ def write_timing(table: Path, path: Path) -> None:
     timing = model.get("timing", {})
     for name, rule in rules.items():
         readings.asked.clear()
-        value = rule()
+        try:
+            value = rule()
+        except LookupError as missing:
+            print(f"{name} is left as it was: {missing}")
+            continue
         value = round(value) if value >= 100 or value == round(value) else float(f"{value:.3g}")
         source = "microbenchmark: " + ", ".join(dict.fromkeys(readings.asked))
         timing[name] = {"value": value, "unit": units[name], "source": source}

@@ -103,3 +103,16 @@ void probe_cold() {
     for (size_t stride : {8, 32, 128}) strided<STORE, unsigned>(1 << 23, stride);
     for (size_t mib : {16, 1024}) at_random<LOAD>(mib), at_random<STORE>(mib), at_random<ADD>(mib);
 }
+
+// Three stores that fill the same sectors, as the fields of a structure do. L1 joins some before they reach L2.
+__global__ void write_fields(float *structures, float value) {
+    for (int round = 0; round < 8; round++) {
+        float *fields = structures + 3 * ((blockIdx.x * size_t(8) + round) * 256 + threadIdx.x), first = fields[0];
+        for (int i = 0; i < 3; i++) fields[i] = value + i + first;
+    }
+}
+
+void probe_fields() {
+    printf("cold_fields\tfields=3\n");
+    write_fields<<<16 * MiB / (8 * 256 * 12), 256>>>((float *)card.memory, 1);
+}

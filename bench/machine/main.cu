@@ -73,12 +73,11 @@ static void open_card() {
 }
 
 int main(int count, char **arguments) {
-    const std::map<std::string, void (*)()> groups = {{"start", probe_start},          {"host", probe_host},
-                                                      {"queues", probe_queues},        {"clock", probe_clock},
-                                                      {"pipes", probe_pipes},          {"latencies", probe_latencies},
-                                                      {"global", probe_global},        {"on-chip", probe_on_chip},
-                                                      {"blocks", probe_blocks},        {"cold", probe_cold},
-                                                      {"wavefronts", probe_wavefronts}};
+    const std::map<std::string, void (*)()> groups = {
+        {"start", probe_start},   {"host", probe_host},       {"queues", probe_queues},
+        {"clock", probe_clock},   {"pipes", probe_pipes},     {"latencies", probe_latencies},
+        {"global", probe_global}, {"on-chip", probe_on_chip}, {"blocks", probe_blocks},
+        {"cold", probe_cold},     {"fields", probe_fields},   {"wavefronts", probe_wavefronts}};
     for (int i = 1; i < count; i++) {
         auto group = groups.find(arguments[i]);
         if (group == groups.end()) return fprintf(stderr, "machine: no group is called %s\n", arguments[i]), 2;

@@ -44,4 +44,4 @@ __host__ __device__ inline unsigned scramble(unsigned x) {
 void probe_pipes(), probe_latencies(), probe_global(), probe_on_chip(), probe_blocks(), probe_host(), probe_queues(),
     probe_start();
 // These print one line of probe and setting for each launch, and leave the measuring to Nsight Compute.
-void probe_cold(), probe_wavefronts();
+void probe_cold(), probe_fields(), probe_wavefronts();
