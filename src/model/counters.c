@@ -38,7 +38,7 @@ static void count_access(Counters *line, const Probe *probe, IrSpace space, cons
     double requests = (double)tally->requests, units = (double)tally->units, excess = (double)tally->excess;
     AccessKind kind = probe->kind;
     if (kind == ACCESS_CLOCK || (kind == ACCESS_LOAD && probe->flags & ACCESS_UNIFORM)) return;
-    if (probe->flags & ACCESS_RETRIES) line->shared_load_wavefronts += units; /* each try loads */
+    line->shared_load_wavefronts += (double)tally->retry_loads;
     if (kind == ACCESS_DETOUR) {
         line->instructions += requests * probe->bytes;
         line->thread_instructions += (double)tally->lanes * probe->bytes;

@@ -17,7 +17,7 @@ typedef struct {
 } Request;
 
 /* All of a probe's accesses take the same passes, so only the first is tallied until the recording ends. */
-static void record_passes(const Request *request, uint32_t lanes, uint32_t passes, uint32_t least) {
+static AccessTally *record_passes(const Request *request, uint32_t lanes, uint32_t passes, uint32_t least) {
     AccessTally *tally = &request->block->recorder->accesses[request->accesses->tally + request->reach];
     tally->requests++;
     tally->lanes += lanes;
@@ -25,13 +25,15 @@ static void record_passes(const Request *request, uint32_t lanes, uint32_t passe
     tally->excess += passes - least;
     for (uint32_t i = 0; request->slots && i < request->probe->access_count; i++)
         request->slots[i] = (TracedAccess){.count = passes, .is_shared = true}.bits;
+    return tally;
 }
 
 static void record_shared(const Request *request, const Lanes *addresses) {
     Pattern *pattern = &request->state->pattern;
     if (!pattern_repeats_shared(pattern, addresses, request->active))
         pattern_of_shared(pattern, request->probe, addresses, request->active, request->accesses->offset);
-    record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes);
+    record_passes(request, pattern->lane_count, pattern->passes, pattern->least_passes)->retry_loads +=
+        pattern->retry_loads;
 }
 
 static uint64_t bucket_of(uint64_t place) { return place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS); }

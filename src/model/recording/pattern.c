@@ -36,6 +36,21 @@ static bool lanes_pair_up(const uint32_t *addresses, uint32_t active, unsigned d
     return true;
 }
 
+/* Each try loads for the lanes that are left, and then one lane in each bank succeeds. */
+static uint32_t count_retry_loads(const uint32_t *addresses, uint32_t left, uint32_t bytes) {
+    uint32_t passes = 0;
+    while (left) {
+        uint32_t banks = 0;
+        passes += count_passes(addresses, left, 0, bytes, true);
+        each_lane(lane, left) {
+            uint32_t bank = 1U << addresses[lane] / WORD_BYTES % BANKS;
+            if (!(banks & bank)) left &= ~(1U << lane);
+            banks |= bank;
+        }
+    }
+    return passes;
+}
+
 /* One pass moves 128 bytes, so wide accesses go by half or quarter warps; loads by twice that if lanes ask in pairs. */
 void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset) {
     uint32_t start = addresses->u32[__builtin_ctz(active)];
@@ -49,6 +64,7 @@ void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addres
     bool shares = probe->kind != ACCESS_ATOMIC || probe->flags & (ACCESS_COUNTS | ACCESS_ONE_LANE);
     pattern->misalignment = start % WORD_BYTES;
     pattern->passes = pattern->least_passes = 0;
+    pattern->retry_loads = probe->flags & ACCESS_RETRIES ? count_retry_loads(addresses->u32, active, probe->bytes) : 0;
     for (uint32_t first = 0; first < WARP_SIZE; first += together) {
         uint32_t lanes = active & (uint32_t)low_bits(together) << first;
         pattern->passes += count_passes(addresses->u32, lanes, offset, probe->bytes, shares);

@@ -23,6 +23,7 @@ typedef struct {
     uint32_t active, lane_count;
     uint32_t passes, least_passes; /* through the banks, or the constant cache; for an atomic, over one address */
     uint32_t repeated_sectors;     /* in an atomic's passes after the first */
+    uint32_t retry_loads;          /* the passes of the loads that go with ACCESS_RETRIES */
     uint32_t bank_passes;          /* of a global access, through L1; 0 until asked for */
     uint32_t run_count, span_count, misalignment;
     bool ascends;

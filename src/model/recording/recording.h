@@ -16,7 +16,7 @@ typedef struct {
     uint64_t requests, lanes;
     uint64_t units;  /* sectors; in shared and constant memory, passes */
     uint64_t excess; /* passes beyond the least; for an atomic, those that waited for another lane's */
-    uint64_t lines, bytes;
+    uint64_t lines, bytes, retry_loads;
 } AccessTally;
 
 /* Kept apart, since it depends on what ran before. */
