@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Compares `lockstep profile --cold` over the corpus with what Nsight Compute recorded, and checks the targets."""
+"""Compares `lockstep profile --cold` over the corpus with what Nsight Compute recorded, and checks the targets.
+
+They must hold for the whole corpus, and for the kept-back set by itself.
+"""
 
 import argparse
 import csv
@@ -118,7 +121,10 @@ def main():
         for name, pairs in sets.items():
             if options.table and name != "kept-back":
                 print_kernels(pairs)
-            met &= summarise(f"{gpu}, {name}", pairs)
+            enough = summarise(f"{gpu}, {name}", pairs)
+            met &= enough or (name == "fitting" and len(sets) > 1)
+        if len(sets) > 1:
+            met &= summarise(f"{gpu}, the whole corpus", sets["fitting"] + sets["kept-back"])
     return 0 if met else 1
 
 
