@@ -109,17 +109,18 @@ Rules = dict[str, Callable[[], float]]
 
 
 def pipe_rules(r: Readings) -> Rules:
-    """Rounding drops the loop's own instructions. Only the tensor pipe's interval is not a whole number."""
+    """Rounding drops the loop's own instructions. Only the intervals of tensors and halves are not whole numbers."""
 
     def whole(probe: str, pipe: str) -> Callable[[], float]:
-        return lambda: round(r(probe, pipe), 1 if probe == "interval" and "tensor" in pipe else 0)
+        return lambda: round(r(probe, pipe), 1 if probe == "interval" and pipe.startswith(("tensor", "fp16")) else 0)
 
     def branch_latency() -> float:
         return round(r("loop_trip", "fmas=32 warps=1") - 31 * round(r("latency", "fma")) - 1)
 
-    pipes = ["fma", "imad", "alu", "fp16", "fp64", "sfu", "conversion", "shuffle"]
+    pipes = ["fma", "imad", "alu", "fp16", "fp64", "sfu", "conversion", "shuffle", "redux"]
     pipes += [f"tensor_{kind}" for kind in ("f16", "tf32", "s8", "f64")]
     return {f"{pipe}_{probe}": whole(probe, pipe) for pipe in pipes for probe in ("interval", "latency")} | {
+        "match_interval": whole("interval", "match"),
         # The probe's chain holds a comparison too.
         "vote_interval": lambda: round(r("interval", "vote") - r("interval", "alu")),
         "vote_latency": lambda: round(r("latency", "vote") - r("latency", "alu")),
@@ -160,6 +161,7 @@ def refresh_share(r: Readings) -> float:
 def memory_rules(r: Readings) -> Rules:
     every_sm, in_l2, in_dram = f"blocks={r.sms}", f"kib={16 * KIB}", f"kib={2 * MIB}"
     return {
+        "fence_latency": lambda: r("store_and_fence"),
         "shared_latency": lambda: round(r("chase_shared")),
         "l1_latency": lambda: round(r("chase", "kib=16")),
         "constant_latency": lambda: round(r("chase_constant", "bytes=1024")),
@@ -211,6 +213,9 @@ def start_rules(r: Readings) -> Rules:
         "warp_launch_interval": lambda: r("empty_block", "threads=1024") * r.sms / 32,
         "block_turnaround": lambda: r("turnaround"),
         "parameter_miss_latency": lambda: r.cold_cycles(("cold_parameter", every_sm), empty),
+        "page_miss_latency": lambda: (
+            r.cold_cycles(*(("cold_loads", f"count=32 step={step}") for step in (32 * MIB, 4 * KIB))) / 32
+        ),
         "store_drain_time": lambda: r.cold_cycles(("cold_store", ""), ("cold_parameter", "")),
         # A kernel of a few loads lasts as long as the slowest of them.
         "translation_miss_latency": lambda: (
