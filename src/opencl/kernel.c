@@ -95,7 +95,7 @@ static cl_int check_object(cl_kernel kernel, const ArgumentFacts *facts, const v
         return CL_SUCCESS;
     }
     if (facts->kind == ARGUMENT_SAMPLER) {
-        REQUIRE(object_is(object, KIND_SAMPLER) && ((cl_sampler)object)->context == context, INVALID_SAMPLER);
+        REQUIRE(object && object_is(object, KIND_SAMPLER) && ((cl_sampler)object)->context == context, INVALID_SAMPLER);
         return CL_SUCCESS;
     }
     REQUIRE(value, INVALID_ARG_VALUE);
@@ -105,19 +105,22 @@ static cl_int check_object(cl_kernel kernel, const ArgumentFacts *facts, const v
     return CL_SUCCESS;
 }
 
-/* The bytes of a value, or else the 64 bits that stand for the object. */
-static void set_value(cl_kernel kernel, const Argument *argument, const void *value) {
-    uint64_t word = 0;
-    if (argument->facts->kind == ARGUMENT_SAMPLER) {
-        cl_sampler sampler = (cl_sampler)argument->object;
-        word = sampler->normalized * SAMPLER_NORMALIZED +
-               (sampler->addressing - CL_ADDRESS_NONE) * SAMPLER_ADDRESS_STEP +
-               (sampler->filter == CL_FILTER_LINEAR ? SAMPLER_LINEAR : SAMPLER_NEAREST);
-    } else if (argument->object) {
-        word = ((cl_mem)argument->object)->address;
-    }
-    memcpy(kernel->values + argument->offset, argument->facts->kind == ARGUMENT_VALUE ? value : &word,
-           argument->facts->bytes);
+static uint64_t sampler_bits(cl_sampler sampler) {
+    return sampler->normalized * SAMPLER_NORMALIZED + (sampler->addressing - CL_ADDRESS_NONE) * SAMPLER_ADDRESS_STEP +
+           (sampler->filter == CL_FILTER_LINEAR ? SAMPLER_LINEAR : SAMPLER_NEAREST);
+}
+
+/* Its parameter is the 64 bits that stand for the object. */
+static cl_int set_object(cl_kernel kernel, Argument *argument, const void *value) {
+    Object *object = NULL;
+    if (value) memcpy(&object, value, sizeof object);
+    TRY(check_object(kernel, argument->facts, value, object));
+    bool is_sampler = argument->facts->kind == ARGUMENT_SAMPLER;
+    uint64_t word = !object ? 0 : is_sampler ? sampler_bits((cl_sampler)object) : ((cl_mem)object)->address;
+    memcpy(kernel->values + argument->offset, &word, sizeof word);
+    argument->memory = is_sampler ? NULL : (cl_mem)object;
+    argument->serial = object ? object->serial : 0;
+    return CL_SUCCESS;
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
@@ -125,19 +128,14 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     REQUIRE(index < kernel->facts->argument_count, INVALID_ARG_INDEX);
     Argument *argument = &kernel->arguments[index];
     ArgumentKind kind = argument->facts->kind;
-    if (kind == ARGUMENT_LOCAL || kind == ARGUMENT_VALUE)
-        REQUIRE(!value == (kind == ARGUMENT_LOCAL), INVALID_ARG_VALUE);
+    REQUIRE(kind == ARGUMENT_LOCAL ? !value : value || kind != ARGUMENT_VALUE, INVALID_ARG_VALUE);
     REQUIRE(kind == ARGUMENT_LOCAL ? size > 0 : size == argument->facts->bytes, INVALID_ARG_SIZE);
-    if (kind == ARGUMENT_LOCAL) {
+    if (kind == ARGUMENT_LOCAL)
         argument->local_bytes = MIN(size, UINT32_MAX);
-    } else if (kind != ARGUMENT_VALUE) {
-        Object *object = NULL;
-        if (value) memcpy(&object, value, sizeof object);
-        TRY(check_object(kernel, argument->facts, value, object));
-        argument->object = object;
-        argument->serial = object ? object->serial : 0;
-    }
-    set_value(kernel, argument, value);
+    else if (kind == ARGUMENT_VALUE)
+        memcpy(kernel->values + argument->offset, value, size);
+    else
+        TRY(set_object(kernel, argument, value));
     argument->is_set = true;
     return CL_SUCCESS;
 }

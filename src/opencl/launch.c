@@ -75,13 +75,13 @@ static Form form_for(const Range *range, cl_device_id device) {
     return FORM_PLAIN;
 }
 
-/* Copies the arguments into the launch, and lists the memory objects among them. A sampler has been read already. */
+/* Copies the arguments into the launch, and lists the memory objects among them. */
 static cl_int take_arguments(cl_kernel kernel, Launch *launch, void **objects) {
     char *words = mempcpy(launch->values, kernel->values, kernel->value_bytes);
     launch->local_bytes = kernel_place_locals(kernel, (char *)launch->values);
     for (const Argument *argument = kernel->arguments; argument->facts; argument++) {
         REQUIRE(argument->is_set, INVALID_KERNEL_ARGS);
-        cl_mem memory = *objects++ = argument->facts->kind == ARGUMENT_SAMPLER ? NULL : argument->object;
+        cl_mem memory = *objects++ = argument->memory;
         if (memory && (!object_is(memory, KIND_MEMORY) || memory->object.serial != argument->serial)) {
             say("the argument `%s` of the kernel `%s` has been released; keep it until the kernel is enqueued",
                 argument->name, kernel->name);

@@ -14,7 +14,7 @@ static void divide(const size_t global[3], const size_t limits[3], size_t thread
     for (unsigned d = 0; d < 3; d++) {
         size_t limit = MIN(limits[d], threads);
         size_t in_warps = d || global[d] <= limit ? 0 : largest_divisor(global[d], limit, WARP);
-        local[d] = in_warps ? in_warps : largest_divisor(global[d], limit, 1);
+        local[d] = in_warps ? in_warps : MAX(largest_divisor(global[d], limit, 1), 1);
         threads /= local[d];
     }
 }

@@ -28,7 +28,7 @@ typedef struct {
     bool is_set;
     size_t offset; /* of its parameter among the kernel's values */
     /* The kernel holds no reference, so the serial tells whether the object still lives. */
-    Object *object;
+    cl_mem memory;
     uint64_t serial;
     size_t local_bytes;
 } Argument;

@@ -133,7 +133,7 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
         int fd = source_file("header", item_rest(header));
         const char *mapping = text_format(HEADER_FOLDER "/%s;%s", header.bytes, path_of(fd));
         words_add_all(&command,
-                      (const char *[]){"-Xclang", "-remap-file", "-Xclang", mapping, "-I" HEADER_FOLDER, NULL});
+                      (const char *[]){"-Xclang", "-remap-file", "-Xclang", mapping, "-I", HEADER_FOLDER, NULL});
     }
     words_add_all(&command, options->items);
     words_add(&command, "-I.");

@@ -10,8 +10,10 @@ cl_int status;
 int open_platform(void **state) {
     (void)state;
     cl_platform_id platform = NULL;
-    setenv("OCL_ICD_VENDORS", BUILD_DIR "/lib/liblockstep-opencl.so", 1);
-    setenv("LOCKSTEP_ON", "cpu", 0);
+    if (!getenv("LOCKSTEP_JOURNAL")) { /* under `lockstep run --on gpu`, the same tests try the GPU */
+        setenv("OCL_ICD_VENDORS", BUILD_DIR "/lib/liblockstep-opencl.so", 1);
+        setenv("LOCKSTEP_ON", "cpu", 1);
+    }
     setenv("LOCKSTEP_DEVICES", "2", 1);
     if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, NULL))
         return 1;

@@ -64,7 +64,7 @@ static void objects_and_libraries_link(void **state) {
     expect(SUCCESS, clCompileProgram(callee, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
     cl_program unfinished = clLinkProgram(context, 0, NULL, NULL, 1, &caller, NULL, NULL, &status);
     expect(LINK_PROGRAM_FAILURE, status);
-    assert_non_null(strstr(log_of(unfinished), "`twice`"));
+    assert_non_null(strstr(log_of(unfinished), "`base` is not defined"));
     cl_program library =
         through_binary(clLinkProgram(context, 0, NULL, "-create-library", 1, &callee, NULL, NULL, &status));
     assert_int_equal(
