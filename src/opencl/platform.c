@@ -111,7 +111,7 @@ static size_t memory_of(cl_device_id device) {
 }
 
 size_t device_largest_buffer(cl_device_id device) {
-    return memory_of(device) / 2 / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+    return memory_of(device) / 4 / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
 }
 
 static cl_int answer_name(Query query, cl_device_id device) {

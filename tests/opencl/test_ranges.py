@@ -168,6 +168,20 @@ class Ranges(unittest.TestCase):
             with self.assertRaisesRegex(AssertionError, words):
                 Program(source, "-cl-std=CL2.0")
 
+    def test_generic_pointers(self):
+        source = """
+            float sum(const float *p) { float whole; return dot(vload2(0, p), (float2)1) + fract(p[2], &whole); }
+            kernel void k(global float *data) {
+                local float shared[3];
+                float own[] = {100, 200, 7.125f};
+                event_t event = async_work_group_copy(shared, data + 1, 3, 0);
+                wait_group_events(1, &event);
+                *data = sum(data) + sum(shared) + sum(own);
+            }"""
+        data = array("f", [1, 10, 20.5, 0.25])
+        Program(source, "-cl-std=CL2.0").run("k", [1], data)
+        self.assertEqual(data[0], 11.5 + 30.75 + 300.125)
+
     def test_sub_groups(self):
         source = """kernel void k(global int *out) {
             int i = get_local_id(0);

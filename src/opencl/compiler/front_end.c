@@ -61,6 +61,7 @@ static void add_language(Words *command, const Words *options) {
                     " ");
         words_split(command, "-Dcl_khr_subgroup_shuffle=1 -Dcl_khr_subgroup_shuffle_relative=1", " ");
     }
+    if (words_contain(options, "-cl-std=CL2.0")) words_add(&extensions, "__opencl_c_generic_address_space");
     const char *list = "-cl-ext=-all";
     vec_each(extension, &extensions) list = text_format("%s,+%s", list, *extension);
     words_add_all(command,
