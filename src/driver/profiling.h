@@ -65,7 +65,7 @@ void profiling_end_graph(const Stream *stream, const Graph *graph, uint32_t *clo
 /* Returns the work's step or NULL, and quickens `pace` if the work cannot be waiting for the host. */
 Step *profiling_submit(const Stream *stream, const WorkType *type, const void *data, Pace *pace);
 
-/* Waits for the stream, but not for long if it may be waiting for the host. */
+/* Waits for the stream, but not for long, or not at all, if it may be waiting for the host. */
 void profiling_settle(Stream *stream);
 
 /* In place of type->run, for a stream's work and for that of a script within it. Need no lock. */

@@ -11,6 +11,8 @@
 
 enum {
     LEAST_PATIENCE = 200 * MICROSECOND,
+    MOST_BRIEF_WAITS = 256,
+    BRIEF_WORK = MILLISECOND,
     LARGE_COPY_BYTES = 64 << 10,
     REMEMBERED = 1024,
 };
@@ -27,8 +29,11 @@ static _Thread_local Running running;
 static uint32_t note_count;
 
 /* Both last until the streams are next idle: some work may wait for the host; and some seems to. */
-static bool may_stall, has_stalled;
-static _Atomic uint64_t stalls;
+static atomic_bool may_stall, has_stalled;
+static _Atomic uint64_t stalls, last_progress;
+
+/* How many kernels that might have waited were brief, in a row. Settling each of very many costs too much. */
+static _Atomic uint64_t brief_kernels;
 
 /* Submitting. */
 
@@ -38,7 +43,7 @@ Step *profiling_submit(const Stream *stream, const WorkType *type, const void *d
     Step step = {.flags = *pace == PACE_AWAITED ? STEP_BLOCKS : 0};
     bool may_wait = !type->describe || type->describe(data, &step);
     if ((may_stall || has_stalled) && !queue_is_held_back() && !queue_has_work(NULL)) may_stall = has_stalled = false;
-    may_stall |= may_wait;
+    if (may_wait) may_stall = true;
     if (!may_wait && *pace == PACE_QUEUED) *pace = PACE_BRIEF;
     if (!type->describe) return NULL;
     if (crosses_link(&step)) step.subject = profiling_site_of(step.bytes);
@@ -50,8 +55,9 @@ void profiling_settle(Stream *stream) {
     static uint64_t patience = SECOND;
     Mark end = {.stream = stream, .count = stream->submitted};
     if (!may_stall) queue_wait(end);
-    if (!may_stall || (has_stalled && stream->kind != STREAM_INTERNAL)) return;
-    uint64_t limit = stream->kind == STREAM_INTERNAL ? 2ULL * SECOND : patience;
+    bool is_last = stream->kind == STREAM_INTERNAL;
+    if (!may_stall || (!is_last && (has_stalled || brief_kernels > MOST_BRIEF_WAITS))) return;
+    uint64_t limit = is_last ? 2ULL * SECOND : patience;
     stream->references++;
     for (uint64_t start = machine_nanoseconds(), waited = 0; !mark_is_reached(end) && waited < limit;) {
         driver_unlock();
@@ -60,6 +66,8 @@ void profiling_settle(Stream *stream) {
         else
             nanosleep(&(struct timespec){.tv_nsec = (long)(waited / 8)}, NULL);
         driver_lock();
+        uint64_t progress = last_progress;
+        start = MAX(start, progress);
         waited = machine_nanoseconds() - start;
     }
     if (!mark_is_reached(end)) {
@@ -131,6 +139,7 @@ CUresult profiling_run(const Stream *stream, Step *step, const WorkType *type, c
     uint64_t start = is_timed ? machine_nanoseconds() : 0, stalls_before = stalls;
     CUresult result = type->run(data, stream->context);
     running = outer;
+    if (!outer.stream && may_stall) last_progress = machine_nanoseconds();
     if (!is_timed) return result;
     double time_us = (double)(machine_nanoseconds() - start) / MICROSECOND;
     driver_lock();
@@ -179,9 +188,11 @@ Status profiling_launch(const Launch *launch, Error *error) {
     double cpu_us;
     bool takes_turn = !launch_may_wait(launch);
     if (takes_turn) pthread_mutex_lock(&cpu);
+    uint64_t start = takes_turn ? 0 : machine_nanoseconds();
     Status status = profiler_run(launch, &profile, &cpu_us, error);
     if (takes_turn) pthread_mutex_unlock(&cpu);
     if (status || *launch->cancel) return status;
+    if (!takes_turn) brief_kernels = machine_nanoseconds() - start < BRIEF_WORK ? brief_kernels + 1 : 0;
     driver_lock();
     Step child = {.kind = STEP_KERNEL, .flags = STEP_NO_CALL, .is_pending = true};
     Step *step = running.step ? running.step : profiling_add_in(running.stream, child);

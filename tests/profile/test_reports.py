@@ -89,6 +89,7 @@ class Launches(ProfileTest):
 class Endings(ProfileTest):
     def test_launches_left_pending_count(self):
         self.assertEqual(len(self.habit("abandon", 50)[1]["launches"]), 50)
+        self.assertEqual(len(self.habit("locks", 3000)[1]["launches"]), 3000)  # these run on other threads
 
     def test_a_crash(self):
         self.assertEqual(len(self.habit("crash", 50, status=-signal.SIGABRT)[1]["launches"]), 50)

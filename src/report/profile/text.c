@@ -121,11 +121,13 @@ void profile_print(const Profile *profile, FILE *out) {
         fputs("lockstep: nothing to profile: no kernel was launched and nothing was copied\n", out);
         return;
     }
-    fprintf(out, "lockstep: %s", format_count(arena, (double)profile->totals.launches, "launch", "launches"));
-    if (profile->device_name) fprintf(out, " measured on %s, and", shown(arena, profile->device_name, WIDTH));
-    fprintf(out, " predicted for %s%s%s; this CPU has %s\n", shown(arena, profile->model->name, WIDTH),
-            profile->model->validated ? "" : " (not validated)", profile->is_cold ? " with cold caches" : "",
-            format_count(arena, machine_cores(), "core", "cores"));
+    const char *device = profile->device_name ? report_format(arena, " measured on %s, and", profile->device_name) : "";
+    const char *title = report_format(arena, "lockstep: %s%s predicted for %s%s%s; this CPU has %s",
+                                      format_count(arena, (double)profile->totals.launches, "launch", "launches"),
+                                      device, profile->model->name, profile->model->validated ? "" : " (not validated)",
+                                      profile->is_cold ? " with cold caches" : "",
+                                      format_count(arena, machine_cores(), "core", "cores"));
+    print_wrapped(out, 0, shown(arena, title, SIZE_MAX));
     print_kernels(profile, out);
     print_costs(profile, out);
     fputc('\n', out);

@@ -36,6 +36,13 @@ __global__ void await(volatile int *flag) {
     }
 }
 
+__global__ void take_turn(int *data) {
+    while (atomicCAS(data + 1, 0, 1)) {
+    }
+    atomicAdd(data, 1);
+    atomicExch(data + 1, 0);
+}
+
 __global__ void parent(int *data) { step<<<1, 32>>>(data); }
 
 __global__ void count_to_five(int *data, cudaGraphConditionalHandle more) {
@@ -181,6 +188,10 @@ static const std::map<std::string, std::function<void()>> habits = {
     {"query", [] {}},
     {"round_trips", round_trips},
     {"one_trip", one_trip},
+    {"locks",
+     [] {
+         for (int i = 0; i < count; i++) take_turn<<<1, 1>>>(device);
+     }},
     {"stay", stay_on_device},
     {"managed", use_managed},
     {"flag", release_from_host},
