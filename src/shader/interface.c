@@ -123,6 +123,10 @@ static Resource *declare(Reader *reader, const Entity *variable, const Type *typ
     if (is_counter) name = format_text(reader->arena, "%s%s", name, part);
     Resource *resource = interface_find(&reader->interface, name);
     SpvStorageClass storage = module_type_of(&reader->interface.module, variable->definition->id)->storage;
+    if (type->kind == SpvOpTypePointer) { /* in an array of arrays of buffers */
+        storage = type->storage;
+        type = type->element;
+    }
     if (resource && resource->facts.kind != LOCKSTEP_CONSTANTS && storage == SpvStorageClassStorageBuffer)
         return resource;
     resource = add_resource(reader, name);

@@ -59,6 +59,8 @@ LOCKSTEP_ATOMIC(InterlockedExchange)
 extension RWByteAddressBuffer {
     LOCKSTEP_SIGNED_ATOMIC(InterlockedMin)
     LOCKSTEP_SIGNED_ATOMIC(InterlockedMax)
+    [ForceInline] void InterlockedMin64(uint at, uint64_t value) { uint64_t old; InterlockedMin64(at, value, old); }
+    [ForceInline] void InterlockedMax64(uint at, uint64_t value) { uint64_t old; InterlockedMax64(at, value, old); }
 }
 
 [ForceInline] float frexp(float x, out float exponent) { int e; float m = frexp<float>(x, e); exponent = e; return m; }
@@ -70,6 +72,26 @@ extension RWByteAddressBuffer {
 }
 
 [ForceInline] float4 dst(float4 a, float4 b) { return float4(1, a.y * b.y, a.z, b.w); }
+
+[ForceInline] vector<double, N> asdouble<let N : int>(vector<uint, N> low, vector<uint, N> high) {
+    vector<double, N> whole;
+    [ForceUnroll] for (int i = 0; i < N; i++) whole[i] = asdouble(low[i], high[i]);
+    return whole;
+}
+[ForceInline] void asuint<let N : int>(vector<double, N> whole, out vector<uint, N> low, out vector<uint, N> high) {
+    [ForceUnroll] for (int i = 0; i < N; i++) asuint(whole[i], low[i], high[i]);
+}
+[ForceInline] int sign(uint x) { return x != 0; }
+[ForceInline] vector<int, N> sign<let N : int>(vector<uint, N> x) { return x != 0; }
+
+// Slang gives one answer for a whole vector.
+[ForceInline] bool lockstep_all_equal<T : __BuiltinType>(T x) { return WaveActiveAllEqual(x); }
+[ForceInline] vector<bool, N> lockstep_all_equal<T : __BuiltinType, let N : int>(vector<T, N> x) {
+    vector<bool, N> each;
+    [ForceUnroll] for (int i = 0; i < N; i++) each[i] = WaveActiveAllEqual(x[i]);
+    return each;
+}
+#define WaveActiveAllEqual lockstep_all_equal
 
 // FXC gives a resource its size as a member.
 __generic<T : ITexelElement, Shape : __ITextureShape, let A : int, let B : int, let C : int, let D : int, let E : int, let F : int, let G : int>

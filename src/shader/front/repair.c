@@ -112,8 +112,31 @@ static const char *spelling(Arena *arena, const Token *first, const Token *last)
     return text_of(&text);
 }
 
+/* Slang builds a matrix from whole rows or from scalars, not from a mixture. The argument is repeated for each of its
+ * components, so it may not call anything. */
+static void spread(Arena *arena, Token *first, Token *last, int width) {
+    const char *argument = spelling(arena, first, last), *rest = ".x";
+    for (int i = 1; i < width; i++) rest = format_text(arena, "%s, (%s).%c", rest, argument, "xyzw"[i]);
+    if (width > 1 && !strchr(argument, '(')) enclose(arena, first, last, "", rest);
+}
+
+/* Whether the bracket calls a function that the shader does not define. */
+static bool calls_intrinsic(const Sources *sources, const Token *open) {
+    if (!open || !token_is(open, "(") || !ends_operand(open - 1) || open[-1].kind != TOKEN_WORD ||
+        token_is(open - 2, "."))
+        return false;
+    vec_each(source, sources) {
+        vec_each(token, &(*source)->tokens) {
+            if (!strcmp(token->text, open[-1].text) && token[-1].kind == TOKEN_WORD && ends_operand(token - 1))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* A vector or matrix where a smaller one is wanted, or an enumerator where a number is. */
-static void truncate_value(Arena *arena, Token *token, const char *message, const Diagnostic *next) {
+static void truncate_value(Arena *arena, const Sources *sources, Token *token, const char *message,
+                           const Diagnostic *next) {
     const char *wanted = after(message, "of type '"), *found = after(message, "got '");
     bool is_cast = next && !strcmp(next->code, "E33070");
     if (is_cast) wanted = after(next->message, "typeof(");
@@ -121,23 +144,18 @@ static void truncate_value(Arena *arena, Token *token, const char *message, cons
     extent(token, &first, &last);
     bool is_condition = token_is(first - 1, "(") && token_is(first - 2, "if while");
     bool is_component = !is_cast && token_is(first - 1, "( ,") && opens_constructor(first->enclosing, false);
-    if (is_condition || is_component || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
+    /* Direct3D may have a form of the intrinsic for vectors that Slang lacks. */
+    bool may_be_missing = !is_cast && width_of(wanted) == 1 && width_of(found) > 1 && token_is(first - 1, "( ,") &&
+                          calls_intrinsic(sources, first->enclosing);
+    if (token_is(first - 1, "( ,") && opens_constructor(first->enclosing, true)) {
+        spread(arena, first, last, width_of(found));
+        return;
+    }
+    if (is_condition || is_component || may_be_missing || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
     if (width_of(wanted) && width_of(wanted) < width_of(found)) narrow(arena, first, last, width_of(wanted));
     if (next && has_prefix(next->message, "explicit conversion") &&
         (has_prefix(wanted, "matrix<") || width_of(wanted) == 1))
         enclose(arena, first, last, format_text(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
-}
-
-/* Slang builds a matrix from whole rows or from scalars, not from a mixture. An argument is repeated for each of its
- * components, so it may not call anything. */
-static void spread_arguments(Arena *arena, Token *token, const int *widths, int count) {
-    for (int index = 0; index < count && token->kind != TOKEN_END; index++) {
-        Token *last = far_end(token, 1, ASSIGNMENT);
-        const char *argument = spelling(arena, token + 1, last), *rest = ".x";
-        for (int i = 1; i < widths[index]; i++) rest = format_text(arena, "%s, (%s).%c", rest, argument, "xyzw"[i]);
-        if (widths[index] > 1 && !strchr(argument, '(')) enclose(arena, token + 1, last, "", rest);
-        token = last + 1;
-    }
 }
 
 /* Vectors of different widths as operands or arguments. */
@@ -149,8 +167,8 @@ static void truncate_arguments(Arena *arena, Token *token, const char *message) 
         count++;
     }
     int level = token_is(token, "( [") ? ASSIGNMENT : precedence(token), index = 0;
-    if (opens_constructor(token, true)) spread_arguments(arena, token, widths, count);
-    if (level == UNARY || !count || opens_constructor(token, false)) return;
+    bool builds_matrix = opens_constructor(token, true);
+    if (level == UNARY || !count || (opens_constructor(token, false) && !builds_matrix)) return;
     if (!token_is(token, "( [")) {
         if (level == ASSIGNMENT) least = widths[0];
         if (widths[0] > least) narrow(arena, far_end(token, -1, level + (level == CONDITIONAL)), token - 1, least);
@@ -159,7 +177,10 @@ static void truncate_arguments(Arena *arena, Token *token, const char *message) 
     }
     for (; index < count && least && token->kind != TOKEN_END; index++) {
         Token *last = far_end(token, 1, level);
-        if (widths[index] > least) narrow(arena, token + 1, last, least);
+        if (builds_matrix)
+            spread(arena, token + 1, last, widths[index]);
+        else if (widths[index] > least)
+            narrow(arena, token + 1, last, least);
         token = last + 1;
     }
 }
@@ -251,13 +272,14 @@ static bool mend_template(Arena *arena, Token *token, const char *message) {
     return true;
 }
 
-void repair(Arena *arena, Source *source, const Diagnostic *diagnostic, const Diagnostic *next) {
+void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic,
+            const Diagnostic *next) {
     Token *token = source_token_at(source, diagnostic->line, diagnostic->column);
     const char *code = diagnostic->code, *message = diagnostic->message;
     if (!token) return;
     if (!strstr(message, "mutating") && !strstr(message, "l-value") && mend_template(arena, token, message)) return;
     if (!strcmp(code, "E30063")) pass_by_copy(arena, token, message);
-    if (!strcmp(code, "E30019")) truncate_value(arena, token, message, next);
+    if (!strcmp(code, "E30019")) truncate_value(arena, sources, token, message, next);
     if (has_prefix(message, "no overload for") || has_prefix(message, "ambiguous call"))
         truncate_arguments(arena, token, message);
     if (strstr(message, "mutating")) mark_mutating(token);

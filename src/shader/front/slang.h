@@ -7,7 +7,7 @@ typedef struct {
     Arena *arena;
     const char *path;
     const LockstepShaderOptions *options;
-    Vec(Source *) sources; /* every file that Slang asked for, found or not; later runs see their edits */
+    Sources sources; /* every file that Slang asked for, found or not; later runs see their edits */
     Notes defaults;
 
     /* Of the last run. */

@@ -26,6 +26,8 @@ typedef struct {
     bool is_edited;
 } Source;
 
+typedef Vec(Source *) Sources;
+
 /* Looks for the file as Windows would: with either slash, and in any case. */
 Source *source_read(Arena *arena, const char *path);
 
@@ -48,4 +50,4 @@ typedef struct {
 
 /* If Direct3D's compilers accept what Slang reports here, edits the source to say the same in Slang's terms. `next` is
  * the diagnostic that follows, or NULL. */
-void repair(Arena *arena, Source *source, const Diagnostic *diagnostic, const Diagnostic *next);
+void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic, const Diagnostic *next);

@@ -140,10 +140,15 @@ static void write_split(Writer *w, const Instruction *in, const char *first, con
 static void write_extended(Writer *w, const Instruction *in) {
     const char *set = (const char *)w->module->entities[in->args[0]].definition->args;
     uint32_t number = in->args[1];
+    const Type *scalar = type_innermost(result_type(w, in));
     if (!strcmp(set, "NonSemantic.DebugPrintf"))
         write_printf(w, in);
     else if (has_prefix(set, "NonSemantic."))
         return;
+    else if (number == GLSLstd450Fma && scalar->kind == SpvOpTypeInt) /* Slang's mad() */
+        write_operation(w, in, (Operation){EACH, "1u * $0 * $1 + $2"}, 2, 3);
+    else if (number == GLSLstd450SAbs && !scalar->is_signed)
+        write_operation(w, in, (Operation){EACH, "$0"}, 2, 1);
     else if (number == GLSLstd450Modf)
         write_split(w, in, "isinf($0) ? 0 : $0 - trunc($0)", "trunc($0)");
     else if (number == GLSLstd450Frexp)

@@ -102,6 +102,7 @@ template <class T> INLINE T reverse_bits(T x) {
 }
 template <class T> INLINE i32 lowest_bit(T x) { return (sizeof x == 8 ? __ffsll(x) : __ffs(x)) - 1; }
 template <class T> INLINE i32 highest_bit(T x) { return sizeof x == 8 ? 63 - __clzll(x) : 31 - __clz(x); }
+template <class T> INLINE T without_sign_bits(T x) { return as_signed(x) < 0 ? ~x : x; }
 template <class T> INLINE T insert_bits(T into, T field, u32 offset, u32 count) {
     T mask = count ? T(-1) >> (8 * sizeof(T) - count) << offset : 0;
     return into & ~mask | field << offset & mask;

@@ -27,7 +27,11 @@ void main() {
     EXPECT(uint2(f32tof16(F(1.5)), f16tof32(U(0xabcd4500))), uint2(0x3e00, 5));
     EXPECT(float(float16_t(F(2049)) + float16_t(F(1))), 2048);
     EXPECT(half(F(2049)), 2049);
-    EXPECT(asdouble(zero, U(0x40080000)), 3);
+    uint2 low, high;
+    asuint(asdouble(uint2(zero, 1), uint2(0x40080000, 2)) * double2(2, 1), low, high);
+    EXPECT(uint4(low, high), uint4(0, 1, 0x40180000, 2));
+    EXPECT(uint3(mad(U(3), 0x60000000u, 1u), abs(U(-1)), sign(U(-1))), uint3(0x20000001, -1, 1));
+    EXPECT(firstbithigh(int2(I(-1), 8)), uint2(-1, 3));
     EXPECT(dot4add_u8packed(U(0x01020304), U(0xff010101), 1), 265);
     EXPECT(float3(lerp(F(2), 4, 0.25), step(F(1), 1), smoothstep(F(1), 3, 2)), float3(2.5, 1, 0.5));
     NEAR(float4(sin(F(0.5)), atan2(F(-1), -1), pow(F(2), 1.5), log10(F(50))), float4(0.4794255, -2.3561945, 2.8284271, 1.69897));
@@ -47,6 +51,7 @@ void main() {
     EXPECT(mul(m, transpose(m))[1], float2(32, 77));
     EXPECT(float3(m._21, m._m01, m[U(1)][U(2)]), float3(4, 2, 6));
     EXPECT(determinant(float3x3(v, 0, 3, 1, 2, 0, 4)), 4);
+    EXPECT(float3x2(v, v.zyx)[1], 2);
     EXPECT(table[U(2)], float2(5, 6));
     EXPECT(never_set, 0);
 }

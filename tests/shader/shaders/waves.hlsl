@@ -33,7 +33,7 @@ void main(uint3 id : SV_DispatchThreadID, uint3 group : SV_GroupID, uint3 thread
     EXPECT(uint2(QuadReadAcrossY(lane), QuadReadLaneAt(lane, 1)), uint2(lane ^ 2, lane & ~3 | 1));
     EXPECT(WaveMatch(lane / 4).x, 15u << (lane & ~3));
     EXPECT(WaveMultiPrefixSum(U(1), WaveMatch(lane % 2)), lane / 2);
-    EXPECT(bool3(WaveActiveAllEqual(group.x), WaveActiveAllTrue(lane > 0), WaveActiveAnyTrue(lane == 7)), bool3(1, 0, 1));
+    EXPECT(bool4(WaveActiveAllEqual(uint2(1, lane)), WaveActiveAllTrue(lane), WaveActiveAnyTrue(lane == 7)), bool4(1, 0, 0, 1));
 
     if (lane % 4 == 1) {
         EXPECT(WaveActiveBallot(true).x, 0x22222222 >> (32 - lanes));
