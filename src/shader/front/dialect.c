@@ -93,8 +93,9 @@ static void adapt_template(Arena *arena, Token *token) {
 /* Slang looks for binary operators outside the struct: `R operator+(P p)` becomes a method, and one there calls it. */
 static void adapt_operator(Arena *arena, Token *token) {
     Token *body = token->enclosing, *open = token + 2, *close = open->partner;
-    if (!body || !body->partner || !token_is(body - 2, "struct") || !token_is(body->partner + 1, ";") ||
-        !token_is(open, "(") || close < open + 3 || token[-1].kind != TOKEN_WORD || close[-2].kind != TOKEN_WORD)
+    if (!body || !body->partner || body[-1].kind != TOKEN_WORD || !token_is(body - 2, "struct") ||
+        !token_is(body->partner + 1, ";") || !token_is(open, "(") || close < open + 3 || token[-1].kind != TOKEN_WORD ||
+        close[-2].kind != TOKEN_WORD)
         return;
     Token *end = body->partner + 1;
     const char *method = format_text(arena, "operator_%u", token->offset), *self = body[-1].text;

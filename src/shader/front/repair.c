@@ -42,8 +42,8 @@ static int precedence(const Token *token) {
 /* The far end of the operand next to `token`, in the direction of `step`, through operators of `level` or above. */
 static Token *far_end(Token *token, int step, int level) {
     for (;;) {
-        Token *next = token + step;
-        if (next->is_in_directive != token->is_in_directive) return token;
+        Token *next = token + (token->kind == TOKEN_END ? 0 : step);
+        if (next->kind == TOKEN_END || next->is_in_directive != token->is_in_directive) return token;
         if (next->partner && token_is(next, step > 0 ? "( [" : ") ]"))
             token = next->partner;
         else if (precedence(next) >= level && !(next->is_in_directive && next->line != token->line))
@@ -276,7 +276,7 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
             const Diagnostic *next) {
     Token *token = source_token_at(source, diagnostic->line, diagnostic->column);
     const char *code = diagnostic->code, *message = diagnostic->message;
-    if (!token) return;
+    if (!token || token_is(token, "; ) ] { } return else case")) return;
     if (!strstr(message, "mutating") && !strstr(message, "l-value") && mend_template(arena, token, message)) return;
     if (!strcmp(code, "E30063")) pass_by_copy(arena, token, message);
     if (!strcmp(code, "E30019")) truncate_value(arena, sources, token, message, next);

@@ -1,9 +1,11 @@
 #include "shader/front/slang.h"
 
 #include "base/bits.h"
+#include "base/own_object.h"
 #include "shader/front/file_system.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +43,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *session;
 
 static void open_session(Arena *arena) {
-    void *library = dlopen("$ORIGIN/slang/" SLANG_LIBRARY, RTLD_NOW);
+    char *folder = dirname(format_text(arena, "%s", own_object_path()));
+    void *library = dlopen(format_text(arena, "%s/slang/" SLANG_LIBRARY, folder), RTLD_NOW);
     if (!library) refuse(arena, "cannot load Slang, which compiles HLSL: %s; `make` installs it", dlerror());
 #define CALL(Result, name, ...)                                                                                        \
     slang.name = dlsym(library, #name);                                                                                \
