@@ -26,8 +26,6 @@ static const Option render_options[] = {
 static const char *compile_shaders(const char *shaders, bool traces_rays) {
     char path[PATH_MAX];
     if (!realpath(shaders, path)) quit("cannot read %s: %s", shaders, strerror(errno));
-    const char *odd = strpbrk(path, ",$`\"\\\n"); /* nvcc splits at commas, and hands the rest to a shell */
-    if (odd) quit("nvcc cannot include %s, because its path contains %c; rename it", path, *odd);
 
     const char *kernels = own_path("share/render/kernels");
     Program program = {0};

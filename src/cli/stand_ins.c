@@ -75,6 +75,7 @@ static const char *for_output(StandIns *stand_ins, const char *path) {
 }
 
 StandIns stand_ins_make(Words *args) {
+    if (strpbrk(temporary_folder(), SHELL_CHARACTERS)) setenv("TMPDIR", "/tmp", 1);
     StandIns stand_ins = {0};
     const char *option = "";
     for (const char **arg = args->items + 1; *arg; arg++) {
@@ -85,7 +86,10 @@ StandIns stand_ins_make(Words *args) {
             *arg = for_folder(&stand_ins, given, is_one_of(option, "-I --include-path"));
         else if ((starts_with(given, "-I") || starts_with(given, "-L")) && given[2])
             *arg = text_format("%.2s%s", given, for_folder(&stand_ins, given + 2, given[1] == 'I'));
-        else if (!is_one_of(option, "-MT -MF -include --pre-include"))
+        else if (is_one_of(option, "-include --pre-include"))
+            *arg = strpbrk(given, SHELL_CHARACTERS ",") && absolute(given) ? includer_of(&stand_ins, absolute(given))
+                                                                           : given;
+        else if (!is_one_of(option, "-MT -MF"))
             *arg = for_input(&stand_ins, given);
         option = given;
     }

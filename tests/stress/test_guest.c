@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include "base/bits.h"
+#include "driver/extension.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -277,6 +278,13 @@ static int a_timer_interrupts_everything(void) {
 
 /* Floating-point modes */
 
+/* cuBLAS does its work in this way. */
+static CUresult expect_default_mode(const void *data, void *const *addresses) {
+    (void)data, (void)addresses;
+    EXPECT((_mm_getcsr() & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK);
+    return CUDA_SUCCESS;
+}
+
 /* The expected bits are IEEE 754's, rounded to nearest. */
 static int kernels_ignore_the_hosts_float_mode(void) {
     static const int roundings[] = {FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO};
@@ -293,6 +301,7 @@ static int kernels_ignore_the_hosts_float_mode(void) {
         volatile uint32_t *cells = mapped_cells(4);
         cells[2] = 0x00800000;
         MUST(start(THIRD, 1, 1, NULL, cells, i == 1 ? 25 : 3));
+        EXPECT(!lockstepLaunchHostWork(NULL, expect_default_mode, NULL, 0, NULL, 0));
         count_to(1 << 18);
         EXPECT(cells[0] == (i == 1 ? 0x3d23d70a : 0x3eaaaaab));
         EXPECT(cells[1] == 0x3dcccccd && cells[2] == 0x00400000 && (cells[3] & 0x7fffffff) > 0x7f800000);
