@@ -62,11 +62,17 @@ enum {
     IR_ALIGNED = 1 << 6,  /* a barrier that all threads must reach at the same instruction */
     IR_MERGED = 1 << 7,   /* a store that the compiler made of those of several paths */
     IR_MATRIX = 1 << 8,   /* a load or store that the whole warp makes together */
-    IR_COPIES_SHIFT = 9,
+    IR_IN_TOOLKIT = 1 << 9, /* in a device function, with no line of the user's */
+    IR_COPIES_SHIFT = 10,
     IR_COMMITS_COPIES = 1 << IR_COPIES_SHIFT, /* on an empty warp_sync, whose members are the groups to leave pending */
     IR_AWAITS_COPIES = 2 << IR_COPIES_SHIFT,
     IR_ASYNC_COPY = 4 << IR_COPIES_SHIFT,
 };
+
+/* events/blame.c, for a program that has orders. The second is for an instruction that is inlined at `call`. */
+unsigned ir_order_at(const IrProgram *program, uint32_t site);
+void ir_blame_call(IrProgram *program, IrInst *inst, const IrInst *call);
+void ir_settle_blame(IrFunction *function);
 
 /* A root is 0 if unknown, or an address in a global object, or tag << 56 | bytes << 32 | start. */
 enum { IR_ROOT_SHARED = 0x53, IR_ROOT_LOCAL = 0x4c, IR_ROOT_TAG_SHIFT = 56, IR_ROOT_BYTES_SHIFT = 32 };

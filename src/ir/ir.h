@@ -201,6 +201,10 @@ struct IrFunction {
     Vec(IrType) arguments, results;
 };
 
+typedef struct {
+    uint32_t own, blamed;
+} IrBorrowedSite;
+
 /* A kernel and every function it can reach. */
 struct IrProgram {
     Arena *arena;
@@ -208,6 +212,7 @@ struct IrProgram {
     IrInst **constants;          /* open-addressed set */
     uint32_t constant_count, constant_capacity;
     uint16_t *orders; /* by site, if it was lowered for an observer; see ir/events.h */
+    Vec(IrBorrowedSite) borrowed;
 };
 
 IrProgram *ir_new_program(Arena *arena);

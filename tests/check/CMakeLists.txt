@@ -14,7 +14,7 @@ endforeach()
 add_custom_target(check_programs ALL DEPENDS ${programs})
 add_dependencies(check_programs product)
 
-foreach(topic cases reports)
+foreach(topic cases front_ends reports)
   add_test(NAME check/${topic} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
   set_tests_properties(check/${topic} PROPERTIES LABELS check TIMEOUT 600 ENVIRONMENT
     "LOCKSTEP=${LOCKSTEP_BIN_DIR}/lockstep;LOCKSTEP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}")

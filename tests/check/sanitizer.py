@@ -38,7 +38,9 @@ def verdict(program, case, tool):
     result = subprocess.run([*command, program, case.name], capture_output=True, text=True)
     lines = [line.strip("= ") for line in result.stdout.splitlines() if line.startswith("=====")]
     reports = [line for line in lines[1:] if line and "SUMMARY" not in line and "Target application" not in line]
-    return reports[0][:60] if reports else "timed out" if time.monotonic() - start >= SECONDS else "silent"
+    if time.monotonic() - start >= SECONDS and (not reports or "terminate" in reports[0]):
+        return "timed out"
+    return reports[0][:60] if reports else "silent"
 
 
 def main():

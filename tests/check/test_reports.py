@@ -2,13 +2,21 @@
 
 import json
 import shlex
+import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from cases import check, read_cases
+from cases import LOCKSTEP, check, read_cases
 
 CASES = read_cases()
+LOAD_CUBIN = """from ctypes import *
+cuda, context, module, kernel = CDLL("libcuda.so.1"), c_void_p(), c_void_p(), c_void_p()
+cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(byref(context), 0), cuda.cuCtxSetCurrent(context)
+cuda.cuModuleLoad(byref(module), b"both.cubin"), cuda.cuModuleGetFunction(byref(kernel), module, b"_Z1ki")
+cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, byref(pointer(c_int(2))), None)
+"""
 
 
 def script(*names):
@@ -87,6 +95,28 @@ class ReportTest(unittest.TestCase):
         result, report = check(source)
         self.assertEqual([(finding["file"], finding["line"]) for finding in report["findings"]], [(str(source), 3)])
         self.assertIn("    3 | __global__ void k() { a[threadIdx.x] = 1; }\n", result.stderr)
+
+    def test_a_debug_build_blames_the_line_that_calls_the_toolkit(self):
+        source = self.folder / "debug.cu"
+        source.write_text(
+            "__device__ int a[2];\n__global__ void k() {\n    atomicAdd(a + 2, 1);\n"
+            "    a[0] = __any_sync(1, 1);\n}\nint main() { k<<<1, 2>>>(); }\n"
+        )
+        _, report = check("-G", source)
+        found = [(finding["kind"], finding["file"], finding["line"]) for finding in report["findings"]]
+        self.assertEqual(found[:2], [("out-of-bounds", str(source), 3), ("invalid-mask", str(source), 4)])
+
+    def test_a_cubin_is_reported_at_its_source_lines(self):
+        (self.folder / "put.cu").write_text("__device__ void put(int *a) {\n    a[2] = 1;\n}\n")
+        (self.folder / "main.cu").write_text(
+            "__device__ int a[2];\n__device__ void put(int *);\n__device__ inline void add(int i) {\n    a[i]++;\n}\n"
+            "__global__ void k(int i) {\n    add(i);\n    put(a);\n}\n"
+        )
+        build = "-rdc=true -arch=sm_90 -lineinfo -dlink -cubin main.cu put.cu -o both.cubin"
+        subprocess.run([LOCKSTEP, "cc", *build.split()], cwd=self.folder, check=True)
+        _, report = check(sys.executable, "-c", LOAD_CUBIN, cwd=self.folder)
+        found = [[(Path(at["file"]).name, at["line"]) for at in finding["frames"]] for finding in report["findings"]]
+        self.assertEqual(found, [[("main.cu", 4), ("main.cu", 7)], [("put.cu", 2)]])
 
     def test_mistakes_are_refused_before_the_program_runs(self):
         (self.folder / "rules").write_text("race a.cu\nraces b.cu\n")

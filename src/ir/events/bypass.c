@@ -31,7 +31,7 @@ static bool is_work(const IrProgram *program, const IrInst *inst) {
 /* A warp operation can be part of the store's own statement, as in `out[i] = low ? shuffle(x) : 0`. A barrier cannot.
  */
 static bool is_common_work(const IrProgram *program, const IrInst *inst) {
-    return is_work(program, inst) && !(program->orders[inst->site] & IR_MERGED);
+    return is_work(program, inst) && !(ir_order_at(program, inst->site) & IR_MERGED);
 }
 
 static bool *blocks_with(IrFunction *function, Test *test) {

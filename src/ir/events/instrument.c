@@ -329,5 +329,6 @@ uint64_t ir_add_events(IrFunction *function) {
     vec_each(inst, &in.originals)
         if ((*inst)->op == IR_object) ir_replace(*inst, (*inst)->args[0]);
     ir_apply_replacements(function);
+    ir_settle_blame(function);
     return in.written;
 }

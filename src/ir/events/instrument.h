@@ -62,7 +62,7 @@ IrInst *taint_bits(const Instrumenter *in, IrBuilder *b, const IrInst *value);
 IrInst *stored_taint(const Instrumenter *in, IrBuilder *b, const IrInst *value);
 
 static inline unsigned order_of(const Instrumenter *in, const IrInst *inst) {
-    return in->function->program->orders[inst->site];
+    return ir_order_at(in->function->program, inst->site);
 }
 
 static inline bool is_whole_barrier(const IrInst *inst) {

@@ -1,6 +1,7 @@
 /* Leaves the kernel as the only function. An indirect call becomes a choice among the functions it could reach.
  * Calls are inlined, innermost first, except where that would not end (recursion) or would grow the code too much;
  * call_stack.c takes the rest. Needs SSA. */
+#include "ir/events.h"
 #include "ir/passes/passes.h"
 
 /* Instructions that inlining one function may add, over all its calls. */
@@ -91,6 +92,7 @@ static void inline_call(IrFunction *function, IrInst *call, const IrFunction *ca
     ir_remove(call);
     for (uint32_t id = 0; id < callee->blocks.count; id++) {
         ir_each_inst(inst, copy.blocks[id]) {
+            if (function->program->orders) ir_blame_call(function->program, inst, call);
             IrBuilder b = ir_before(function, inst);
             if (inst->op == IR_argument) ir_replace(inst, call->args[inst->imm + 1]);
             if (inst->op == IR_frame) ir_replace(inst, ir_binary_imm(&b, IR_add, ir_clone(&b, inst), frame_offset));

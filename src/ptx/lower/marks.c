@@ -1,4 +1,5 @@
 /* What only an observer needs to know of the PTX: the extents of variables, and the scopes and orders of accesses. */
+#include "base/toolkit.h"
 #include "ir/events.h"
 #include "ptx/lower/lower.h"
 
@@ -85,6 +86,11 @@ void lower_marks(Lowering *l) {
     if (!orders) return;
     for (uint32_t i = 0; i < l->function->instruction_count; i++)
         orders[l->function->first_site + i] = (uint16_t)order_of(l->function->instructions[i].form);
+    for (uint32_t i = 0; l->function->symbol->kind == SYMBOL_FUNCTION && i < l->function->instruction_count; i++) {
+        PtxFrame frame;
+        if (!ptx_site_frames(l->module, l->function->first_site + i, &frame, 1) || is_in_toolkit(frame.file))
+            orders[l->function->first_site + i] |= IR_IN_TOOLKIT;
+    }
     mark_merged(l->function, orders + l->function->first_site);
     /* A frame's size is known only now, since alloca adds to it. */
     ir_each_block(block, lowered)
