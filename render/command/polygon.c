@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_TESTS = 1 << 30 }; /* of a corner against an ear, in one polygon: some seconds */
+
 typedef struct Corner {
     double x, y;
     uint32_t vertex;
@@ -41,10 +43,11 @@ static void flatten(const RenderVertex *vertices, const uint32_t *corners, uint3
 }
 
 /* Only a corner that is not convex can be the first inside an ear. Corners are repeated where a cut leads to a hole. */
-static bool is_ear(const Corner *b, Corner *const *dents, uint32_t dent_count) {
+static bool is_ear(const Corner *b, Corner *const *dents, uint32_t dent_count, int64_t *tests_left) {
     const Corner *a = b->previous, *c = b->next;
+    --*tests_left;
     if (!(bend(b) > 0)) return coincide(a, b) || coincide(b, c);
-    for (uint32_t i = 0; i < dent_count; i++) {
+    for (uint32_t i = 0; i < dent_count; i++, --*tests_left) {
         const Corner *p = dents[i];
         if (!p->is_clipped && turn(a, b, p) >= 0 && turn(b, c, p) >= 0 && turn(c, a, p) >= 0 && !coincide(p, a) &&
             !coincide(p, b) && !coincide(p, c))
@@ -55,12 +58,17 @@ static bool is_ear(const Corner *b, Corner *const *dents, uint32_t dent_count) {
 
 static void clip_ears(Corner *ring, uint32_t count, Corner *const *dents, uint32_t dent_count, RenderFace *faces) {
     /* A polygon that crosses itself can run out of ears. What is left of it is then cut anyhow. */
-    enum { MOST_TRIES_A_CORNER = 64 };
-    uint64_t tries_left = (uint64_t)count * (count < 1000 ? count : MOST_TRIES_A_CORNER);
+    bool has_ears = true;
+    int64_t tests_left = MOST_TESTS;
     Corner *corner = ring->next;
     for (uint32_t misses = 0; count > 2;) {
-        if (misses > count) tries_left = 0;
-        if (tries_left && tries_left-- && count > 3 && !is_ear(corner, dents, dent_count)) {
+        if (has_ears && tests_left < 0) {
+            warn_of_loss("a polygon is too intricate, and %u of its corners are joined anyhow; export it as triangles",
+                         count);
+            has_ears = false;
+        }
+        has_ears &= misses <= count;
+        if (has_ears && count > 3 && !is_ear(corner, dents, dent_count, &tests_left)) {
             corner = corner->next;
             misses++;
             continue;
@@ -69,7 +77,8 @@ static void clip_ears(Corner *ring, uint32_t count, Corner *const *dents, uint32
         corner->is_clipped = true;
         corner->previous->next = corner->next;
         corner->next->previous = corner->previous;
-        corner = corner->next->next; /* skipping one avoids a fan of slivers */
+        /* New ears appear beside the last. Where every corner is one, skipping avoids a fan of slivers. */
+        corner = dent_count ? corner->previous : corner->next->next;
         misses = 0;
         count--;
     }
