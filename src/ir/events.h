@@ -57,11 +57,11 @@ enum {
     IR_SCOPE_MASK = 3,
     IR_ACQUIRES = 1 << 2,
     IR_RELEASES = 1 << 3,
-    IR_RELAXED = 1 << 4,  /* said to be, rather than volatile or an atomic with no order named */
-    IR_MBARRIER = 1 << 5, /* its atomics release, though no fence is lowered */
-    IR_ALIGNED = 1 << 6,  /* a barrier that all threads must reach at the same instruction */
-    IR_MERGED = 1 << 7,   /* a store that the compiler made of those of several paths */
-    IR_MATRIX = 1 << 8,   /* a load or store that the whole warp makes together */
+    IR_RELAXED = 1 << 4,    /* said to be, rather than volatile or an atomic with no order named */
+    IR_MBARRIER = 1 << 5,   /* its atomics release, though no fence is lowered */
+    IR_ALIGNED = 1 << 6,    /* a barrier that all threads must reach at the same instruction */
+    IR_MERGED = 1 << 7,     /* a store that the compiler made of those of several paths */
+    IR_MATRIX = 1 << 8,     /* a load or store that the whole warp makes together */
     IR_IN_TOOLKIT = 1 << 9, /* in a device function, with no line of the user's */
     IR_COPIES_SHIFT = 10,
     IR_COMMITS_COPIES = 1 << IR_COPIES_SHIFT, /* on an empty warp_sync, whose members are the groups to leave pending */

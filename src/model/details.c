@@ -16,7 +16,7 @@ static const char *const unit_names[] = {
 
 static const char *const state_names[] = {
 #define STATE(name, words) words,
-    WARP_STATES(STATE)
+#include "model/simulation/states.def"
 #undef STATE
 };
 

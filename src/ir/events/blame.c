@@ -16,7 +16,8 @@ void ir_blame_call(IrProgram *program, IrInst *inst, const IrInst *call) {
     if (!(program->orders[site.blamed] & IR_IN_TOOLKIT)) return;
     site.blamed = look_up(program, call->site).blamed;
     const IrBorrowedSite *last = program->borrowed.count ? &program->borrowed.items[program->borrowed.count - 1] : NULL;
-    if (!last || last->own != site.own || last->blamed != site.blamed) vec_push(program->arena, &program->borrowed, site);
+    if (!last || last->own != site.own || last->blamed != site.blamed)
+        vec_push(program->arena, &program->borrowed, site);
     inst->site = BORROWED | (program->borrowed.count - 1);
 }
 

@@ -3,19 +3,11 @@
 
 #include "model/recording/recording.h"
 
-/* What a warp does in a cycle: STATE(name, in words). */
-#define WARP_STATES(STATE)                                                                                             \
-    STATE(issuing, "issuing")                                                                                          \
-    STATE(ready, "ready")                                                                                              \
-    STATE(memory, "global memory")                                                                                     \
-    STATE(shared, "shared memory") STATE(arithmetic, "arithmetic") STATE(pipe, "busy pipe") STATE(branch, "branch")    \
-        STATE(barrier, "barrier") STATE(fetch, "instruction fetch") STATE(idle, "idle")
-
 typedef enum {
 #define STATE(name, words) STATE_##name,
-    WARP_STATES(STATE)
+#include "model/simulation/states.def"
 #undef STATE
-        STATE_COUNT
+    STATE_COUNT
 } WarpState;
 
 typedef enum {

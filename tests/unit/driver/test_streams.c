@@ -192,7 +192,7 @@ static CUresult append_on_the_host(const void *digit, void *const *cells) {
 
 static CUresult host_append(CUstream stream, CUdeviceptr cell, size_t bytes, uint32_t digit) {
     return lockstepLaunchHostWork(stream, append_on_the_host, &digit, sizeof digit,
-                                  &(LockstepAccess){cell, bytes, true}, 1, (LockstepCost){0, sizeof digit});
+                                  &(LockstepAccess){cell, bytes, .writes = true}, 1, (LockstepCost){0, sizeof digit});
 }
 
 static void host_work_keeps_its_place_in_streams_and_graphs(void **state) {
