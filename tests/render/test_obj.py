@@ -88,11 +88,11 @@ class Obj(RenderTest):
         inner = [(1 + step / 100, step / 20) for step in range(1500)]
         turns = inner + [(radius + 0.5, angle) for radius, angle in reversed(inner)]
         points = [(radius * math.cos(angle), radius * math.sin(angle)) for radius, angle in turns]
-        image = self.render(self.write("spiral.obj", polygon(points)), *FLAT, "--samples", "8")
+        image = self.render(self.write("spiral.obj", polygon(points)), *FLAT, "--size", "200x200")
         area = abs(sum(points[i - 1][0] * y - points[i - 1][1] * x for i, (x, y) in enumerate(points))) / 2
         side = max(max(axis) - min(axis) for axis in zip(*points, strict=True)) / 0.9
         covered = sum(pixel[3] for row in image for pixel in row) / 255 / len(image) ** 2
-        self.assertAlmostEqual(covered, area / side**2, delta=0.005)
+        self.assertAlmostEqual(covered, area / side**2, delta=0.002)
 
     def test_far_off_tiny_and_huge_coordinates(self):
         for scale, offset in [(0.01, 4.5e6), (1e-25, 0), (1e60, 0)]:
