@@ -122,13 +122,14 @@ bool lockstep_bind_range(LockstepShader *shader, const char *name, LockstepBuffe
     if (!resource || !buffer_holds(buffer, offset, size)) return false;
     if (resource->is_absent) return true;
     const LockstepResource *facts = &resource->facts;
-    uint32_t stride = facts->stride, alignment = MIN(stride & -stride, WIDEST_ACCESS);
+    uint32_t stride = facts->stride;
     if (facts->kind == LOCKSTEP_TEXTURE) return complain("`%s` is a texture, which needs a format and a size", name);
     if (facts->kind == LOCKSTEP_COUNTER && size != stride)
         return complain("the counter `%s` takes 4 bytes, not %zu", name, size);
     if (size % stride)
         return complain("`%s` has elements of %u bytes, and %zu bytes are not a whole number of them", name, stride,
                         size);
+    uint32_t alignment = MIN(stride & -stride, WIDEST_ACCESS);
     if (offset % alignment)
         return complain("`%s` must start at a multiple of %u bytes, not at %zu", name, alignment, offset);
     if (size > UINT32_MAX) return complain("`%s` must be smaller than 4 GiB", name);

@@ -49,14 +49,18 @@ static Scalar element_scalar(const LockstepResource *resource) {
     return is_uniform ? first : (Scalar){'V', resource->stride, text_format("[%s]", fields)};
 }
 
+static uint32_t scalars_in_element(const LockstepResource *resource) {
+    return resource->stride / MAX(element_scalar(resource).bytes, 1);
+}
+
 static const char *element_text(const LockstepResource *resource) {
     Scalar scalar = element_scalar(resource);
     if (scalar.fields) return text_format("%u bytes, %s", scalar.bytes, scalar.fields);
-    return text_format("%u x %s", resource->stride / scalar.bytes, scalar_name(scalar));
+    return text_format("%u x %s", scalars_in_element(resource), scalar_name(scalar));
 }
 
 static void set_shape(Binding *binding, Extent extent, Scalar scalar) {
-    uint32_t scalars = binding->resource->stride / element_scalar(binding->resource).bytes;
+    uint32_t scalars = scalars_in_element(binding->resource);
     Array *array = &binding->array;
     binding->extent = extent;
     array->scalar = scalar;
@@ -124,7 +128,7 @@ static void read_picture(Binding *binding) {
     const LockstepResource *resource = binding->resource;
     Array *array = &binding->array;
     Scalar scalar = element_scalar(resource);
-    uint32_t channels = resource->stride / scalar.bytes;
+    uint32_t channels = scalars_in_element(resource);
     binding->extent = leading_axes(array, 2);
     if (is_packed_pixel(resource) && array->scalar.bytes == 1) {
         set_shape(binding, binding->extent, scalar);
@@ -146,7 +150,8 @@ static Extent extent_of_elements(const Binding *binding, uint64_t scalars) {
     uint32_t rank = array->rank;
     while (inner < scalars && rank) inner *= array->shape[--rank];
     if (inner == scalars) return leading_axes(array, rank);
-    if (array->rank && array->shape[array->rank - 1] % scalars == 0) return (Extent){1, {array_count(array) / scalars}};
+    if (array->rank && scalars && array->shape[array->rank - 1] % scalars == 0)
+        return (Extent){1, {array_count(array) / scalars}};
     array_file_fail(&binding->in, "is %s of shape %s, which does not divide into elements of %s",
                     scalar_name(array->scalar), array_shape_text(array), element_text(binding->resource));
 }

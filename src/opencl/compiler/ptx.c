@@ -14,7 +14,8 @@ static LLVMTargetMachineRef target_machine(void) {
     static LLVMTargetMachineRef machine;
     if (machine) return machine;
     /* Unrolls loops, and turns branches into selections, about as far as nvcc does, which is what the CPU's compiler
-     * and a GPU's registers are suited to. The last keeps a line for accesses that are merged, and is new in LLVM 21. */
+     * and a GPU's registers are suited to. The last keeps a line for accesses that are merged, and is new in LLVM 21.
+     */
     const char *const settings[] = {"lockstep", "-unroll-partial-threshold=180", "-unroll-max-count=8",
                                     "-two-entry-phi-node-folding-threshold=12", "-pick-merged-source-locations"};
     LLVMParseCommandLineOptions(COUNT_OF(settings) - (LOCKSTEP_LLVM_VERSION < 21), settings, "");

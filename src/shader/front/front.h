@@ -24,4 +24,4 @@ typedef struct {
 
 /* Refuses with the compiler's messages. The result is in `lasting`, and stays in the cache until a file that it came
  * from changes. */
-Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const LockstepShaderOptions *options);
+Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const LockstepShaderOptions *given);

@@ -17,7 +17,7 @@ typedef struct {
     const char *result;
 } Call;
 
-static void write_call(Writer *w, const Instruction *call, uint32_t function, uint32_t depth);
+static void write_call(Writer *w, const Instruction *in, uint32_t function, uint32_t depth);
 
 static const Instruction *definition(const Writer *w, uint32_t id) { return w->module->entities[id].definition; }
 
