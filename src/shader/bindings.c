@@ -124,7 +124,7 @@ bool lockstep_bind_range(LockstepShader *shader, const char *name, LockstepBuffe
     const LockstepResource *facts = &resource->facts;
     uint32_t stride = facts->stride;
     if (facts->kind == LOCKSTEP_TEXTURE) return complain("`%s` is a texture, which needs a format and a size", name);
-    if (facts->kind == LOCKSTEP_COUNTER && size != stride)
+    if (facts->kind == LOCKSTEP_COUNTER && size != sizeof(uint32_t))
         return complain("the counter `%s` takes 4 bytes, not %zu", name, size);
     if (size % stride)
         return complain("`%s` has elements of %u bytes, and %zu bytes are not a whole number of them", name, stride,
