@@ -27,5 +27,5 @@ target_link_libraries(lockstep-render PRIVATE cuda m)
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.c)
 add_executable(render-command ${sources})
-target_link_libraries(render-command PRIVATE lockstep-render assimp jansson png stb m)
+target_link_libraries(render-command PRIVATE lockstep-render assimp jansson png resolv stb m)
 set_target_properties(render-command PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_LIB_DIR}")

@@ -150,6 +150,7 @@ void save_png(const char *path, const uint8_t *rgba, uint32_t width, uint32_t he
     struct stat old;
     if (!is_direct && stat(target, &old) == 0) fchmod(fileno(file), old.st_mode & ALLPERMS);
     png_image image = {.version = PNG_IMAGE_VERSION, .width = width, .height = height, .format = PNG_FORMAT_RGBA};
+    image.flags = PNG_IMAGE_FLAG_FAST; /* or compressing takes longer than drawing */
     bool is_whole = png_image_write_to_stdio(&image, file, false, rgba, 0, NULL);
     if (fclose(file) || !is_whole || (!is_direct && rename(draft, target))) {
         const char *problem = strerror(errno);

@@ -1,5 +1,6 @@
 #include "gltf_text.h"
 
+#include "gltf_packing.h"
 #include "support.h"
 
 #include <jansson.h>
@@ -17,36 +18,10 @@ static void check_extensions(const char *path, const json_t *root) {
     const json_t *required = json_object_get(root, "extensionsRequired");
     for (size_t i = 0; i < json_array_size(required); i++) {
         const char *name = json_string_value(json_array_get(required, i));
-        /* Those of materials, lights and images leave the shape as it is. */
-        if (name && (strstr(name, "_mesh_quantization") || strstr(name, "_meshopt_") || strstr(name, "_instancing")))
+        /* The others are read, or leave the shape as it is. */
+        if (name && strstr(name, "_meshopt_"))
             stop("%s needs the extension %s, which is not supported; export it without", path, name);
     }
-    const json_t *nodes = json_object_get(root, "nodes");
-    size_t instanced = 0;
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        instanced +=
-            !!json_object_get(json_object_get(json_array_get(nodes, i), "extensions"), "EXT_mesh_gpu_instancing");
-    if (instanced) warn_of_loss("%s: %zu nodes that use EXT_mesh_gpu_instancing are drawn only once", path, instanced);
-}
-
-/* assimp would read their bytes as floats. */
-static void drop_packed_uvs(const char *path, const json_t *root) {
-    enum { GLTF_FLOAT = 5126 };
-    const json_t *meshes = json_object_get(root, "meshes"), *accessors = json_object_get(root, "accessors");
-    bool has_dropped = false;
-    for (size_t mesh = 0; mesh < json_array_size(meshes); mesh++) {
-        const json_t *primitives = json_object_get(json_array_get(meshes, mesh), "primitives");
-        for (size_t i = 0; i < json_array_size(primitives); i++) {
-            json_t *attributes = json_object_get(json_array_get(primitives, i), "attributes");
-            const json_t *first = json_object_get(attributes, "TEXCOORD_0");
-            const json_t *type = json_object_get(json_array_get(accessors, json_integer_value(first)), "componentType");
-            if (!first || !type || json_integer_value(type) == GLTF_FLOAT) continue;
-            json_object_del(attributes, "TEXCOORD_0");
-            json_object_del(attributes, "TEXCOORD_1");
-            has_dropped = true;
-        }
-    }
-    if (has_dropped) warn_of_loss("%s: texture coordinates that are not floats are not supported", path);
 }
 
 /* Joints are matched to nodes by name. */
@@ -73,7 +48,7 @@ static void add_scene(json_t *root, const json_t *nodes) {
     free(is_child);
 }
 
-static char *tidy_json(const char *path, const char *text, size_t size) {
+static char *tidy_json(const char *path, const char *text, size_t size, Contents embedded, Contents *unpacked) {
     json_error_t error;
     json_t *root = json_loadb(text, strnlen(text, size), 0, &error); /* some pad it with NULs */
     if (!root) stop("%s:%d:%d: the JSON is broken: %s", path, error.line, error.column, error.text);
@@ -81,7 +56,7 @@ static char *tidy_json(const char *path, const char *text, size_t size) {
     if (!version || *version != '2')
         stop("%s is not glTF 2: its asset.version is %s", path, version ? version : "missing");
     check_extensions(path, root);
-    drop_packed_uvs(path, root);
+    unpack_gltf(path, root, embedded, unpacked);
     json_t *nodes = json_object_get(root, "nodes");
     name_nodes(nodes);
     if (!json_array_size(json_object_get(root, "scenes"))) add_scene(root, nodes);
@@ -92,7 +67,7 @@ static char *tidy_json(const char *path, const char *text, size_t size) {
 }
 
 /* Some exporters do not pad the JSON as they should, so this does. */
-static Contents tidy_glb(const char *path, Contents file) {
+static Contents tidy_glb(const char *path, Contents file, Contents *unpacked) {
     GlbHeader header = {0};
     if (file.size >= sizeof header) memcpy(&header, file.bytes, sizeof header);
     size_t json_end = sizeof header + header.json_length;
@@ -101,8 +76,12 @@ static Contents tidy_glb(const char *path, Contents file) {
              header.length > json_end ? header.length : json_end);
     if (header.version != 2) stop("%s is not glTF 2: its version is %u", path, header.version);
 
-    char *json = tidy_json(path, file.bytes + sizeof header, header.json_length);
-    size_t length = strlen(json), rest = (header.length > json_end ? header.length : json_end) - json_end;
+    enum { CHUNK_HEADER = 8 };
+    size_t rest = (header.length > json_end ? header.length : json_end) - json_end;
+    Contents embedded = {0};
+    if (rest > CHUNK_HEADER) embedded = (Contents){file.bytes + json_end + CHUNK_HEADER, rest - CHUNK_HEADER};
+    char *json = tidy_json(path, file.bytes + sizeof header, header.json_length, embedded, unpacked);
+    size_t length = strlen(json);
     header.json_length = (length + 3) & ~(size_t)3;
     header.length = sizeof header + header.json_length + rest;
     char *bytes = zeroed(sizeof header + header.json_length + rest + 1, 1);
@@ -112,9 +91,9 @@ static Contents tidy_glb(const char *path, Contents file) {
     return (Contents){bytes, header.length};
 }
 
-void tidy_gltf(const char *path, bool is_glb, Contents *contents) {
-    Contents tidied =
-        is_glb ? tidy_glb(path, *contents) : (Contents){tidy_json(path, contents->bytes, contents->size), 0};
+void tidy_gltf(const char *path, bool is_glb, Contents *contents, Contents *unpacked) {
+    Contents tidied = is_glb ? tidy_glb(path, *contents, unpacked)
+                             : (Contents){tidy_json(path, contents->bytes, contents->size, (Contents){0}, unpacked), 0};
     if (!is_glb) tidied.size = strlen(tidied.bytes);
     free(contents->bytes);
     *contents = tidied;

@@ -4,5 +4,6 @@
 #include "files.h"
 
 /* Stops if the file is cut short, is not JSON, or needs an extension that would be misread. Otherwise rewrites it in
- * the same form, with a scene if it had none and a name of its own for each node. */
-void tidy_gltf(const char *path, bool is_glb, Contents *contents);
+ * the same form, with a scene if it had none and a name of its own for each node. It may then name
+ * `unpacked` as the file GLTF_UNPACKED. */
+void tidy_gltf(const char *path, bool is_glb, Contents *contents, Contents *unpacked);

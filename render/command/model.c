@@ -90,6 +90,18 @@ static void read_colours(const Loader *loader, const struct aiMesh *mesh, Render
     }
 }
 
+/* assimp gives each morph target whole, with the weight that it has when nothing is animated. */
+static Vector morphed(const struct aiMesh *mesh, unsigned vertex, bool of_normal) {
+    Vector base = vector_from((of_normal ? mesh->mNormals : mesh->mVertices)[vertex]), sum = base;
+    for (unsigned i = 0; i < mesh->mNumAnimMeshes; i++) {
+        const struct aiAnimMesh *target = mesh->mAnimMeshes[i];
+        const struct aiVector3D *list = of_normal ? target->mNormals : target->mVertices;
+        if (list && target->mWeight && vertex < target->mNumVertices)
+            sum = plus(sum, times(minus(vector_from(list[vertex]), base), target->mWeight));
+    }
+    return sum;
+}
+
 static RenderVertex *read_vertices(const Loader *loader, const struct aiMesh *mesh) {
     const UvMapping *mapping = &loader->materials.mappings[mesh->mMaterialIndex];
     const struct aiVector3D *uvs =
@@ -97,8 +109,8 @@ static RenderVertex *read_vertices(const Loader *loader, const struct aiMesh *me
     RenderVertex *vertices = zeroed(mesh->mNumVertices, sizeof *vertices);
     for (unsigned i = 0; i < mesh->mNumVertices; i++) {
         vertices[i] = (RenderVertex){.colour = {1, 1, 1, 1}};
-        vector_store(vertices[i].position, vector_from(mesh->mVertices[i]));
-        Vector normal = mesh->mNormals ? unit(vector_from(mesh->mNormals[i])) : (Vector){0};
+        vector_store(vertices[i].position, morphed(mesh, i, false));
+        Vector normal = mesh->mNormals ? unit(morphed(mesh, i, true)) : (Vector){0};
         if (is_finite(normal)) vector_store(vertices[i].normal, normal);
         for (int axis = 0; uvs && axis < 2; axis++)
             vertices[i].uv[axis] = (float)dot(vector_of(mapping->rows[axis]), (Vector){uvs[i].x, uvs[i].y, 1});

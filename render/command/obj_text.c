@@ -4,6 +4,7 @@
 #include "mtl_text.h"
 #include "support.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,8 @@ static const struct {
 
 typedef struct {
     double numbers[6];
+    const char *spelling; /* in the file, with NULs between the words, if assimp can take it as it is */
+    uint8_t length;
     bool is_used;
 } Item;
 
@@ -33,12 +36,34 @@ typedef struct {
     Library library;
 } Obj;
 
+/* Printing numbers again would take longer than all the rest. Gives 0 unless they are short and plain decimals. */
+static uint8_t plain_length(const char *text) {
+    enum { LONGEST = 80 };
+    size_t length = 0;
+    for (; text[length]; length++) {
+        char letter = text[length];
+        bool is_inner_point = letter == '.' && length && isdigit(text[length - 1]) && isdigit(text[length + 1]);
+        if (length == LONGEST || !(isdigit(letter) || letter == ' ' || letter == '-' || is_inner_point)) return 0;
+    }
+    return length;
+}
+
 static void read_item(Obj *obj, Lines *lines, List list) {
+    Item item = {.spelling = lines->arguments, .length = plain_length(lines->arguments)};
     double n[MOST_NUMBERS] = {0};
-    bool has_colour = read_numbers(lines, lists[list].least, n) >= 6 && list == POSITIONS;
+    int count = read_numbers(lines, lists[list].least, n);
+    bool has_colour = count >= 6 && list == POSITIONS;
     obj->has_colours |= has_colour;
-    APPEND(obj->items[list], obj->counts[list]) =
-        has_colour ? (Item){{n[0], n[1], n[2], n[3], n[4], n[5]}, false} : (Item){{n[0], n[1], n[2], 1, 1, 1}, false};
+    if (count != (list == UVS ? 2 : 3)) item.length = 0;
+    for (int i = 0; i < 6; i++) item.numbers[i] = i < 3 || has_colour ? n[i] : 1;
+    APPEND(obj->items[list], obj->counts[list]) = item;
+}
+
+static void write_index(char before, size_t index, FILE *out) {
+    char text[24], *first = text + sizeof text;
+    for (; index; index /= 10) *--first = (char)('0' + index % 10);
+    *--first = before;
+    while (first < text + sizeof text) putc_unlocked(*first++, out);
 }
 
 /* Gives 0 for an index that is left out. The lists' first items are blanks for these, so the rest are one later. */
@@ -62,17 +87,17 @@ static size_t read_index(Obj *obj, const Lines *lines, const char *text, List li
 /* Every corner gets an index into each list that the file has, and into no other. */
 static void read_face(Obj *obj, Lines *lines) {
     int corners = 0;
-    fputc('f', obj->faces);
+    putc_unlocked('f', obj->faces);
     for (char *word; (word = next_word(lines)); corners++) {
         for (List list = 0; list < LISTS; list++) {
             size_t index = read_index(obj, lines, strsep(&word, "/"), list);
             if (obj->has_list[list])
-                fprintf(obj->faces, "%c%zu", list == POSITIONS ? ' ' : '/', index + 1);
+                write_index(list == POSITIONS ? ' ' : '/', index + 1, obj->faces);
             else if (list == UVS && obj->has_list[NORMALS])
-                fputc('/', obj->faces);
+                putc_unlocked('/', obj->faces);
         }
     }
-    fputc('\n', obj->faces);
+    putc_unlocked('\n', obj->faces);
     /* Some exporters write a loose edge so, and it is left out later. At the very end, the file has been cut short. */
     if (corners < 2 + (lines->rest > lines->end))
         stop("%s:%zu: a face needs 3 corners, and this has %d", lines->path, lines->number, corners);
@@ -102,16 +127,28 @@ static void place_origin(const Obj *obj, ModelFile *file) {
     if (!suits_floats(bounds)) file->origin = centre_of(bounds), file->scale = 1 / radius_of(bounds);
 }
 
+static void copy_item(const Item *item, List list, FILE *out) {
+    fputs_unlocked(lists[list].keyword, out);
+    putc_unlocked(' ', out);
+    for (int i = 0; i < item->length; i++) putc_unlocked(item->spelling[i] ? item->spelling[i] : ' ', out);
+    putc_unlocked('\n', out);
+}
+
 static void write_lists(const Obj *obj, const ModelFile *file, FILE *out) {
     fprintf(out, "mtllib " OBJ_MATERIALS "\nv 0 0 0%s\nvt 0 0\nvn 0 0 0\n", obj->has_colours ? " 1 1 1" : "");
     for (List list = 0; list < LISTS; list++) {
+        bool changes = list == POSITIONS && (obj->has_colours || file->scale != 1 || length(file->origin));
         for (size_t i = 0; i < obj->counts[list]; i++) {
+            if (obj->items[list][i].length && !changes) {
+                copy_item(&obj->items[list][i], list, out);
+                continue;
+            }
             const double *n = obj->items[list][i].numbers;
             Vector v = {n[0], n[1], n[2]};
             if (list == POSITIONS) v = times(minus(v, file->origin), file->scale);
             fprintf(out, "%s %.9g %.9g %.9g", lists[list].keyword, v.x, v.y, v.z);
             if (list == POSITIONS && obj->has_colours) fprintf(out, " %g %g %g", n[3], n[4], n[5]);
-            fputc('\n', out);
+            putc_unlocked('\n', out);
         }
         free(obj->items[list]);
     }
@@ -147,9 +184,10 @@ void tidy_obj(ModelFile *file, Contents *text, Contents *materials) {
     if (!obj.face_count) stop("%s has no faces; points, lines and curves are not drawn", file->path);
 
     place_origin(&obj, file);
-    free(text->bytes);
+    char *original = text->bytes;
     FILE *out = start_text(text);
     write_lists(&obj, file, out);
+    free(original);
     fwrite(faces.bytes, 1, faces.size, out);
     end_text(out);
     free(faces.bytes);

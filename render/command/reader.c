@@ -1,6 +1,7 @@
 #include "reader.h"
 
 #include "files.h"
+#include "gltf_packing.h"
 #include "gltf_text.h"
 #include "obj_text.h"
 #include "support.h"
@@ -131,7 +132,11 @@ static const char *add_main_source(Reading *reading) {
     if (!is_glb && has_extension(file->path, ".glb"))
         stop("%s is not a GLB file: it does not start with `glTF`", file->path);
     if (file->is_obj || (file->is_gltf && !is_glb)) decode_text(&contents, file->path);
-    if (file->is_gltf) tidy_gltf(file->path, is_glb, &contents);
+    if (file->is_gltf) {
+        Contents unpacked;
+        tidy_gltf(file->path, is_glb, &contents, &unpacked);
+        add_source(reading, GLTF_UNPACKED, unpacked);
+    }
     if (file->is_obj) {
         Contents materials;
         tidy_obj(file, &contents, &materials);

@@ -9,7 +9,7 @@ import unittest
 from pictures import RenderTest, encode_png
 from test_obj import TILES
 
-BYTE, SHORT, FLOAT = 5121, 5123, 5126
+BYTE, SIGNED_SHORT, SHORT, FLOAT = 5121, 5122, 5123, 5126
 STRIP, FAN = 5, 6
 QUARTER_TURN = [0, 0, math.sqrt(0.5), math.sqrt(0.5)]
 
@@ -42,7 +42,7 @@ class Model:
         return len(self.root["bufferViews"]) - 1
 
     def accessor(self, kind, component, items, **more):
-        letter = {BYTE: "B", SHORT: "H", FLOAT: "f"}[component]
+        letter = {BYTE: "B", SIGNED_SHORT: "h", SHORT: "H", FLOAT: "f"}[component]
         view = self.view(b"".join(struct.pack(f"<{len(item)}{letter}", *item) for item in items))
         self.root["accessors"].append(
             {"bufferView": view, "type": kind, "componentType": component, "count": len(items)} | more
@@ -155,9 +155,39 @@ class Gltf(RenderTest):
         model = Model()
         model.root["images"] = [{"uri": "gone.png"}]
         self.shows(model, "WW/WW", says="the texture gone.png")
+        self.refuses("a.glb", "gone.png", "--strict")
+
+    def test_quantised_attributes(self):
         model = Model()
-        model.attributes["TEXCOORD_0"] = model.accessor("VEC2", SHORT, [(0, 0)] * 4, normalized=True)
-        self.refuses(self.write("a.glb", model.glb()), "not floats", "--strict")
+        model.attributes["POSITION"] = model.accessor(
+            "VEC3", SIGNED_SHORT, [(-300, -300, 0, 7), (300, -300, 0, 7), (300, 300, 0, 7), (-300, 300, 0, 7)]
+        )
+        model.root["bufferViews"][-1]["byteStride"] = 8
+        uvs = [(0, 255), (255, 255), (255, 0), (0, 0)]
+        model.attributes["TEXCOORD_0"] = model.accessor("VEC2", BYTE, uvs, normalized=True)
+        model.root["extensionsRequired"] = ["KHR_mesh_quantization"]
+        self.write("data.bin", model.data)
+        for name, contents in [("a.glb", model.glb()), ("a.gltf", model.gltf()), ("b.gltf", model.gltf("data.bin"))]:
+            self.assertEqual(self.sketch(self.write(name, contents)), "RG/BY")
+        model.root["accessors"][-1]["count"] = 6
+        self.refuses(self.write("a.glb", model.glb()), "out of range")
+
+    def test_instances(self):
+        model = Model()
+        attributes = {
+            "TRANSLATION": model.accessor("VEC3", FLOAT, [(0, 0, 0), (2, 1, 0)]),
+            "ROTATION": model.accessor("VEC4", FLOAT, [(0, 0, 0, 1), QUARTER_TURN]),
+        }
+        model.root["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": attributes}}
+        self.shows(model, "..GY/..RB/RG../BY..", cells=4)
+
+    def test_morph_targets_have_their_stored_weights(self):
+        model = Model()
+        mirror = [(2, 0, 0), (-2, 0, 0), (-2, 0, 0), (2, 0, 0)]
+        model.primitive["targets"] = [{"POSITION": model.accessor("VEC3", FLOAT, mirror)}]
+        self.shows(model, "RG/BY")
+        model.root["meshes"][0]["weights"] = [0.5]
+        self.shows(model, "GR/YB")
 
     def test_broken_files(self):
         def changed(**parts):
@@ -176,7 +206,7 @@ class Gltf(RenderTest):
             ("a.gltf", "[" * 10**6, "the JSON is broken"),
             ("a.gltf", Model().gltf("gone.bin"), "cannot find gone.bin"),
             ("a.glb", changed(asset={"version": "1.0"}), "not glTF 2"),
-            ("a.glb", changed(extensionsRequired=["KHR_mesh_quantization"]), "KHR_mesh_quantization"),
+            ("a.glb", changed(extensionsRequired=["EXT_meshopt_compression"]), "EXT_meshopt_compression"),
             ("a.glb", changed(nodes=[{"mesh": 0, "children": [0]}]), "recursive"),
             ("a.glb", changed(nodes=[{"mesh": 7}]), "meshes"),
             ("a.glb", changed(nodes=[{}]), "no faces"),
