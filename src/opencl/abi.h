@@ -21,6 +21,10 @@ enum {
     LAUNCH_MAY_BE_PADDED,
 };
 
+/* The `extern` array to which a local pointer's offset is added, by its kernel's name and its index. */
+#define LOCAL_ARGUMENT_NAME "__local_%s_%u"
+enum { FIRST_LOCAL_ALIGNMENT = 128 };
+
 enum { IMAGE_WIDTH, IMAGE_ROWS_AND_SLICES, IMAGE_FORMAT, IMAGE_WORDS };
 
 /* Where the fields of the word IMAGE_FORMAT start. Each has 4 bits but the last, which has 3 for each of r, g, b and a:

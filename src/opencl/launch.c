@@ -78,7 +78,6 @@ static Form form_for(const Range *range, cl_device_id device) {
 /* Copies the arguments into the launch, and lists the memory objects among them. */
 static cl_int take_arguments(cl_kernel kernel, Launch *launch, void **objects) {
     char *words = mempcpy(launch->values, kernel->values, kernel->value_bytes);
-    launch->local_bytes = kernel_place_locals(kernel, (char *)launch->values);
     for (const Argument *argument = kernel->arguments; argument->facts; argument++) {
         REQUIRE(argument->is_set, INVALID_KERNEL_ARGS);
         cl_mem memory = *objects++ = argument->memory;
@@ -98,9 +97,11 @@ static cl_int prepare(cl_kernel kernel, const size_t *local, Launch *launch, voi
     TRY(take_arguments(kernel, launch, objects));
     TRY(kernel_function(kernel, launch->device, FORM_PLAIN, &function));
     TRY(settle_local_size(kernel, launch->device, function.most_threads, local, &launch->range));
-    REQUIRE(function.local_bytes + launch->local_bytes <= launch->device->local_bytes, OUT_OF_RESOURCES);
-    if (form_for(&launch->range, launch->device) == FORM_GENERAL)
-        TRY(kernel_function(kernel, launch->device, FORM_GENERAL, &function));
+    REQUIRE(function.local_bytes + locals_place(kernel, NULL) <= launch->device->local_bytes, OUT_OF_RESOURCES);
+    Form form = form_for(&launch->range, launch->device);
+    if (form == FORM_GENERAL) TRY(kernel_function(kernel, launch->device, form, &function));
+    if (locals_need_variables(kernel)) return locals_as_variables(kernel, launch->device, form, &launch->function);
+    launch->local_bytes = locals_place(kernel, (char *)launch->values);
     launch->function = function.handle;
     return CL_SUCCESS;
 }

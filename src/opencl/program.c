@@ -7,10 +7,12 @@
 typedef void Notify(cl_program program, void *data);
 
 static void unload(cl_program program) {
-    if (program->forms[FORM_PLAIN]) context_drain(program->context);
+    if (program->forms[FORM_PLAIN].library) context_drain(program->context);
+    locals_unload(program);
     for (Form form = 0; form < FORM_COUNT; form++) {
-        if (program->forms[form]) device_driver.cuLibraryUnload(program->forms[form]);
-        program->forms[form] = NULL;
+        if (program->forms[form].library) device_driver.cuLibraryUnload(program->forms[form].library);
+        free(program->forms[form].ptx);
+        program->forms[form] = (LoadedForm){0};
     }
 }
 
@@ -123,14 +125,17 @@ static bool load(cl_program program, const Bundle *binary, Form form) {
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)(sizeof log - 1)};
     ON_DEVICE(program->devices[0]);
-    CUresult result = ptx ? device_driver.cuLibraryLoadData(&program->forms[form], ptx, options, values,
-                                                            COUNT_OF(options), NULL, NULL, 0)
-                          : CUDA_ERROR_OUT_OF_MEMORY;
+    CUlibrary library = NULL;
+    CUresult result =
+        ptx ? device_driver.cuLibraryLoadData(&library, ptx, options, values, COUNT_OF(options), NULL, NULL, 0)
+            : CUDA_ERROR_OUT_OF_MEMORY;
+    if (!result) {
+        program->forms[form] = (LoadedForm){library, ptx};
+        return true;
+    }
     free(ptx);
-    if (!result) return true;
     add_to_log(program, "error: the device cannot load the program\n");
     add_to_log(program, log);
-    program->forms[form] = NULL;
     return false;
 }
 
@@ -140,7 +145,7 @@ static void add_code(Bundle *request, const Bundle *binary) {
 }
 
 cl_int program_load_general(cl_program program) {
-    if (program->forms[FORM_GENERAL]) return CL_SUCCESS;
+    if (program->forms[FORM_GENERAL].library) return CL_SUCCESS;
     Bundle request = {0};
     add_code(&request, &program->binary);
     Bundle reply = build_request(&request, ACTION_GENERALISE);
@@ -266,7 +271,7 @@ cl_program clLinkProgram(cl_context context, cl_uint count, const cl_device_id *
 /* Queries. */
 
 static cl_int answer_kernels(cl_program program, cl_program_info name, Query query) {
-    REQUIRE(program->forms[FORM_PLAIN], INVALID_PROGRAM_EXECUTABLE);
+    REQUIRE(program->forms[FORM_PLAIN].library, INVALID_PROGRAM_EXECUTABLE);
     char *names = NULL;
     size_t count = 0, size = 0;
     FILE *text = open_memstream(&names, &size);

@@ -5,6 +5,11 @@
 
 typedef enum { FORM_PLAIN, FORM_GENERAL, FORM_COUNT } Form; /* see abi.h */
 
+typedef struct {
+    CUlibrary library;
+    char *ptx;
+} LoadedForm;
+
 struct _cl_program {
     Object object;
     cl_context context;
@@ -18,7 +23,8 @@ struct _cl_program {
     cl_build_status status;
     char *options, *log;
     Bundle binary;
-    CUlibrary forms[FORM_COUNT];
+    LoadedForm forms[FORM_COUNT];
+    struct SizedKernel *sized_kernels; /* see local_arguments.c */
     size_t kernel_count;
 };
 
@@ -59,11 +65,16 @@ char *ptx_with_sources(const Bundle *binary);
 /* With the program's lock: compiles and loads the general form if this is its first use. */
 cl_int program_load_general(cl_program program);
 
+cl_int library_function(CUlibrary library, const char *name, CUfunction *function);
 cl_int kernel_function(cl_kernel kernel, cl_device_id device, Form form, Function *function);
 
-/* The bytes that the local arguments take. Their offsets go into `values`, a copy of the kernel's, unless it is NULL.
- */
-uint64_t kernel_place_locals(cl_kernel kernel, char *values);
+/* The bytes that the local arguments take. Their offsets go into `values`, a copy of the kernel's, if it is given. */
+uint64_t locals_place(cl_kernel kernel, char *values);
+
+/* Under `check`: the kernel with a variable for each local argument, of the size that is set. Its offsets are 0. */
+bool locals_need_variables(cl_kernel kernel);
+cl_int locals_as_variables(cl_kernel kernel, cl_device_id device, Form form, CUfunction *function);
+void locals_unload(cl_program program);
 
 /* A local size for a range that names none. Unless `may_pad`, it divides the global size. */
 void choose_local_size(const size_t global[3], const size_t limits[3], size_t most_threads, bool may_pad,

@@ -138,7 +138,7 @@ static Finding read_finding(const Reader *reader, json_t *record) {
     Finding finding = {.kind = (unsigned)report_find_kind(json_string_value(json_object_get(record, "kind"))),
                        .count = number_of(record, "count"),
                        .message = text_of(arena, record, "message"),
-                       .hint = text_of(arena, record, "hint"),
+                       .hint = report_reword(arena, text_of(arena, record, "hint"), record),
                        .location = read_location(reader, json_object_get(record, "place")),
                        .other = read_location(reader, json_object_get(record, "other"))};
     finding.has_thread = !json_unpack(record, "{s[iii] s[iii]}", "thread", finding.thread, finding.thread + 1,

@@ -63,6 +63,9 @@ void report_drop_echoes(Report *report);
 /* The frame that stands for the location; its file is NULL if there is none. */
 Frame location_frame(const Location *location);
 
+/* languages.c: the hint in the terms of the language that the log's record comes from. NULL stays NULL. */
+const char *report_reword(Arena *arena, const char *hint, json_t *record);
+
 /* suppress.c */
 typedef struct {
     int kind; /* -1 for any */

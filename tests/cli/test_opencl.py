@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import unittest
 from pathlib import Path
 
@@ -70,6 +71,24 @@ class OpenCL(CommandTest):
         source = KERNEL.replace("    barrier(", "for (int k = 0; k < n; k++)\ntile[y][x] *=\nin[n * n];\nbarrier(")
         (found,) = self.findings("./transpose", self.write("text", source))
         self.assertEqual((Path(found["file"]).read_text(), found["line"]), (source, line_of("in[n * n]", source)))
+
+    def test_check_tells_local_arguments_apart_and_speaks_opencl(self):
+        source = """kernel void sum(global int *out, local int *first, local int *unused, local int *second) {
+            int i = get_local_id(0);
+            first[i] = second[i] = i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = first[i + 1] + second[i];
+            first[i] = 0;
+        }"""
+        host = """from host import *
+program, out = Program(open("sum.cl").read()), zeros("int", 64)
+for first in 65, 64:
+    program.run("sum", [64], out, 4 * first, 4, 4 * 64, local=[64], offset=[first - 64])"""
+        self.write("sum.cl", source)
+        found = self.findings("env", f"PYTHONPATH={ROOT}/tests/opencl", sys.executable, "-Bc", host)
+        by_kind = {finding["kind"]: finding for finding in found}
+        self.assertEqual((by_kind["out-of-bounds"]["line"], by_kind["out-of-bounds"]["count"]), (5, 1))
+        self.assertIn("put barrier() between", by_kind["race"]["hint"])
 
     def test_profile_counts_by_source_line(self):
         self.write("transpose.cl", KERNEL.replace("TILE + 1", "TILE"))

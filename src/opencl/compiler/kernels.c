@@ -7,7 +7,7 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-enum { LARGEST_ALIGNMENT = 128, MOST_THREADS = 1024, MOST_THREADS_DEEP = 64 };
+enum { MOST_THREADS = 1024, MOST_THREADS_DEEP = 64 };
 
 bool is_kernel(LLVMValueRef function) {
     unsigned convention = LLVMGetFunctionCallConv(function);
@@ -138,12 +138,12 @@ static void declare(Lowering *l) {
 }
 
 static LLVMValueRef local_pointer(const Lowering *l, LLVMBuilderRef builder, unsigned index) {
-    static const char name[] = "__local_arguments";
+    const char *name = text_format(LOCAL_ARGUMENT_NAME, name_of(l->new), index);
     LLVMModuleRef module = LLVMGetGlobalParent(l->new);
     LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetModuleContext(module));
-    LLVMValueRef start = LLVMGetNamedGlobal(module, name), offset = LLVMGetParam(l->new, index);
-    if (!start) start = LLVMAddGlobalInAddressSpace(module, LLVMArrayType2(byte, 0), name, SPACE_SHARED);
-    LLVMSetAlignment(start, LARGEST_ALIGNMENT);
+    LLVMValueRef start = LLVMAddGlobalInAddressSpace(module, LLVMArrayType2(byte, 0), name, SPACE_SHARED);
+    LLVMValueRef offset = LLVMGetParam(l->new, index);
+    LLVMSetAlignment(start, FIRST_LOCAL_ALIGNMENT);
     unsigned first = 0;
     while (l->arguments[first].kind != ARGUMENT_LOCAL) first++;
     if (index == first) return start;
