@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,6 +52,25 @@ void *arena_copy(Arena *arena, const void *bytes, size_t size) {
 
 char *arena_string(Arena *arena, const char *text, size_t length) {
     return memcpy(arena_alloc(arena, 1, length + 1), text, length);
+}
+
+char *arena_format_list(Arena *arena, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t size = (size_t)MAX(length, 0) + 1;
+    char *text = arena_alloc(arena, size, 1);
+    vsnprintf(text, size, format, args);
+    return text;
+}
+
+char *arena_format(Arena *arena, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = arena_format_list(arena, format, args);
+    va_end(args);
+    return text;
 }
 
 void arena_free(Arena *arena) {

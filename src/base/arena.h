@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,8 @@ typedef struct {
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *arena_string(Arena *arena, const char *text, size_t length) __attribute__((returns_nonnull));
+char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
+char *arena_format_list(Arena *arena, const char *format, va_list args) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
 
 #define arena_new(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))

@@ -1,5 +1,7 @@
 #include "base/kernel_name.h"
 
+#include "base/text.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@ void kernel_name_readable(const char *symbol, char readable[KERNEL_NAME_BYTES]) 
     char *plain = demangle && !strncmp(symbol, "_Z", 2) ? demangle(symbol, NULL, NULL, NULL) : NULL;
     const char *name = plain ? plain : symbol;
     /* Neither the return type of a template nor the parameters say anything new. */
-    if (!strncmp(name, "void ", strlen("void "))) name += strlen("void ");
+    if (starts_with(name, "void ")) name += strlen("void ");
     size_t length = strlen(name);
     for (int depth = 0; length && (depth || name[length - 1] == ')');) {
         length--;

@@ -15,20 +15,10 @@
 
 Arena command_arena;
 
-static char *format_list(const char *format, va_list args) {
-    va_list again;
-    va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    char *text = arena_array(&command_arena, char, size);
-    vsnprintf(text, size, format, again);
-    va_end(again);
-    return text;
-}
-
 void quit(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    say("%s", format_list(format, args));
+    say("%s", arena_format_list(&command_arena, format, args));
     va_end(args);
     exit(EXIT_LOCKSTEP);
 }
@@ -36,16 +26,9 @@ void quit(const char *format, ...) {
 char *text_format(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    char *text = format_list(format, args);
+    char *text = arena_format_list(&command_arena, format, args);
     va_end(args);
     return text;
-}
-
-bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
-
-bool ends_with(const char *text, const char *suffix) {
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
 }
 
 bool is_one_of(const char *word, const char *choices) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 
@@ -14,8 +15,6 @@ extern Arena command_arena;
 _Noreturn void quit(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
-bool starts_with(const char *text, const char *prefix);
-bool ends_with(const char *text, const char *suffix);
 
 /* Whether `word` is among the space-separated `choices`. */
 bool is_one_of(const char *word, const char *choices);

@@ -4,6 +4,7 @@
 #include "base/journal.h"
 #include "base/nvidia_runtime.h"
 #include "base/python_package.h"
+#include "base/text.h"
 
 API_HEADERS_BEGIN
 #include <cuda.h>
@@ -24,9 +25,7 @@ static bool holds_address(const struct dl_phdr_info *object, uintptr_t address) 
     return false;
 }
 
-static bool is_library(const char *path, const char *prefix) {
-    return !strncmp(basename(path), prefix, strlen(prefix));
-}
+static bool is_library(const char *path, const char *prefix) { return starts_with(basename(path), prefix); }
 
 static void explain(const char *path) {
     const char *extension = python_package_file(path);

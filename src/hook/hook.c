@@ -5,6 +5,7 @@
  * symbol to the program's. */
 #include "hook/hook.h"
 
+#include "base/text.h"
 #include "hook/compilers.h"
 #include "hook/native.h"
 
@@ -19,8 +20,6 @@
 
 static char library_folder[PATH_MAX - NAME_MAX];
 static bool on_cpu;
-
-static bool has_prefix(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
 
 /* ld, ld.gold, x86_64-linux-gnu-ld and their like. */
 static bool is_linker(const char *name) {
@@ -64,8 +63,8 @@ EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? ve
 /* On a GPU, the loader passes over our driver and cuBLAS, which a program that was linked for the CPU would find first.
  */
 static char *search_for_gpu(const char *name, const struct link_map *requester, unsigned flag) {
-    if (flag == LA_SER_ORIG && has_prefix(basename(name), "libcuda.so")) notice_native_runtime(requester);
-    bool is_ours = has_prefix(name, library_folder) && has_prefix(name + strlen(library_folder), "/cpu/");
+    if (flag == LA_SER_ORIG && starts_with(basename(name), "libcuda.so")) notice_native_runtime(requester);
+    bool is_ours = starts_with(name, library_folder) && starts_with(name + strlen(library_folder), "/cpu/");
     return flag != LA_SER_ORIG && is_ours ? NULL : (char *)name;
 }
 
@@ -73,12 +72,12 @@ static char *search_for_gpu(const char *name, const struct link_map *requester, 
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     static char ours[PATH_MAX];
     const char *file = basename(name);
-    if (!has_prefix(file, "libcu")) return (char *)name;
+    if (!starts_with(file, "libcu")) return (char *)name;
     if (!on_cpu) return search_for_gpu(name, (const struct link_map *)*cookie, flag);
     if (flag != LA_SER_ORIG) return (char *)name;
     /* In our wheel, the names without a version are not links. */
-    const char *version = strcmp(strchrnul(file, '.'), ".so") ? "" : has_prefix(file, "libcuda.") ? ".1" : ".13";
-    snprintf(ours, sizeof ours, "%s/%s%s%s", library_folder, has_prefix(file, "libcudart.") ? "" : "cpu/", file,
+    const char *version = strcmp(strchrnul(file, '.'), ".so") ? "" : starts_with(file, "libcuda.") ? ".1" : ".13";
+    snprintf(ours, sizeof ours, "%s/%s%s%s", library_folder, starts_with(file, "libcudart.") ? "" : "cpu/", file,
              version);
     return access(ours, R_OK) == 0 ? ours : (char *)name;
 }
@@ -86,7 +85,7 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
 EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
     (void)lmid, (void)cookie;
     const char *file = basename(map->l_name);
-    bool is_compiler = has_prefix(file, "libnvrtc.") || has_prefix(file, "libnvJitLink.");
+    bool is_compiler = starts_with(file, "libnvrtc.") || starts_with(file, "libnvJitLink.");
     return !on_cpu ? 0 : is_compiler ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
 }
 

@@ -1,6 +1,7 @@
 #include "hook/native.h"
 
 #include "base/nvidia_runtime.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 static bool is_vendor_library(const char *file) {
     static const char *const prefixes[] = {"libcu", "libnv", "libnpp", "libnccl", NULL};
     for (const char *const *prefix = prefixes; *prefix; prefix++)
-        if (!strncmp(file, *prefix, strlen(*prefix))) return !strstr(file, "libcudart");
+        if (starts_with(file, *prefix)) return !strstr(file, "libcudart");
     return false;
 }
 

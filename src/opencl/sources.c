@@ -2,6 +2,7 @@
  * the files near the program, and failing that is written to the cache's folder. */
 #include "base/cache_folder.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "opencl/program.h"
 
 #include <dirent.h>
@@ -79,9 +80,7 @@ static void write_path(FILE *out, const Bundle *binary, const char *name) {
     bool found = realpath(name, path);
     bundle_each(file, binary, ITEM_FILE)
         if (!found && !strcmp(file.bytes, last)) found = locate(file, path);
-    if (!found) fputs(name, out);
-    for (const char *at = found ? path : ""; *at; at++)
-        fprintf(out, *at >= ' ' && *at <= '~' && !strchr("\"\\", *at) ? "%c" : "\\%03o", (unsigned char)*at);
+    fputs(found ? text_escape((char[ESCAPED_SIZE(PATH_MAX)]){0}, path) : name, out);
 }
 
 char *ptx_with_sources(const Bundle *binary) {

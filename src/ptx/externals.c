@@ -1,5 +1,7 @@
 #include "ptx/externals.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 const PtxExternal *ptx_find_external(const char *name) {
@@ -16,6 +18,6 @@ const PtxExternal *ptx_find_external(const char *name) {
 bool ptx_is_external(const char *name) {
     static const char *const device_runtime[] = {"cuda", "__cuda", "cnp", "__nv_", "__profile"};
     for (size_t i = 0; i < COUNT_OF(device_runtime); i++)
-        if (!strncmp(name, device_runtime[i], strlen(device_runtime[i]))) return true;
+        if (starts_with(name, device_runtime[i])) return true;
     return ptx_find_external(name);
 }

@@ -1,9 +1,10 @@
 /* Device-runtime functions that are best written in PTX. Numba's grid groups call these. */
+#include "base/text.h"
 #include "ptx/externals.h"
 
 #include <string.h>
 
-bool ptx_library_may_define(const char *name) { return !strncmp(name, "cudaCG", strlen("cudaCG")); }
+bool ptx_library_may_define(const char *name) { return starts_with(name, "cudaCG"); }
 
 /* A grid's handle is its workspace. The barrier is the workspace's second word, which the toolkit's headers use the
  * same way: the blocks' arrivals add up to 2^31, so its top bit flips when the last one comes. */

@@ -74,7 +74,7 @@ static json_t *sarif_result(Arena *arena, const Finding *finding) {
         json_array_append_new(related, location);
     }
     const char *text =
-        finding->hint ? report_format(arena, "%s; %s", finding->message, finding->hint) : finding->message;
+        finding->hint ? arena_format(arena, "%s; %s", finding->message, finding->hint) : finding->message;
     return json_pack("{ss si ss s{so} s[o] so sI}", "ruleId", report_kinds[finding->kind].name, "ruleIndex",
                      finding->kind, "level", "error", "message", "text", json_text(text), "locations",
                      sarif_location(arena, finding->location), "relatedLocations", related, "occurrenceCount",

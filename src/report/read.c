@@ -53,7 +53,7 @@ static json_t *entry_for(const Reader *reader, const json_t *frame) {
     const char *object = json_string_value(json_object_get(frame, "object"));
     if (!object || !strncmp(text_of(reader->arena, frame, "object"), reader->own_folder, strlen(reader->own_folder)))
         return NULL;
-    const char *address = report_format(reader->arena, "%" PRIx64, number_of(frame, "address") - 1);
+    const char *address = arena_format(reader->arena, "%" PRIx64, number_of(frame, "address") - 1);
     if (!json_object_get(reader->objects, object)) json_object_set_new(reader->objects, object, json_object());
     json_t *addresses = json_object_get(reader->objects, object);
     if (!json_object_get(addresses, address)) json_object_set_new(addresses, address, json_array());
@@ -75,7 +75,7 @@ static void look_up_object(Arena *arena, const char *object, json_t *entries, Ad
     entry = NULL;
     for (const char *line; (line = strsep(&rest, "\n")) && rest;) {
         if (!strncmp(line, "0x", 2))
-            entry = json_object_get(entries, report_format(arena, "%llx", strtoull(line, NULL, 16)));
+            entry = json_object_get(entries, arena_format(arena, "%llx", strtoull(line, NULL, 16)));
         else
             json_array_append_new(entry, json_string_nocheck(line));
     }
@@ -110,14 +110,14 @@ static Location *read_location(const Reader *reader, const json_t *place) {
     const json_t *frames = json_object_get(place, "frames"), *stack = json_object_get(place, "stack");
     location->kernel = text_of(arena, place, "kernel");
     if (location->kernel)
-        location->fallback = report_format(arena, "PTX line %" PRIu64 " (`%s`)", number_of(place, "ptx_line"),
-                                           text_of(arena, place, "instruction"));
+        location->fallback = arena_format(arena, "PTX line %" PRIu64 " (`%s`)", number_of(place, "ptx_line"),
+                                          text_of(arena, place, "instruction"));
     bool in_stub = false;
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *frame = json_array_get(stack, i), *lines = entry_for(reader, frame);
         if (lines && !location->fallback)
             location->fallback =
-                report_format(arena, "%s+0x%" PRIx64, text_of(arena, frame, "object"), number_of(frame, "address") - 1);
+                arena_format(arena, "%s+0x%" PRIx64, text_of(arena, frame, "object"), number_of(frame, "address") - 1);
         add_host_frames(reader, location, lines, &in_stub);
     }
     for (size_t i = 0; i < json_array_size(frames); i++) {
@@ -194,7 +194,7 @@ static json_t *read_records(Arena *arena, const char *log) {
     json_t *records = json_object();
     for (const char *line = log; line && *line; line += strcspn(line, "\n"), line += *line == '\n') {
         json_t *record = json_loadb(line, strcspn(line, "\n"), 0, NULL);
-        const char *key = report_format(arena, "%" PRIx64, number_of(record, "key"));
+        const char *key = arena_format(arena, "%" PRIx64, number_of(record, "key"));
         json_t *known = json_object_get(records, key);
         bool is_whole = report_find_kind(json_string_value(json_object_get(record, "kind"))) >= 0 &&
                         json_object_get(record, "place") && json_object_get(record, "message");
@@ -219,7 +219,7 @@ static void look_up_wanted(const Reader *reader, AddressLookUp *look_up) {
 }
 
 Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *look_up, const char *own_folder) {
-    Reader reader = {arena, report_format(arena, "%s/", own_folder), json_object()};
+    Reader reader = {arena, arena_format(arena, "%s/", own_folder), json_object()};
     size_t count = json_array_size(places);
     Frame *frames = arena_array(arena, Frame, count);
     for (size_t i = 0; i < count; i++) want_stack(&reader, json_array_get(places, i));
@@ -231,7 +231,7 @@ Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *loo
 
 Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const char *own_folder) {
     Report report = {.arena = arena};
-    Reader reader = {arena, report_format(arena, "%s/", own_folder), json_object()};
+    Reader reader = {arena, arena_format(arena, "%s/", own_folder), json_object()};
     json_t *records = read_records(arena, log), *value;
     const char *key;
     json_object_foreach(records, key, value) {

@@ -81,7 +81,6 @@ void report_suppress(Report *report, const Suppressions *suppressions);
 /* text.c */
 void report_print(const Report *report, uint64_t launches, FILE *out);
 const char *report_headline(Arena *arena, const Finding *finding);
-char *report_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
 
 /* The path as seen from the current folder, if it lies under it. */
 const char *report_short_path(const char *path);
@@ -89,3 +88,4 @@ const char *report_short_path(const char *path);
 /* json.c */
 json_t *report_as_json(const Report *report, uint64_t launches);
 json_t *report_as_sarif(const Report *report, const char *version);
+#define report_format arena_format

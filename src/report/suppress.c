@@ -31,7 +31,7 @@ static bool matches(Arena *arena, const char *pattern, const Location *location)
     if (location->kernel && !fnmatch(pattern, location->kernel, 0)) return true;
     vec_each(frame, &location->frames)
         if (matches_path(pattern, frame->file) ||
-            matches_path(pattern, report_format(arena, "%s:%u", frame->file, frame->line)))
+            matches_path(pattern, arena_format(arena, "%s:%u", frame->file, frame->line)))
             return true;
     return !location->frames.count && matches_path(pattern, location->fallback);
 }

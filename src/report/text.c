@@ -12,18 +12,6 @@
 
 enum { MOST_CALLERS = 4, LONGEST_QUOTE = 240, MOST_SOURCE_BYTES = 64 << 20 };
 
-char *report_format(Arena *arena, const char *format, ...) {
-    va_list args, again;
-    va_start(args, format);
-    va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    char *text = arena_alloc(arena, size, 1);
-    vsnprintf(text, size, format, again);
-    va_end(again);
-    va_end(args);
-    return text;
-}
-
 const char *report_short_path(const char *path) {
     char folder[PATH_MAX];
     size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
@@ -32,8 +20,8 @@ const char *report_short_path(const char *path) {
 
 static const char *frame_name(Arena *arena, Frame frame) {
     const char *path = report_short_path(frame.file);
-    return frame.column ? report_format(arena, "%s:%u:%u", path, frame.line, frame.column)
-                        : report_format(arena, "%s:%u", path, frame.line);
+    return frame.column ? arena_format(arena, "%s:%u:%u", path, frame.line, frame.column)
+                        : arena_format(arena, "%s:%u", path, frame.line);
 }
 
 static const char *location_name(Arena *arena, const Location *location) {
@@ -42,9 +30,9 @@ static const char *location_name(Arena *arena, const Location *location) {
 
 const char *report_headline(Arena *arena, const Finding *finding) {
     const char *kernel = finding->location->kernel;
-    return report_format(arena, "%s: error: %s%s [%s]", location_name(arena, finding->location), finding->message,
-                         kernel ? report_format(arena, ", in kernel `%s`", kernel) : "",
-                         report_kinds[finding->kind].name);
+    return arena_format(arena, "%s: error: %s%s [%s]", location_name(arena, finding->location), finding->message,
+                        kernel ? arena_format(arena, ", in kernel `%s`", kernel) : "",
+                        report_kinds[finding->kind].name);
 }
 
 /* NULL if the source is not to be had. The caller frees it. */
@@ -105,7 +93,7 @@ void report_print(const Report *report, uint64_t launches, FILE *out) {
     if (host_lacks_lines) fputs("lockstep: for the host's source lines, build with -g\n", out);
     uint32_t count = report->findings.count;
     fprintf(out, "lockstep: %s finding%s in %" PRIu64 " kernel launch%s",
-            count ? report_format(report->arena, "%u", count) : "no", count == 1 ? "" : "s", launches,
+            count ? arena_format(report->arena, "%u", count) : "no", count == 1 ? "" : "s", launches,
             launches == 1 ? "" : "es");
     if (report->suppressed) fprintf(out, ", and %u suppressed", report->suppressed);
     fputc('\n', out);

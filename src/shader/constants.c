@@ -150,7 +150,7 @@ static long double parse_number(Arena *arena, const char *name, const char *word
 
 void constant_set_text(Arena *arena, Constant constant, const char *name, const char *text) {
     Vec(long double) numbers = {0};
-    char *rest = format_text(arena, "%s", text);
+    char *rest = arena_format(arena, "%s", text);
     /* A constructor's name may come first, as in float3(0, 1, 0). */
     if (isalpha((unsigned char)*rest) && rest[strcspn(rest, separators)] == '(') rest = strchr(rest, '(');
     for (char *word; (word = strsep(&rest, separators));)
@@ -220,7 +220,7 @@ void sampler_set_by_name(Resource *sampler) {
 void sampler_set_text(Arena *arena, Resource *sampler, const char *text) {
     Setting setting = sampler->setting;
     uint32_t axis = 0;
-    char *rest = format_text(arena, "%s", text);
+    char *rest = arena_format(arena, "%s", text);
     for (char *word; (word = strsep(&rest, separators));) {
         size_t i = 0;
         if (!*word) continue;

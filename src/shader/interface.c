@@ -38,8 +38,9 @@ static void list_fields(Arena *arena, Fields *fields, const char *name, Layout l
     }
     for (uint32_t i = 0; i < type->count; i++) {
         const char *part = type->is_wrapper ? name
-                           : type->members ? format_text(arena, "%s%s%s", name, *name ? "." : "", type->members[i].name)
-                                           : format_text(arena, "%s[%u]", name, i);
+                           : type->members
+                               ? arena_format(arena, "%s%s%s", name, *name ? "." : "", type->members[i].name)
+                               : arena_format(arena, "%s[%u]", name, i);
         list_fields(arena, fields, part, layout_part(layout, i));
     }
 }
@@ -87,7 +88,7 @@ static void describe_buffer(Reader *reader, Resource *resource, const Entity *va
     facts->field_count = fields.count;
     if (!facts->stride) refuse(reader->arena, "the elements of `%s` are empty", facts->name);
     if (facts->kind != LOCKSTEP_STRUCTURED_BUFFER || !facts->is_writable) return;
-    resource->counter = add_resource(reader, format_text(reader->arena, "%s.counter", facts->name));
+    resource->counter = add_resource(reader, arena_format(reader->arena, "%s.counter", facts->name));
     describe_counter(reader, resource->counter);
 }
 
@@ -120,7 +121,7 @@ static void describe_constants(Reader *reader, Resource *resource) {
 /* Slang gives an append or consume buffer two variables, and a byte-address buffer one for each type it is read as. */
 static Resource *declare(Reader *reader, const Entity *variable, const Type *type, const char *name, const char *part) {
     bool is_counter = !strcmp(part, ".counter");
-    if (is_counter) name = format_text(reader->arena, "%s%s", name, part);
+    if (is_counter) name = arena_format(reader->arena, "%s%s", name, part);
     Resource *resource = interface_find(&reader->interface, name);
     SpvStorageClass storage = module_type_of(&reader->interface.module, variable->definition->id)->storage;
     if (type->kind == SpvOpTypePointer) { /* in an array of arrays of buffers */
@@ -154,7 +155,7 @@ static Resource *declare(Reader *reader, const Entity *variable, const Type *typ
 static void declare_each(Reader *reader, const Entity *variable, const Type *type, const char *name, const char *part) {
     if (type->kind == SpvOpTypeArray) {
         for (uint32_t i = 0; i < type->count; i++)
-            declare_each(reader, variable, type->element, format_text(reader->arena, "%s[%u]", name, i), part);
+            declare_each(reader, variable, type->element, arena_format(reader->arena, "%s[%u]", name, i), part);
         return;
     }
     vec_push(reader->arena, &reader->interface.by_variable[variable->definition->id],
@@ -171,7 +172,7 @@ static void read_variable(Reader *reader, Entity *variable, const Type *pointer)
 }
 
 bool name_is_within(const char *name, const char *whole) {
-    return has_prefix(name, whole) && strchr(".[", name[strlen(whole)]);
+    return starts_with(name, whole) && strchr(".[", name[strlen(whole)]);
 }
 
 /* Slang leaves out what the entry point does not use. */

@@ -33,7 +33,7 @@ static void load(Arena *scratch, void *data) {
     LockstepShader *shader = job->shader;
     Arena *arena = &shader->arena;
     arena->boundary = scratch->boundary;
-    shader->path = format_text(arena, "%s", job->path);
+    shader->path = arena_format(arena, "%s", job->path);
     shader->compiled = front_compile(scratch, arena, job->path, job->options);
     shader->interface = interface_read(arena, &shader->compiled);
     const uint32_t *size = lockstep_group_size(shader);
@@ -94,7 +94,7 @@ static void add_variant(Arena *scratch, void *data) {
     if (!result) result = device_driver.cuKernelGetFunction(&variant.function, kernel);
     if (!driver_did(result, "load the shader")) {
         if (variant.library) device_driver.cuLibraryUnload(variant.library);
-        refuse(scratch, "%s%s%s", format_text(scratch, "%s", lockstep_error()), *log ? "\n" : "", log);
+        refuse(scratch, "%s%s%s", arena_format(scratch, "%s", lockstep_error()), *log ? "\n" : "", log);
     }
     vec_push(&shader->arena, &shader->variants, variant);
 }

@@ -88,7 +88,7 @@ static void define_type(Arena *arena, Module *module, const Instruction *instruc
         type->members = entity->members.items;
         type->is_block = entity->is_block;
         type->is_wrapper = entity->name && type->count == 1 &&
-                           (has_prefix(entity->name, "_Array_") || has_prefix(entity->name, "_MatrixStorage_"));
+                           (starts_with(entity->name, "_Array_") || starts_with(entity->name, "_MatrixStorage_"));
         break;
     default: break;
     }

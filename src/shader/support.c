@@ -40,16 +40,12 @@ bool attempt(Arena *arena, void (*work)(Arena *arena, void *data), void *data) {
     return true;
 }
 
-static size_t formatted_length(const char *format, va_list args) {
-    va_list copy;
-    va_copy(copy, args);
-    int length = vsnprintf(NULL, 0, format, copy);
-    va_end(copy);
-    return length < 0 ? 0 : (size_t)length;
-}
-
 void text_add_list(Arena *arena, Text *text, const char *format, va_list args) {
-    size_t length = formatted_length(format, args);
+    va_list again;
+    va_copy(again, args);
+    int wanted = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t length = wanted < 0 ? 0 : (size_t)wanted;
     while (text->count + length >= text->capacity) text->items = vec_grow(arena, text->items, &text->capacity, 1);
     vsnprintf(text->items + text->count, length + 1, format, args);
     text->count += (uint32_t)length;
@@ -61,18 +57,6 @@ void text_add(Arena *arena, Text *text, const char *format, ...) {
     text_add_list(arena, text, format, args);
     va_end(args);
 }
-
-char *format_text(Arena *arena, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    size_t size = formatted_length(format, args) + 1;
-    char *text = arena_alloc(arena, size, 1);
-    vsnprintf(text, size, format, args);
-    va_end(args);
-    return text;
-}
-
-bool has_prefix(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
 
 void cache_key(const char *text, uint64_t key[2]) {
     XXH128_hash_t hash = XXH3_128bits_withSeed(text, strlen(text), own_object_id());

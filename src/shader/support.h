@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -15,8 +16,6 @@ _Noreturn void refuse(Arena *arena, const char *format, ...) __attribute__((form
 /* Runs work(arena, data) under a boundary of its own. False if it refused or ran out of memory. */
 bool attempt(Arena *arena, void (*work)(Arena *arena, void *data), void *data);
 
-char *format_text(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
-
 /* Text that grows. Once anything has been added, a NUL follows its items. */
 typedef Vec(char) Text;
 
@@ -25,8 +24,6 @@ void text_add_list(Arena *arena, Text *text, const char *format, va_list args);
 
 static inline const char *text_of(const Text *text) { return text->items ? text->items : ""; }
 
-bool has_prefix(const char *text, const char *prefix);
-
 /* The key of a cache entry that this build of the library makes from `text`. */
 void cache_key(const char *text, uint64_t key[2]);
 
@@ -34,3 +31,6 @@ void cache_key(const char *text, uint64_t key[2]);
 #define EMBED_TEXT(name, file)                                                                                         \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" SHADER_SOURCE_FOLDER "/" file "\"\n.byte 0\n.popsection");   \
     extern const char name[] __attribute__((visibility("hidden")))
+
+#define format_text arena_format
+#define has_prefix starts_with

@@ -1,4 +1,5 @@
 /* What only an observer needs to know of the PTX: the extents of variables, and the scopes and orders of accesses. */
+#include "base/text.h"
 #include "base/toolkit.h"
 #include "ir/events.h"
 #include "ptx/lower/lower.h"
@@ -11,8 +12,6 @@ IrInst *lower_object(Lowering *l, IrSpace space, IrInst *start, uint64_t bytes) 
     object->space = space;
     return object;
 }
-
-static bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
 
 static unsigned part_in_copies(const char *name) {
     static const struct {

@@ -71,7 +71,7 @@ static void sort(Copies *copies) {
 static void read_kept_data(Side *side) {
     Arena *arena = side->profile->arena;
     struct stat file;
-    int fd = open(report_format(arena, "%s" KEPT_DATA_EXTENSION, side->process->path), O_RDONLY | O_CLOEXEC);
+    int fd = open(arena_format(arena, "%s" KEPT_DATA_EXTENSION, side->process->path), O_RDONLY | O_CLOEXEC);
     side->mapping = MAP_FAILED;
     if (fd < 0) return;
     if (!fstat(fd, &file)) side->mapping = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -147,8 +147,7 @@ static const Process *process_at(const Profile *profile, uint32_t index) {
 }
 
 static Frame find_line(Arena *arena, const CopyOut *copy, AddressLookUp *look_up, const char *own_folder) {
-    json_t *stack =
-        copy->process ? json_object_get(copy->process->sites, report_format(arena, "%u", copy->site)) : NULL;
+    json_t *stack = copy->process ? json_object_get(copy->process->sites, arena_format(arena, "%u", copy->site)) : NULL;
     if (!stack) return (Frame){0};
     json_t *places = json_pack("[O]", stack);
     Frame frame = *report_read_places(arena, places, look_up, own_folder);
@@ -168,32 +167,32 @@ static bool had_other_inputs(const Outcome *outcome) {
 static const char *name_copy(Arena *arena, const Findings *findings) {
     const CopyOut *copy = either_copy(&findings->worst);
     Frame site = findings->worst.site;
-    return report_format(arena, "copy %" PRIu64 " of %" PRIu64 " (%" PRIu64 " bytes%s%s)", findings->worst.number,
-                         findings->copies, copy->key.bytes,
-                         site.file ? report_format(arena, ", at %s:%u", report_short_path(site.file), site.line) : "",
-                         copy->kernel ? report_format(arena, ", after kernel `%s`", copy->kernel) : "");
+    return arena_format(arena, "copy %" PRIu64 " of %" PRIu64 " (%" PRIu64 " bytes%s%s)", findings->worst.number,
+                        findings->copies, copy->key.bytes,
+                        site.file ? arena_format(arena, ", at %s:%u", report_short_path(site.file), site.line) : "",
+                        copy->kernel ? arena_format(arena, ", after kernel `%s`", copy->kernel) : "");
 }
 
 static const char *value_text(Arena *arena, const Difference *difference, int side) {
     int digits = difference->type == ELEMENT_FLOAT ? 9 : 17;
-    return report_format(arena, "%.*g", digits, difference->first_values[side]);
+    return arena_format(arena, "%.*g", digits, difference->first_values[side]);
 }
 
 static const char *explain_difference(Arena *arena, const Outcome *outcome) {
     uint64_t on_cpu = outcome->copies[CPU].key.bytes, on_gpu = outcome->copies[GPU].key.bytes;
     const Difference *difference = &outcome->difference;
     if (!on_cpu || !on_gpu) return on_cpu ? "Only the run on the CPU made it" : "Only the run on the GPU made it";
-    if (on_cpu != on_gpu) return report_format(arena, "On the CPU it had %" PRIu64 " bytes", on_cpu);
+    if (on_cpu != on_gpu) return arena_format(arena, "On the CPU it had %" PRIu64 " bytes", on_cpu);
     const char *error =
         difference->type >= ELEMENT_FLOAT && isfinite(difference->largest_error)
-            ? report_format(arena, ", by up to %.2g of their size%s", difference->largest_error,
-                            difference->largest_error < 0.01 ? " (if that is only rounding, raise --tolerance)" : "")
+            ? arena_format(arena, ", by up to %.2g of their size%s", difference->largest_error,
+                           difference->largest_error < 0.01 ? " (if that is only rounding, raise --tolerance)" : "")
             : "";
-    return report_format(arena,
-                         "Read as %ss, element %" PRIu64 " is %s on the CPU and %s on the GPU; %" PRIu64 " of %" PRIu64
-                         " differ%s",
-                         element_name(difference->type), difference->first, value_text(arena, difference, CPU),
-                         value_text(arena, difference, GPU), difference->wrong, difference->elements, error);
+    return arena_format(arena,
+                        "Read as %ss, element %" PRIu64 " is %s on the CPU and %s on the GPU; %" PRIu64 " of %" PRIu64
+                        " differ%s",
+                        element_name(difference->type), difference->first, value_text(arena, difference, CPU),
+                        value_text(arena, difference, GPU), difference->wrong, difference->elements, error);
 }
 
 static const char *as_sentence(Arena *arena, const Findings *findings) {
@@ -201,22 +200,22 @@ static const char *as_sentence(Arena *arena, const Findings *findings) {
     switch (worst->verdict) {
     case VERDICT_NONE: return "No data was copied back, so none was compared.";
     case VERDICT_IDENTICAL:
-        return report_format(arena, "The data copied back agreed, bit for bit, in %" PRIu64 " cop%s.", findings->copies,
-                             findings->copies == 1 ? "y" : "ies");
+        return arena_format(arena, "The data copied back agreed, bit for bit, in %" PRIu64 " cop%s.", findings->copies,
+                            findings->copies == 1 ? "y" : "ies");
     case VERDICT_ROUNDING:
-        return report_format(arena,
-                             "The data copied back agreed to within rounding, with relative errors up to %.2g. The "
-                             "first whose bits differ is %s, read as %ss.",
-                             findings->largest_rounding, name_copy(arena, findings),
-                             element_name(worst->difference.type));
+        return arena_format(arena,
+                            "The data copied back agreed to within rounding, with relative errors up to %.2g. The "
+                            "first whose bits differ is %s, read as %ss.",
+                            findings->largest_rounding, name_copy(arena, findings),
+                            element_name(worst->difference.type));
     case VERDICT_UNKNOWN:
-        return report_format(arena,
-                             "The data copied back differs in %s. There was no room to keep it, so that may be "
-                             "rounding or a fault.",
-                             name_copy(arena, findings));
+        return arena_format(arena,
+                            "The data copied back differs in %s. There was no room to keep it, so that may be "
+                            "rounding or a fault.",
+                            name_copy(arena, findings));
     default:
-        return report_format(arena, "The data copied back differs, first in %s. %s.", name_copy(arena, findings),
-                             explain_difference(arena, worst));
+        return arena_format(arena, "The data copied back differs, first in %s. %s.", name_copy(arena, findings),
+                            explain_difference(arena, worst));
     }
 }
 

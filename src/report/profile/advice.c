@@ -231,7 +231,7 @@ static void try_changes(Adviser *adviser) {
         const char *amount = changes[i].counts_bytes ? format_bytes(profile->arena, trial->bytes)
                                                      : format_count(profile->arena, trial->count, "", "");
         advise_program(adviser, changes[i].kind,
-                       report_format(profile->arena, "%s%s%s", changes[i].before, amount, changes[i].after),
+                       arena_format(profile->arena, "%s%s%s", changes[i].before, amount, changes[i].after),
                        gain + trial->gain_us, trial->culprit);
     }
 }
@@ -285,9 +285,9 @@ static const json_t *line_of(const Candidate *candidate) {
 static double per_request(Arena *arena, const json_t *line, const char *space, const char *counter) {
     double sum = 0, requests = 0;
     for (int stores = 0; stores < 2; stores++) {
-        const char *prefix = report_format(arena, "%s_%s_", space, stores ? "store" : "load");
-        sum += number_in(line, report_format(arena, "%s%s", prefix, counter));
-        requests += number_in(line, report_format(arena, "%srequests", prefix));
+        const char *prefix = arena_format(arena, "%s_%s_", space, stores ? "store" : "load");
+        sum += number_in(line, arena_format(arena, "%s%s", prefix, counter));
+        requests += number_in(line, arena_format(arena, "%srequests", prefix));
     }
     return sum / fmax(requests, 1);
 }
@@ -296,26 +296,25 @@ static const char *explain_remedy(Arena *arena, const Candidate *candidate) {
     const json_t *line = line_of(candidate), *details = candidate->kernel->details;
     const char *kind = text_in(candidate->remedy, "kind");
     if (!strcmp(kind, "coalesce"))
-        return report_format(arena,
-                             "Coalesce: a request here touches %.1f sectors for %.0f bytes. Give neighbouring threads "
-                             "neighbouring addresses, through shared memory if need be.",
-                             per_request(arena, line, "global", "sectors"),
-                             per_request(arena, line, "global", "bytes"));
+        return arena_format(arena,
+                            "Coalesce: a request here touches %.1f sectors for %.0f bytes. Give neighbouring threads "
+                            "neighbouring addresses, through shared memory if need be.",
+                            per_request(arena, line, "global", "sectors"), per_request(arena, line, "global", "bytes"));
     if (!strcmp(kind, "pad"))
-        return report_format(arena,
-                             "Pad the shared array: bank conflicts make a request here take %.1f wavefronts. Add an "
-                             "element to each row, or change the stride.",
-                             per_request(arena, line, "shared", "wavefronts"));
+        return arena_format(arena,
+                            "Pad the shared array: bank conflicts make a request here take %.1f wavefronts. Add an "
+                            "element to each row, or change the stride.",
+                            per_request(arena, line, "shared", "wavefronts"));
     if (!strcmp(kind, "block_size"))
-        return report_format(arena,
-                             "Use blocks of %.0f threads: with the present size, occupancy is %.0f%%, limited by %s.",
-                             number_in(candidate->remedy, "threads"), 100 * number_in(details, "occupancy"),
-                             text_in(details, "occupancy_limit"));
+        return arena_format(arena,
+                            "Use blocks of %.0f threads: with the present size, occupancy is %.0f%%, limited by %s.",
+                            number_in(candidate->remedy, "threads"), 100 * number_in(details, "occupancy"),
+                            text_in(details, "occupancy_limit"));
     if (!strcmp(kind, "divergence"))
-        return report_format(arena,
-                             "Keep warps together: on average %.1f of 32 lanes are active in this kernel. Give the "
-                             "threads of a warp work that takes the same path.",
-                             number_in(details, "active_lanes"));
+        return arena_format(arena,
+                            "Keep warps together: on average %.1f of 32 lanes are active in this kernel. Give the "
+                            "threads of a warp work that takes the same path.",
+                            number_in(details, "active_lanes"));
     if (!strcmp(kind, "atomics"))
         return "Spread the atomics, which queue at the same addresses here: combine values within a warp or a block "
                "first.";
@@ -326,7 +325,7 @@ static const char *explain_remedy(Arena *arena, const Candidate *candidate) {
                "lack an f.";
     if (!strcmp(kind, "constant"))
         return "Move this table to shared or global memory: lanes read different constant addresses, one at a time.";
-    return report_format(arena, "Fix `%s`.", kind);
+    return arena_format(arena, "Fix `%s`.", kind);
 }
 
 static int most_saved_first(const void *left, const void *right) {
@@ -369,7 +368,7 @@ static int best_first(const void *left, const void *right) {
 
 static Frame tidied(Arena *arena, Frame frame) {
     char path[PATH_MAX];
-    if (strstr(frame.file, "/../") && realpath(frame.file, path)) frame.file = report_format(arena, "%s", path);
+    if (strstr(frame.file, "/../") && realpath(frame.file, path)) frame.file = arena_format(arena, "%s", path);
     return frame;
 }
 

@@ -58,32 +58,31 @@ static Judgement judge(Arena *arena, const Estimate *estimate) {
     if (once < cpu)
         return (Judgement){
             "yes", once, again, 1,
-            report_format(
+            arena_format(
                 arena, "A port can pay: it wins if its kernels take under %s, and could be at most %s times faster%s.",
                 format_time(arena, cpu - once + estimate->parts_us[best][PART_KERNELS]),
                 format_number(arena, cpu / once), sum_from(pageable, 0) < cpu ? "" : ". It needs pinned memory")};
     if (again >= cpu)
         return (Judgement){
             "no", once, again, 0,
-            report_format(
-                arena,
-                "A port cannot pay: even with no start-up, moving the data takes %s. It would have to stay on "
-                "the GPU for more work than this.",
-                format_time(arena, again))};
+            arena_format(arena,
+                         "A port cannot pay: even with no start-up, moving the data takes %s. It would have to stay on "
+                         "the GPU for more work than this.",
+                         format_time(arena, again))};
     double jobs = floor(fixed / (cpu - again)) + 1;
     return (Judgement){
         "only_without_startup", once, again, jobs,
-        report_format(arena,
-                      "A port cannot pay for its start-up. In one process that does %s or more, it can: each could "
-                      "be at most %s times faster.",
-                      format_count(arena, jobs, "such job", "such jobs"), format_number(arena, cpu / again))};
+        arena_format(arena,
+                     "A port cannot pay for its start-up. In one process that does %s or more, it can: each could "
+                     "be at most %s times faster.",
+                     format_count(arena, jobs, "such job", "such jobs"), format_number(arena, cpu / again))};
 }
 
 static const char *row_name(Arena *arena, const Estimate *estimate, StepPart part) {
     switch (part) {
     case PART_ALLOCATION: return "allocating and pinning";
-    case PART_COPY_IN: return report_format(arena, "copy in, %s", format_bytes(arena, (double)estimate->bytes_in));
-    case PART_COPY_OUT: return report_format(arena, "copy out, %s", format_bytes(arena, (double)estimate->bytes_out));
+    case PART_COPY_IN: return arena_format(arena, "copy in, %s", format_bytes(arena, (double)estimate->bytes_in));
+    case PART_COPY_OUT: return arena_format(arena, "copy out, %s", format_bytes(arena, (double)estimate->bytes_out));
     case PART_KERNELS: return "kernels, at least";
     case PART_OTHER: return "on the GPU, at least";
     default: return part_names[part];

@@ -83,7 +83,7 @@ static void add_note(KernelSummary *kernel, json_t *details, const KernelNote *n
 static const char *name_in(Arena *arena, const json_t *details) {
     char readable[KERNEL_NAME_BYTES];
     if (!json_object_get(details, "kernel")) kernel_name_readable(text_in(details, "symbol"), readable);
-    return report_format(arena, "%s", json_object_get(details, "kernel") ? text_in(details, "kernel") : readable);
+    return arena_format(arena, "%s", json_object_get(details, "kernel") ? text_in(details, "kernel") : readable);
 }
 
 /* Two programs may each have a kernel of the same name. */

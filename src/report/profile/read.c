@@ -199,7 +199,7 @@ Profile profile_read(Arena *arena, const char *folder, const GpuModel *model, Ad
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *dot = strrchr(entry->d_name, '.');
         if (dot && !strcmp(dot, ".steps"))
-            find_process(&profile, report_format(arena, "%s/%.*s", folder, (int)(dot - entry->d_name), entry->d_name));
+            find_process(&profile, arena_format(arena, "%s/%.*s", folder, (int)(dot - entry->d_name), entry->d_name));
     }
     if (listing) closedir(listing);
     if (!profile.processes.count) return profile;

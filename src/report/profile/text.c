@@ -12,7 +12,7 @@ enum { WIDTH = 100, NAME_WIDTH = 26, MOST_KERNELS = 6, MOST_ADVICE = 4 };
 static const char *shown(Arena *arena, const char *text, size_t most) {
     size_t length = strlen(text), kept = length > most ? most - strlen("...") : length;
     while (kept && (text[kept] & 0xc0) == 0x80) kept--;
-    char *copy = report_format(arena, "%.*s%s", (int)kept, text, kept < length ? "..." : "");
+    char *copy = arena_format(arena, "%.*s%s", (int)kept, text, kept < length ? "..." : "");
     for (char *letter = copy; *letter; letter++)
         if ((unsigned char)*letter < ' ' || *letter == 0x7f) *letter = '?';
     return copy;
@@ -28,7 +28,7 @@ void print_wrapped(FILE *out, int indent, const char *text) {
 }
 
 static const char *percent_in(Arena *arena, const json_t *object, const char *key) {
-    return json_object_get(object, key) ? report_format(arena, "%.0f%%", 100 * number_in(object, key)) : "-";
+    return json_object_get(object, key) ? arena_format(arena, "%.0f%%", 100 * number_in(object, key)) : "-";
 }
 
 static void print_kernel(const Profile *profile, const KernelSummary *kernel, FILE *out) {
@@ -41,7 +41,7 @@ static void print_kernel(const Profile *profile, const KernelSummary *kernel, FI
             kernel->untimed_launches ? "-" : format_time(arena, kernel->cpu_us));
     if (profile->on_gpu) fprintf(out, " %9s", measured < 0 ? "-" : format_time(arena, measured));
     fprintf(out, " %9s %9s %5s %7s  %s", format_time(arena, kernel->time_us), percent_in(arena, details, "occupancy"),
-            json_object_get(details, "active_lanes") ? report_format(arena, "%.1f", number_in(details, "active_lanes"))
+            json_object_get(details, "active_lanes") ? arena_format(arena, "%.1f", number_in(details, "active_lanes"))
                                                      : "-",
             percent_in(arena, details, "latency_hidden"), bottleneck);
     if (json_object_get(utilization, bottleneck))
@@ -64,7 +64,7 @@ static void print_kernels(const Profile *profile, FILE *out) {
             rest += profile->kernels.items[i].time_us;
     }
     if (count > MOST_KERNELS)
-        fprintf(out, "  %-*s %*s\n", NAME_WIDTH, report_format(profile->arena, "%u more", count - MOST_KERNELS + 1),
+        fprintf(out, "  %-*s %*s\n", NAME_WIDTH, arena_format(profile->arena, "%u more", count - MOST_KERNELS + 1),
                 profile->on_gpu ? 39 : 29, format_time(profile->arena, rest));
 }
 
@@ -121,12 +121,12 @@ void profile_print(const Profile *profile, FILE *out) {
         fputs("lockstep: nothing to profile: no kernel was launched and nothing was copied\n", out);
         return;
     }
-    const char *device = profile->device_name ? report_format(arena, " measured on %s, and", profile->device_name) : "";
-    const char *title = report_format(arena, "lockstep: %s%s predicted for %s%s%s; this CPU has %s",
-                                      format_count(arena, (double)profile->totals.launches, "launch", "launches"),
-                                      device, profile->model->name, profile->model->validated ? "" : " (not validated)",
-                                      profile->is_cold ? " with cold caches" : "",
-                                      format_count(arena, machine_cores(), "core", "cores"));
+    const char *device = profile->device_name ? arena_format(arena, " measured on %s, and", profile->device_name) : "";
+    const char *title = arena_format(arena, "lockstep: %s%s predicted for %s%s%s; this CPU has %s",
+                                     format_count(arena, (double)profile->totals.launches, "launch", "launches"),
+                                     device, profile->model->name, profile->model->validated ? "" : " (not validated)",
+                                     profile->is_cold ? " with cold caches" : "",
+                                     format_count(arena, machine_cores(), "core", "cores"));
     print_wrapped(out, 0, shown(arena, title, SIZE_MAX));
     print_kernels(profile, out);
     print_costs(profile, out);

@@ -52,19 +52,19 @@ void profile_each_span(const Profile *profile, const Process *process, SpanVisit
 
 const char *lane_name(Arena *arena, const Step *step, uint32_t lane) {
     if (!lane) return "host";
-    const char *device = step->device ? report_format(arena, "GPU %u, ", step->device) : "";
-    if (step->flags & STEP_IN_LEGACY_STREAM) return report_format(arena, "%sdefault stream", device);
+    const char *device = step->device ? arena_format(arena, "GPU %u, ", step->device) : "";
+    if (step->flags & STEP_IN_LEGACY_STREAM) return arena_format(arena, "%sdefault stream", device);
     /* Letters, because Perfetto adds a number of its own. */
-    return report_format(arena, "%sstream %c%.*s", device, 'A' + (lane - 1) % 26, (int)(lane - 1) / 26, "''");
+    return arena_format(arena, "%sstream %c%.*s", device, 'A' + (lane - 1) % 26, (int)(lane - 1) / 26, "''");
 }
 
 const char *process_name(const Profile *profile, const Process *process) {
     Arena *arena = profile->arena;
     const RecordHeader *header = &process->header;
-    const char *rank = header->rank < 0 ? "" : report_format(arena, ", rank %d", header->rank);
-    if (header->is_measured) return report_format(arena, "%s%s (measured)", header->program, rank);
-    return report_format(arena, "%s%s (predicted for %s%s)", header->program, rank, profile->model->name,
-                         profile->model->validated ? "" : ", not validated");
+    const char *rank = header->rank < 0 ? "" : arena_format(arena, ", rank %d", header->rank);
+    if (header->is_measured) return arena_format(arena, "%s%s (measured)", header->program, rank);
+    return arena_format(arena, "%s%s (predicted for %s%s)", header->program, rank, profile->model->name,
+                        profile->model->validated ? "" : ", not validated");
 }
 
 /* Writing. */
@@ -113,7 +113,7 @@ static void write_processes(const Profile *profile, uint32_t *pid, FILE *out) {
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         json_t *name = json_text(profile->kernels.items[i].name);
         char *text = json_dumps(name, JSON_ENCODE_ANY);
-        names[i] = report_format(profile->arena, "%s", text ? text : "\"kernel\"");
+        names[i] = arena_format(profile->arena, "%s", text ? text : "\"kernel\"");
         free(text);
         json_decref(name);
     }

@@ -60,10 +60,10 @@ static bool gpu_wins(Contest result) { return !strcmp(result.winner, "gpu"); }
 static const char *outcome(Arena *arena, Contest result, bool is_measured) {
     double cpu_us = result.cpu_us;
     double ratio = gpu_wins(result) ? result.speedup : result.gpu_us / fmax(cpu_us, 1e-3);
-    return report_format(arena, "%s %s%s, %s times faster: %s against %s", gpu_wins(result) ? "GPU" : "CPU",
-                         gpu_wins(result) && !is_measured ? "would win" : "wins", ratio < CLOSE ? " narrowly" : "",
-                         format_number(arena, ratio), format_time(arena, fmin(cpu_us, result.gpu_us)),
-                         format_time(arena, fmax(cpu_us, result.gpu_us)));
+    return arena_format(arena, "%s %s%s, %s times faster: %s against %s", gpu_wins(result) ? "GPU" : "CPU",
+                        gpu_wins(result) && !is_measured ? "would win" : "wins", ratio < CLOSE ? " narrowly" : "",
+                        format_number(arena, ratio), format_time(arena, fmin(cpu_us, result.gpu_us)),
+                        format_time(arena, fmax(cpu_us, result.gpu_us)));
 }
 
 static const char *more_passes(Arena *arena, Contest result) {
@@ -73,22 +73,22 @@ static const char *more_passes(Arena *arena, Contest result) {
 static const char *turning_point(Arena *arena, const Verdict *verdict) {
     Contest whole = verdict->whole, warm = verdict->warm;
     if (gpu_wins(whole))
-        return report_format(arena, "It would still win with %s%% of this work on the same data.",
-                             format_number(arena, 100 * whole.passes));
+        return arena_format(arena, "It would still win with %s%% of this work on the same data.",
+                            format_number(arena, 100 * whole.passes));
     if (whole.passes < 0)
         return "More passes over the data would not change that: the kernels alone are no faster there.";
-    return report_format(arena, "The GPU would win after %s over the data, kept on the device%s.",
-                         more_passes(arena, whole),
-                         gpu_wins(warm) ? ""
-                                        : report_format(arena, " (%s without start-up)",
-                                                        format_count(arena, fmax(floor(warm.passes), 1), "", "")));
+    return arena_format(arena, "The GPU would win after %s over the data, kept on the device%s.",
+                        more_passes(arena, whole),
+                        gpu_wins(warm) ? ""
+                                       : arena_format(arena, " (%s without start-up)",
+                                                      format_count(arena, fmax(floor(warm.passes), 1), "", "")));
 }
 
 Verdict profile_verdict(const Profile *profile) {
     Arena *arena = profile->arena;
     double untimed = (double)profile->totals.untimed_launches;
     Verdict verdict = {contest_in(profile, false), contest_in(profile, true), {0}};
-#define SAY(...) vec_push(arena, &verdict.sentences, report_format(arena, __VA_ARGS__))
+#define SAY(...) vec_push(arena, &verdict.sentences, arena_format(arena, __VA_ARGS__))
     if (!profile->kernels.count) {
         SAY("No verdict: no kernel ran.");
     } else if (untimed > 0 && !gpu_wins(verdict.whole)) {
@@ -115,11 +115,11 @@ json_t *profile_caveats(const Profile *profile) {
     bool is_cut_short = false, is_debug_build = false;
     vec_each(kernel, &profile->kernels) is_debug_build |= json_is_true(json_object_get(kernel->details, "debug_build"));
     vec_each(process, &profile->processes) is_cut_short |= process->header.is_cut_short;
-#define WARN(...) json_array_append_new(caveats, json_text(report_format(arena, __VA_ARGS__)))
+#define WARN(...) json_array_append_new(caveats, json_text(arena_format(arena, __VA_ARGS__)))
     if (!model->validated)
         WARN("This model is not validated: its predictions have not been compared with the card%s.",
              model->borrowed_timings
-                 ? report_format(arena, ", and %d of its timings are the H100's", model->borrowed_timings)
+                 ? arena_format(arena, ", and %d of its timings are the H100's", model->borrowed_timings)
                  : "");
     if (profile->totals.unfinished_launches)
         WARN("Left out: %s that never finished.",

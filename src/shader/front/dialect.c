@@ -12,7 +12,7 @@ static void erase(Token *first, const Token *last) {
 static void adapt_unsigned(Arena *arena, Token *token) {
     bool has_type = token_is(token + 1, "int int1 int2 int3 int4");
     token->replacement = has_type ? "" : "uint";
-    if (has_type) token->replacement = format_text(arena, "u%s", token[1].text);
+    if (has_type) token->replacement = arena_format(arena, "u%s", token[1].text);
     if (has_type) token[1].replacement = "";
 }
 
@@ -39,9 +39,9 @@ static void take_sampler_state(Arena *arena, Token *name, Notes *defaults) {
             filter = strcasestr(value, "MAG_MIP_LINEAR") ? "linear" : "point";
         if (!strcasecmp(key->text, "ComparisonFunc")) comparison = value;
         for (int axis = 0; axis < 3; axis++)
-            if (!strcasecmp(key->text, format_text(arena, "Address%c", "UVW"[axis]))) modes[axis] = value;
+            if (!strcasecmp(key->text, arena_format(arena, "Address%c", "UVW"[axis]))) modes[axis] = value;
     }
-    const char *state = format_text(arena, "%s %s %s %s %s", filter, modes[0], modes[1], modes[2], comparison);
+    const char *state = arena_format(arena, "%s %s %s %s %s", filter, modes[0], modes[1], modes[2], comparison);
     vec_push(arena, defaults, (Note){name->text, state});
     erase(first, open->partner);
 }
@@ -84,7 +84,7 @@ static void adapt_template(Arena *arena, Token *token) {
     token->replacement = "__generic";
     for (token++; token_is(token, "< ,") && token[1].kind == TOKEN_WORD && token[2].kind == TOKEN_WORD;) {
         bool is_type = token_is(token + 1, "typename class");
-        if (!is_type) token[2].after = format_text(arena, " : %s", token[1].text);
+        if (!is_type) token[2].after = arena_format(arena, " : %s", token[1].text);
         token[1].replacement = is_type ? "" : "let";
         for (token += 3; token->kind != TOKEN_END && !token_is(token, ", > ; {");) token++;
     }
@@ -98,9 +98,9 @@ static void adapt_operator(Arena *arena, Token *token) {
         close[-2].kind != TOKEN_WORD)
         return;
     Token *end = body->partner + 1;
-    const char *method = format_text(arena, "operator_%u", token->offset), *self = body[-1].text;
-    end->after = format_text(arena, "%s %s operator%s(%s a, %s b) { return a.%s(b); }", end->after ? end->after : "",
-                             token[-1].text, token[1].text, self, close[-2].text, method);
+    const char *method = arena_format(arena, "operator_%u", token->offset), *self = body[-1].text;
+    end->after = arena_format(arena, "%s %s operator%s(%s a, %s b) { return a.%s(b); }", end->after ? end->after : "",
+                              token[-1].text, token[1].text, self, close[-2].text, method);
     token->replacement = method;
     token[1].replacement = "";
 }
@@ -136,7 +136,7 @@ void adapt_dialect(Arena *arena, Source *source, const LockstepShaderOptions *op
             take_initialiser(arena, token, defaults);
         size_t length = strlen(token->text);
         if (token->kind == TOKEN_NUMBER && tolower(token->text[length - 1]) == 'h' && !options->enable_16_bit_types)
-            token->replacement = format_text(arena, "%.*sf", (int)length - 1, token->text);
+            token->replacement = arena_format(arena, "%.*sf", (int)length - 1, token->text);
     }
     source_rewrite(arena, source);
 }

@@ -47,13 +47,13 @@ static const char *answer_text(Arena *arena, const Request *request) {
     if (request->question == COMBINATION) {
         if (!strcmp(request->path, SHADER_ALIAS)) return request->job->path;
         bool has_slash = !request->folder_length || request->folder[request->folder_length - 1] == '/';
-        return format_text(arena, "%.*s%s%s", request->folder_length, request->folder, has_slash ? "" : "/",
-                           request->path);
+        return arena_format(arena, "%.*s%s%s", request->folder_length, request->folder, has_slash ? "" : "/",
+                            request->path);
     }
     const Source *source = slang_source(request->job, request->path);
     char real[PATH_MAX];
     if (request->question == CONTENTS || !source->path) return source->text;
-    return format_text(arena, "%s", realpath(source->path, real) ? real : source->path);
+    return arena_format(arena, "%s", realpath(source->path, real) ? real : source->path);
 }
 
 static void answer(Arena *arena, void *data) {

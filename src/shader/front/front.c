@@ -107,7 +107,7 @@ static const char *choose_entry(SlangJob *job) {
         const char *name = string_at(entry, "name");
         if (strcmp(string_at(entry, "stage"), "compute") != 0) continue;
         text_add(job->arena, &names, "%s%s", count++ ? ", " : "", name);
-        if (!strcmp(name, asked ? asked : "main")) chosen = format_text(job->arena, "%s", name);
+        if (!strcmp(name, asked ? asked : "main")) chosen = arena_format(job->arena, "%s", name);
     }
     json_decref(reflection);
     if (chosen) return chosen;
@@ -142,22 +142,22 @@ static void collect_declared(Arena *arena, Notes *declared, const char *prefix, 
     size_t index;
     json_t *variable;
     json_array_foreach(variables, index, variable) {
-        const char *name = format_text(arena, "%s%s", prefix, string_at(variable, "name"));
+        const char *name = arena_format(arena, "%s%s", prefix, string_at(variable, "name"));
         const json_t *type = json_object_get(variable, "type");
         bool is_block = !strcmp(string_at(type, "kind"), "constantBuffer");
         while (json_object_get(type, "elementType")) type = json_object_get(type, "elementType");
-        collect_declared(arena, declared, format_text(arena, "%s.", name), json_object_get(type, "fields"));
+        collect_declared(arena, declared, arena_format(arena, "%s.", name), json_object_get(type, "fields"));
         if (is_block) collect_declared(arena, declared, "", json_object_get(type, "fields"));
         Declared kind = strcmp(string_at(type, "kind"), "resource") != 0 ? DECLARED_VALUE
                         : json_object_get(type, "access")                ? DECLARED_WRITABLE
                                                                          : DECLARED_READABLE;
         json_int_t channels = json_integer_value(json_object_get(json_object_get(type, "resultType"), "elementCount"));
-        vec_push(arena, declared, (Note){name, format_text(arena, "%c%d", kind, (int)MAX(channels, 1))});
+        vec_push(arena, declared, (Note){name, arena_format(arena, "%c%d", kind, (int)MAX(channels, 1))});
     }
 }
 
 static const char *hash_text(Arena *arena, const Source *source) {
-    return source->path ? format_text(arena, "%" PRIx64, source->hash) : "";
+    return source->path ? arena_format(arena, "%" PRIx64, source->hash) : "";
 }
 
 static void pack_notes(Arena *arena, Text *packed, const Notes *notes) {
@@ -226,7 +226,7 @@ static const char *absolute(Arena *arena, const char *path) {
     char folder[PATH_MAX];
     if (*path == '/') return path;
     if (!getcwd(folder, sizeof folder)) refuse(arena, "cannot find the current folder: %s", strerror(errno));
-    return format_text(arena, "%s/%s", folder, path);
+    return arena_format(arena, "%s/%s", folder, path);
 }
 
 Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const LockstepShaderOptions *given) {

@@ -55,11 +55,11 @@ static Token *far_end(Token *token, int step, int level) {
 
 static void enclose(Arena *arena, Token *first, Token *last, const char *cast, const char *swizzle) {
     if (first > last || first->before || last->after) return; /* a later round will see what is left */
-    first->before = format_text(arena, "%s(", cast);
-    last->after = format_text(arena, ")%s", swizzle);
+    first->before = arena_format(arena, "%s(", cast);
+    last->after = arena_format(arena, ")%s", swizzle);
 }
 
-static const char *swizzle_for(Arena *arena, int width) { return format_text(arena, ".%.*s", width, "xyzw"); }
+static const char *swizzle_for(Arena *arena, int width) { return arena_format(arena, ".%.*s", width, "xyzw"); }
 
 static void narrow(Arena *arena, Token *first, Token *last, int width) {
     enclose(arena, first, last, "", swizzle_for(arena, width));
@@ -116,7 +116,7 @@ static const char *spelling(Arena *arena, const Token *first, const Token *last)
  * components, so it may not call anything. */
 static void spread(Arena *arena, Token *first, Token *last, int width) {
     const char *argument = spelling(arena, first, last), *rest = ".x";
-    for (int i = 1; i < width; i++) rest = format_text(arena, "%s, (%s).%c", rest, argument, "xyzw"[i]);
+    for (int i = 1; i < width; i++) rest = arena_format(arena, "%s, (%s).%c", rest, argument, "xyzw"[i]);
     if (width > 1 && !strchr(argument, '(')) enclose(arena, first, last, "", rest);
 }
 
@@ -153,9 +153,9 @@ static void truncate_value(Arena *arena, const Sources *sources, Token *token, c
     }
     if (is_condition || is_component || may_be_missing || strcspn(wanted, "[") < strcspn(wanted, "'")) return;
     if (width_of(wanted) && width_of(wanted) < width_of(found)) narrow(arena, first, last, width_of(wanted));
-    if (next && has_prefix(next->message, "explicit conversion") &&
-        (has_prefix(wanted, "matrix<") || width_of(wanted) == 1))
-        enclose(arena, first, last, format_text(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
+    if (next && starts_with(next->message, "explicit conversion") &&
+        (starts_with(wanted, "matrix<") || width_of(wanted) == 1))
+        enclose(arena, first, last, arena_format(arena, "(%.*s)", (int)strcspn(wanted, "'"), wanted), "");
 }
 
 /* Vectors of different widths as operands or arguments. */
@@ -213,7 +213,7 @@ static void hoist_loop_variable(Arena *arena, Token *use) {
         if (!scope) continue;
         while (token_is(loop - 1, "]") && loop[-1].partner) loop = loop[-1].partner;
         if (loop != start_of_statement(loop)) return;
-        loop->before = format_text(arena, "%s %s; ", name[-1].text, name->text);
+        loop->before = arena_format(arena, "%s %s; ", name[-1].text, name->text);
         name[-1].replacement = "";
         return;
     }
@@ -230,9 +230,9 @@ static void pass_by_copy(Arena *arena, Token *token, const char *message) {
         return;
     const char *argument = spelling(arena, first, last);
     for (Token *part = first; part <= last; part++) part->replacement = "";
-    const char *copy = first->replacement = format_text(arena, "copy_%u", token->offset);
-    start->before = format_text(arena, "%.*s %s = %s; ", (int)strcspn(type, "'"), type, copy, argument);
-    end->after = format_text(arena, " %s= %s;", argument, copy);
+    const char *copy = first->replacement = arena_format(arena, "copy_%u", token->offset);
+    start->before = arena_format(arena, "%.*s %s = %s; ", (int)strcspn(type, "'"), type, copy, argument);
+    end->after = arena_format(arena, " %s= %s;", argument, copy);
 }
 
 /* In a template, a number must be cast to meet a T. */
@@ -249,7 +249,7 @@ static bool cast_to_parameter(Arena *arena, Token *token, const char *message) {
         return false;
     }
     if (width_of(left) + width_of(right) != 1) return false;
-    enclose(arena, first, last, format_text(arena, "%s", width_of(left) ? right : left), "");
+    enclose(arena, first, last, arena_format(arena, "%s", width_of(left) ? right : left), "");
     return true;
 }
 
@@ -265,7 +265,7 @@ static bool mend_template(Arena *arena, Token *token, const char *message) {
     if (cast_to_parameter(arena, token, message)) return true;
     for (token = start; token->kind != TOKEN_END && !token_is(token, ">"); token++) {
         if (token_is(token - 1, "< ,") && token_is(token + 1, ", >"))
-            token->after = format_text(arena, " : %s", *constraints);
+            token->after = arena_format(arena, " : %s", *constraints);
         for (size_t i = 0; i + 1 < COUNT_OF(constraints); i++)
             if (token_is(token, constraints[i])) token->replacement = constraints[i + 1];
     }
@@ -280,7 +280,7 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
     if (!strstr(message, "mutating") && !strstr(message, "l-value") && mend_template(arena, token, message)) return;
     if (!strcmp(code, "E30063")) pass_by_copy(arena, token, message);
     if (!strcmp(code, "E30019")) truncate_value(arena, sources, token, message, next);
-    if (has_prefix(message, "no overload for") || has_prefix(message, "ambiguous call"))
+    if (starts_with(message, "no overload for") || starts_with(message, "ambiguous call"))
         truncate_arguments(arena, token, message);
     if (strstr(message, "mutating")) mark_mutating(token);
     if (!strcmp(code, "E30015")) hoist_loop_variable(arena, token);

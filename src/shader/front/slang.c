@@ -43,8 +43,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *session;
 
 static void open_session(Arena *arena) {
-    char *folder = dirname(format_text(arena, "%s", own_object_path()));
-    void *library = dlopen(format_text(arena, "%s/slang/" SLANG_LIBRARY, folder), RTLD_NOW);
+    char *folder = dirname(arena_format(arena, "%s", own_object_path()));
+    void *library = dlopen(arena_format(arena, "%s/slang/" SLANG_LIBRARY, folder), RTLD_NOW);
     if (!library) refuse(arena, "cannot load Slang, which compiles HLSL: %s; `make` installs it", dlerror());
 #define CALL(Result, name, ...)                                                                                        \
     slang.name = dlsym(library, #name);                                                                                \
@@ -76,7 +76,7 @@ typedef struct {
 /* Each line is a code, a severity, a path, two positions and a message, between tabs. A "span" adds detail. */
 static void parse_diagnostics(SlangJob *job, const char *output) {
     enum { CODE, SEVERITY, PATH, LINE, COLUMN, END_LINE, END_COLUMN, MESSAGE, FIELDS };
-    char *rest = format_text(job->arena, "%s", output);
+    char *rest = arena_format(job->arena, "%s", output);
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *fields[FIELDS];
         int count = 0;
@@ -115,7 +115,7 @@ static void set_options(Run *run) {
     slang.spProcessCommandLineArguments(run->request, arguments, COUNT_OF(arguments));
     if (options->enable_16_bit_types) slang.spAddPreprocessorDefine(run->request, "__HLSL_ENABLE_16_BIT", "1");
     for (const char *const *define = options->defines; define && *define; define++) {
-        char *value = format_text(run->job->arena, "%s", *define), *name = strsep(&value, "=");
+        char *value = arena_format(run->job->arena, "%s", *define), *name = strsep(&value, "=");
         slang.spAddPreprocessorDefine(run->request, name, value ? value : "1");
     }
     for (const char *const *folder = options->include_folders; folder && *folder; folder++)
@@ -150,7 +150,7 @@ static void compile(Arena *arena, void *data) {
     /* Slang's own language scopes a loop's variable as HLSL 2021 does. */
     int unit = slang.spAddTranslationUnit(run->request, LANGUAGE_SLANG, "shader");
     slang.spAddTranslationUnitSourceString(run->request, unit, "prelude",
-                                           format_text(arena, "%s#include \"" SHADER_ALIAS "\"\n", slang_prelude));
+                                           arena_format(arena, "%s#include \"" SHADER_ALIAS "\"\n", slang_prelude));
     if (run->entry) slang.spAddEntryPoint(run->request, unit, run->entry, STAGE_COMPUTE);
     run->succeeded = slang.spCompile(run->request) >= 0;
     parse_diagnostics(job, slang.spGetDiagnosticOutput(run->request));
@@ -164,6 +164,6 @@ bool slang_run(SlangJob *job, const char *entry) {
     bool finished = attempt(job->arena, compile, &run);
     if (run.request) slang.spDestroyCompileRequest(run.request);
     pthread_mutex_unlock(&lock);
-    if (!finished || run.files->has_failed) refuse(job->arena, "%s", format_text(job->arena, "%s", lockstep_error()));
+    if (!finished || run.files->has_failed) refuse(job->arena, "%s", arena_format(job->arena, "%s", lockstep_error()));
     return run.succeeded;
 }

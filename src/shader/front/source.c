@@ -16,7 +16,7 @@ enum { MOST_SOURCE_BYTES = 16 << 20, DEEPEST_BRACKETS = 256 };
 /* Respells the last name in `path`, which starts at `name`, as its folder has it. */
 static void match_case(Arena *arena, const char *path, char *name) {
     if (access(path, F_OK) == 0) return;
-    DIR *folder = opendir(format_text(arena, "%.*s.", (int)(name - path), path));
+    DIR *folder = opendir(arena_format(arena, "%.*s.", (int)(name - path), path));
     if (!folder) return;
     for (struct dirent *entry; (entry = readdir(folder));)
         if (!strcasecmp(entry->d_name, name)) memcpy(name, entry->d_name, strlen(name));
@@ -25,7 +25,7 @@ static void match_case(Arena *arena, const char *path, char *name) {
 
 static const char *path_on_disk(Arena *arena, const char *asked) {
     if (access(asked, F_OK) == 0) return asked;
-    char *path = format_text(arena, "%s", asked);
+    char *path = arena_format(arena, "%s", asked);
     for (char *name = path, *end;; name = end + 1) {
         end = name + strcspn(name, "/\\");
         bool is_last = !*end;
@@ -38,7 +38,7 @@ static const char *path_on_disk(Arena *arena, const char *asked) {
 
 Source *source_read(Arena *arena, const char *path) {
     Source *source = arena_new(arena, Source);
-    source->asked_path = format_text(arena, "%s", path);
+    source->asked_path = arena_format(arena, "%s", path);
     path = path_on_disk(arena, source->asked_path);
     size_t length;
     char *bytes = file_read(path, MOST_SOURCE_BYTES, &length);
@@ -92,7 +92,7 @@ static const char *end_of_token(const char *at, TokenKind *kind) {
     }
     *kind = TOKEN_SYMBOL;
     for (const char *const *symbol = symbols; *symbol; symbol++)
-        if (has_prefix(at, *symbol)) return at + strlen(*symbol);
+        if (starts_with(at, *symbol)) return at + strlen(*symbol);
     return at + 1;
 }
 

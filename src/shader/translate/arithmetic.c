@@ -143,7 +143,7 @@ static void write_extended(Writer *w, const Instruction *in) {
     const Type *scalar = type_innermost(result_type(w, in));
     if (!strcmp(set, "NonSemantic.DebugPrintf"))
         write_printf(w, in);
-    else if (has_prefix(set, "NonSemantic."))
+    else if (starts_with(set, "NonSemantic."))
         return;
     else if (number == GLSLstd450Fma && scalar->kind == SpvOpTypeInt) /* Slang's mad() */
         write_operation(w, in, (Operation){EACH, "1u * $0 * $1 + $2"}, 2, 3);

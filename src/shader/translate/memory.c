@@ -112,7 +112,7 @@ static void note_reading(Writer *w, Value place) {
         bool is_new = true;
         vec_each(known, &block->readings) is_new &= known->offset != reading.offset || known->end != reading.end;
         if (!is_new) continue;
-        reading.name = format_text(w->lasting, "%s", reading.name ? reading.name : block->facts.name);
+        reading.name = arena_format(w->lasting, "%s", reading.name ? reading.name : block->facts.name);
         vec_push(w->lasting, &block->readings, reading);
     }
 }
@@ -203,7 +203,7 @@ static void write_variable(Writer *w, const Instruction *in) {
     const Type *type = result_type(w, in)->element;
     uint32_t constant = type->kind == SpvOpTypeArray ? only_constant_stored(w, in) : 0;
     Value place = {.type = type, .place = PLACE_VARIABLE};
-    place.is_table = constant && has_prefix(operand(w, constant), "table");
+    place.is_table = constant && starts_with(operand(w, constant), "table");
     place.text = place.is_table ? operand(w, constant) : new_variable(w, c_type(w, type));
     w->values[in->id] = place;
     if (in->count > 1)

@@ -59,7 +59,7 @@ static char *compile(Arena *arena, const char *source, int architecture) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_nvrtc);
     if (!nvrtc.nvrtcCreateProgram) refuse(arena, "cannot find NVRTC; set CUDA_HOME to a CUDA toolkit that has it");
-    const char *options[] = {format_text(arena, "-arch=compute_%d", architecture), "-lineinfo", "-std=c++17", "-w",
+    const char *options[] = {arena_format(arena, "-arch=compute_%d", architecture), "-lineinfo", "-std=c++17", "-w",
                              "-minimal"};
     void *program;
     if (nvrtc.nvrtcCreateProgram(&program, source, "runtime", 0, NULL, NULL)) refuse(arena, "out of memory");
@@ -138,16 +138,15 @@ static const char *with_own_names(Arena *arena, const Translation *translation, 
         r.sites_file = strtoul((char *)memrchr(ptx, '\n', (size_t)(sites - ptx)) + strlen("\n\t.file"), NULL, 10);
     if (files) *files = '\0'; /* only debugging data follows */
     for (char *line; (line = strsep(&ptx, "\n"));) {
-        if (has_prefix(line, "\t.loc\t") || has_prefix(line, "\t.loc "))
+        if (starts_with(line, "\t.loc\t") || starts_with(line, "\t.loc "))
             relocate(&r, line + strlen("\t.loc"));
         else
             add_renamed(&r, line, entry);
     }
     for (uint32_t i = 0; i < r.files.count; i++) {
-        text_add(arena, &r.out, "\t.file\t%u \"", i + 1);
-        for (const unsigned char *at = (const unsigned char *)r.files.items[i]; *at; at++)
-            text_add(arena, &r.out, *at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\%03o" : "%c", *at);
-        text_add(arena, &r.out, "\"\n");
+        const char *file = r.files.items[i];
+        char *escaped = text_escape(arena_array(arena, char, ESCAPED_SIZE(strlen(file))), file);
+        text_add(arena, &r.out, "\t.file\t%u \"%s\"\n", i + 1, escaped);
     }
     return text_of(&r.out);
 }
@@ -156,7 +155,7 @@ const char *translation_to_ptx(Arena *arena, const Translation *translation, con
     const char *dump = getenv("LOCKSTEP_DUMP");
     if (dump && !strcmp(dump, "hlsl")) fputs(translation->text, stderr);
     uint64_t key[2];
-    cache_key(format_text(arena, "%s%d", translation->text, architecture), key);
+    cache_key(arena_format(arena, "%s%d", translation->text, architecture), key);
     size_t size;
     char *cached = disk_cache_read(key, &size);
     char *ptx = cached ? arena_string(arena, cached, size) : compile(arena, translation->text, architecture);

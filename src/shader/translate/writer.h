@@ -59,7 +59,7 @@ typedef struct {
     signed char *uses_waves; /* by function: 0 unknown, 1 yes, -1 no */
 } Writer;
 
-#define text(w, ...) format_text((w)->arena, __VA_ARGS__)
+#define text(w, ...) arena_format((w)->arena, __VA_ARGS__)
 
 /* writer.c */
 void emit(Writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,24 @@
+/* Small string helpers. They are inline so that the hook, which links nothing, has them too. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static inline bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
+
+static inline bool ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}
+
+#define ESCAPED_SIZE(length) (4 * (length) + 1)
+
+/* Writes `text` as the inside of a C or PTX string into `out`, which has ESCAPED_SIZE bytes, and returns that. */
+static inline char *text_escape(char *out, const char *text) {
+    char *end = out;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        end += sprintf(end, *at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\%03o" : "%c", *at);
+    *end = '\0';
+    return out;
+}
