@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 static char *read_open_file(int fd, size_t most_bytes, size_t *length) {
     struct stat status;
@@ -33,6 +34,13 @@ char *file_read(const char *path, size_t most_bytes, size_t *length) {
     char *bytes = read_open_file(fd, most_bytes, length);
     close(fd);
     return bytes;
+}
+
+uint64_t file_release(const char *path) {
+    struct stat file;
+    if (stat(path, &file)) return 0;
+    int64_t facts[] = {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+    return XXH3_64bits(facts, sizeof facts) | 1;
 }
 
 static bool starts_with(const char *text, size_t length, const char *mark) {

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* The bytes of a regular file and then a NUL, to be freed with free(); or NULL, with errno set. */
 char *file_read(const char *path, size_t most_bytes, size_t *length);
+
+/* Tells one release of an installed file from another without reading it, and is 0 if there is no file. */
+uint64_t file_release(const char *path);
 
 /* Takes over text from malloc that ends in a NUL, and returns it as a compiler would see it: with no byte order mark,
  * UTF-16 turned into UTF-8, and "\n" for each kind of line end. Other bytes stay. NULL if it cannot be decoded. */

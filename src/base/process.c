@@ -3,11 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+bool process_find(const char *name, char path[PATH_MAX]) {
+    for (const char *folder = getenv("PATH"); folder && *(folder += strspn(folder, ":"));) {
+        int length = (int)strcspn(folder, ":");
+        struct stat status;
+        if (snprintf(path, PATH_MAX, "%.*s/%s", length, folder, name) < PATH_MAX && !stat(path, &status) &&
+            S_ISREG(status.st_mode) && !access(path, X_OK))
+            return true;
+        folder += length;
+    }
+    return false;
+}
 
 /* The program's environment, to be freed, without what would put its libraries or our hook into the compiler. */
 static char **compiler_environment(void) {
@@ -27,7 +41,7 @@ int process_run(char *const command[], const int files[3]) {
     for (int i = 0; i < 3; i++) posix_spawn_file_actions_adddup2(&actions, files[i], i);
     char **environment = compiler_environment();
     pid_t child = 0;
-    int error = environment ? posix_spawnp(&child, command[0], &actions, NULL, command, environment) : ENOMEM;
+    int error = environment ? posix_spawn(&child, command[0], &actions, NULL, command, environment) : ENOMEM;
     while (!error && waitpid(child, NULL, 0) < 0 && errno == EINTR) {
     }
     free(environment);

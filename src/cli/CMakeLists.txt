@@ -1,10 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c dispatch/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(lockstep_cli STATIC ${sources})
-target_link_libraries(lockstep_cli PUBLIC lockstep_base lockstep_report jansson xxhash)
+target_link_libraries(lockstep_cli PUBLIC lockstep_tool lockstep_report jansson xxhash)
 target_link_libraries(lockstep_cli PUBLIC lockstep-shader png m)
 target_compile_definitions(lockstep_cli PUBLIC
-  LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION} LOCKSTEP_NVCC="${LOCKSTEP_NVCC}")
+  LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION})
 
 add_executable(lockstep main.c)
 target_link_libraries(lockstep PRIVATE lockstep_cli)

@@ -1,7 +1,7 @@
 /* Rewrites nvcc's target options so that the toolkit accepts them and the output keeps its PTX. */
 #pragma once
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 typedef struct {
     Vec(int) supported; /* what the toolkit can build, such as 75 and 90 */

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/help.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* lockstep completion: the table of commands, for each shell. What is not ours to complete is taken to be a file. */
 #include "cli/commands.h"
-#include "cli/text.h"
 #include "model/gpu_model.h"
+#include "tool/text.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* What a failed build's messages suggest. */
 #pragma once
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 /* The first name in nvcc's errors that the toolkit removed and compat/ supplies, or NULL. */
 const char *diagnose_removed_name(const char *messages);

@@ -1,46 +1,24 @@
 #include "cli/environment.h"
 
-#include "base/journal.h"
 #include "base/nvidia_driver.h"
+#include "base/toolkit.h"
 #include "cli/opencl.h"
 #include "hook/hook.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-const char *own_path(const char *relative) {
-    static const char *root;
-    if (!root) {
-        char self[PATH_MAX];
-        if (!realpath("/proc/self/exe", self)) quit("cannot find its own files: /proc/self/exe: %s", strerror(errno));
-        root = path_folder(path_folder(self));
-    }
-    return text_format("%s/%s", root, relative);
-}
-
 const char *find_nvcc(void) {
-    Words folders = {0};
-    if (getenv("PATH")) words_split(&folders, getenv("PATH"), ":");
-    if (getenv("CUDA_HOME")) words_add(&folders, text_format("%s/bin", getenv("CUDA_HOME")));
-    words_add(&folders, text_format("%s/nvidia/cu13/bin", path_folder(own_path("")))); /* beside our wheel */
-    words_add(&folders, path_folder(LOCKSTEP_NVCC));
-    words_add(&folders, "/usr/local/cuda/bin");
-    vec_each(folder, &folders) {
-        const char *path = text_format("%s/nvcc", *folder);
-        if (access(path, X_OK) == 0) return path;
-    }
-    return NULL;
+    char path[PATH_MAX];
+    return toolkit_program("nvcc", path) ? text_format("%s", path) : NULL;
 }
 
 const char *require_nvcc(void) {
@@ -112,39 +90,6 @@ void environment_enter(void) {
     if (nvcc) list_append("PATH", path_folder(nvcc));
     list_append("PATH", own_path("bin"));
     opencl_enter();
-}
-
-void execute(const char *program, const char *const *argv) {
-    execvp(program, (char *const *)argv);
-    bool is_missing = errno == ENOENT;
-    if (is_missing && !strchr(program, '/') && path_exists(program))
-        say("%s: command not found; write ./%s for the file in this folder", program, program);
-    else
-        say("cannot run %s: %s", program, strerror(errno));
-    _exit(is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-}
-
-int shell_status(int wait_status) {
-    return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
-
-int capture(const char *program, const char *const *argv, int fd, void (*before)(void), const char **output) {
-    int ends[2];
-    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
-    if (child < 0) quit("cannot start %s: %s", program, strerror(errno));
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-        dup2(ends[1], fd);
-        if (before) before();
-        execute(program, argv);
-    }
-    close(ends[1]);
-    *output = read_all(ends[0]);
-    close(ends[0]);
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    return shell_status(status);
 }
 
 const char *temporary_folder(void) {

@@ -1,12 +1,8 @@
-/* Where lockstep's files are, and the environment that makes other programs use them. */
+/* The environment that makes other programs use lockstep. */
 #pragma once
 
-#include "cli/text.h"
-
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
-
-/* `relative` within the folder that holds bin/, lib/ and share/. */
-const char *own_path(const char *relative);
+#include "tool/child.h"
+#include "tool/text.h"
 
 /* The user's nvcc, else the one lockstep was built with, else NULL. */
 const char *find_nvcc(void);
@@ -25,16 +21,6 @@ bool device_is_cpu(void);
 
 /* From here on, child processes build for lockstep and run on it. */
 void environment_enter(void);
-
-/* Replaces this process. On failure, says why and exits as a shell would. */
-_Noreturn void execute(const char *program, const char *const *argv);
-
-/* Runs a program, collects what it writes to `fd`, and returns its status as a shell would. `before`, if not NULL,
- * runs in the child first. */
-int capture(const char *program, const char *const *argv, int fd, void (*before)(void), const char **output);
-
-/* A wait status as a shell would report it. */
-int shell_status(int wait_status);
 
 const char *temporary_folder(void);
 

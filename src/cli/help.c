@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 static void print_lines(FILE *out, const char *first_prefix, const char *prefix, const char *text) {
     Words lines = {0};

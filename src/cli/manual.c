@@ -1,6 +1,6 @@
 /* lockstep manual: the table of commands as a man page. */
 #include "cli/help.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <string.h>
 

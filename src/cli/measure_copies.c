@@ -3,7 +3,7 @@
 #include "base/bits.h"
 #include "base/machine.h"
 #include "cli/driver.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/journal.h"
 #include "cli/supervise.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "cli/processes.h"
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -6,6 +6,7 @@
 #include "cli/environment.h"
 #include "cli/inputs.h"
 #include "cli/program_cache.h"
+#include "tool/dependencies.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -108,9 +109,9 @@ static Words list_inputs(const Program *program) {
     const char *libraries = words_contain(&program->flags, "-ptx") ? "" : read_file(in_scratch(program, "libraries"));
     if (!headers || !*headers || !libraries) return inputs;
 
-    inputs_from_compiler(&inputs, headers);
-    inputs_add_rivals(&inputs, &folders);
-    inputs_from_linker(&inputs, libraries);
+    dependencies_from_compiler(&inputs, headers);
+    dependencies_add_rivals(&inputs, &folders);
+    dependencies_from_linker(&inputs, libraries);
     words_add_all(&inputs, program->sources.items);
     add_tools(&inputs);
     if (path_exists(setting("LOCKSTEP_GPU"))) words_add(&inputs, setting("LOCKSTEP_GPU"));

@@ -1,7 +1,7 @@
 /* Programs that `lockstep run` builds from source. */
 #pragma once
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 typedef struct {
     Words sources, flags; /* for nvcc */

@@ -1,7 +1,7 @@
 /* Built programs kept between runs. Disposable: every failure reads as a miss. */
 #pragma once
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <time.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 typedef struct {
     const char *folder; /* NULL until one is needed */

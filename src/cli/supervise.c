@@ -4,7 +4,7 @@
 #include "base/journal.h"
 #include "base/machine.h"
 #include "cli/processes.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <errno.h>
 #include <string.h>

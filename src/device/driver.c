@@ -3,6 +3,7 @@
 #include "base/journal.h"
 #include "base/machine.h"
 #include "base/nvidia_driver.h"
+#include "base/own_object.h"
 #include "device/measure.h"
 #include "device/staging.h"
 
@@ -71,12 +72,8 @@ static CUresult start_gpu(NvidiaDriver *nvidia) {
 }
 
 static CUresult start_cpu(void) {
-    Dl_info self;
-    char folder[PATH_MAX], path[2 * PATH_MAX];
-    void *handle = dladdr(&library, &self) ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    /* Unlike the library's name, its origin is absolute, so it survives a chdir. */
-    if (!handle || dlinfo(handle, RTLD_DI_ORIGIN, folder) != 0) return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
-    snprintf(path, sizeof path, "%s/%s/libcuda.so.1", folder, device_cpu_folder);
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s/libcuda.so.1", own_object_folder(), device_cpu_folder);
     void *opened = dlopen(path, RTLD_NOW);
     if (opened) return start(opened);
     journal_report(JOURNAL_UNSUPPORTED, "cannot load the CPU driver: %s; keep lockstep's lib folder whole", dlerror());

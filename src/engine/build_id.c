@@ -4,7 +4,6 @@
 #include "base/own_object.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
@@ -16,9 +15,7 @@ static char codegen_path[PATH_MAX];
 static uint64_t whole_id;
 
 static void find_codegen(void) {
-    char file[PATH_MAX];
-    snprintf(file, sizeof file, "%s", own_object_path());
-    if (*file) snprintf(codegen_path, sizeof codegen_path, "%s/liblockstep-codegen.so", dirname(dirname(file)));
+    snprintf(codegen_path, sizeof codegen_path, "%s/../liblockstep-codegen.so", own_object_folder());
 }
 
 const char *build_codegen_path(void) {

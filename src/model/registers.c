@@ -1,7 +1,9 @@
 #include "model/registers.h"
 
 #include "base/disk_cache.h"
+#include "base/file.h"
 #include "base/process.h"
+#include "base/toolkit.h"
 
 #include <cuda.h>
 #include <stdlib.h>
@@ -9,8 +11,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static uint32_t ask_ptxas(const char *text, const char *kernel, char *architecture) {
-    char *command[] = {"ptxas",      "-v",
+static uint32_t ask_ptxas(char *ptxas, const char *text, const char *kernel, char *architecture) {
+    char *command[] = {ptxas,        "-v",
                        "-arch",      architecture,
                        "-e",         (char *)kernel,
                        "-o",         "/dev/null",
@@ -30,6 +32,8 @@ static uint32_t ask_ptxas(const char *text, const char *kernel, char *architectu
 
 uint32_t registers_on(const GpuModel *gpu, const PtxModule *module, const PtxKernel *kernel) {
     if (kernel->registers && !kernel->registers_are_foreign) return kernel->registers;
+    char ptxas[PATH_MAX];
+    if (!toolkit_program("ptxas", ptxas)) return kernel->registers;
     const char *text = ptx_kernel_text(module, kernel);
     char architecture[32], special[48];
     snprintf(architecture, sizeof architecture, "sm_%d%d", GPU_ATTRIBUTE(gpu, COMPUTE_CAPABILITY_MAJOR),
@@ -40,10 +44,10 @@ uint32_t registers_on(const GpuModel *gpu, const PtxModule *module, const PtxKer
     uint64_t key[2];
     ptx_fingerprint(module, key);
     key[0] = XXH3_64bits_withSeed(kernel->name, strlen(kernel->name), key[0]);
-    key[1] = XXH3_64bits_withSeed(target, strlen(target), key[1]);
+    key[1] = XXH3_64bits_withSeed(target, strlen(target), key[1] ^ file_release(ptxas));
     size_t size;
     uint32_t *cached = disk_cache_read(key, &size), count = cached && size == sizeof count ? *cached : 0;
     free(cached);
-    if (!count && (count = ask_ptxas(text, kernel->name, target))) disk_cache_write(key, &count, sizeof count);
+    if (!count && (count = ask_ptxas(ptxas, text, kernel->name, target))) disk_cache_write(key, &count, sizeof count);
     return count ? count : kernel->registers;
 }

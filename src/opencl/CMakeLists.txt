@@ -19,16 +19,19 @@ add_custom_command(OUTPUT "${share}/library.bc"
   COMMAND "${LOCKSTEP_LLVM_FOLDER}/llvm-link" ${builtin_objects} -o "${share}/library.bc"
   DEPENDS ${builtin_objects} VERBATIM)
 
-add_library(lockstep_opencl_bundle OBJECT bundle.c)
-target_link_libraries(lockstep_opencl_bundle PUBLIC lockstep_base xxhash)
-target_include_directories(lockstep_opencl_bundle SYSTEM PUBLIC "${LOCKSTEP_OPENCL_INCLUDE_DIR}")
+# What the ICD and the compiler share.
+add_library(lockstep_opencl_common OBJECT bundle.c tools.c)
+target_compile_definitions(lockstep_opencl_common PUBLIC
+  LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION}
+  PRIVATE LOCKSTEP_LLVM_FOLDER="${LOCKSTEP_LLVM_FOLDER}" LOCKSTEP_LIBCLC_FOLDER="${LOCKSTEP_LIBCLC_FOLDER}")
+target_link_libraries(lockstep_opencl_common PUBLIC lockstep_base xxhash)
+target_include_directories(lockstep_opencl_common SYSTEM PUBLIC "${LOCKSTEP_OPENCL_INCLUDE_DIR}")
 
 file(GLOB compiler_sources CONFIGURE_DEPENDS compiler/*.c)
 add_executable(lockstep-opencl-compiler ${compiler_sources})
-target_link_libraries(lockstep-opencl-compiler PRIVATE lockstep_opencl_bundle lockstep_cli lockstep_llvm)
+target_link_libraries(lockstep-opencl-compiler PRIVATE lockstep_opencl_common lockstep_tool lockstep_llvm)
 target_compile_definitions(lockstep-opencl-compiler PRIVATE
-  LOCKSTEP_OPENCL_TRIPLE="${triple}" LOCKSTEP_OPENCL_GPU="${gpu}"
-  LOCKSTEP_LLVM_FOLDER="${LOCKSTEP_LLVM_FOLDER}" LOCKSTEP_LIBCLC_FOLDER="${LOCKSTEP_LIBCLC_FOLDER}")
+  LOCKSTEP_OPENCL_TRIPLE="${triple}" LOCKSTEP_OPENCL_GPU="${gpu}")
 set_target_properties(lockstep-opencl-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_BIN_DIR}")
 
 # The build cache knows the compiler by this file, which stripping or moving the others leaves as it is.
@@ -38,10 +41,9 @@ add_custom_command(OUTPUT "${share}/compiler.id"
 add_custom_target(lockstep-opencl-library ALL DEPENDS "${share}/compiler.id")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/bundle\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(bundle|tools)\\.c$")
 add_library(lockstep-opencl SHARED ${sources})
-target_link_libraries(lockstep-opencl PRIVATE lockstep_opencl_bundle lockstep_device m)
-target_compile_definitions(lockstep-opencl PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lockstep-opencl PRIVATE lockstep_opencl_common lockstep_device m)
 target_compile_options(lockstep-opencl PRIVATE -fno-optimize-sibling-calls) # `check` names a failed call by its frame
 # The loader has functions of the same names, and must not be given our calls of our own.
 target_link_options(lockstep-opencl PRIVATE "LINKER:-Bsymbolic,-z,nodelete,--exclude-libs,ALL")

@@ -1,9 +1,10 @@
 /* Runs lockstep-opencl-compiler, unless the cache has its reply. */
 #include "base/disk_cache.h"
+#include "base/own_object.h"
 #include "base/process.h"
 #include "opencl/program.h"
+#include "opencl/tools.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,16 +16,14 @@
 enum { LONGEST_LOG = 1 << 20 };
 
 static char compiler[PATH_MAX + NAME_MAX];
-static uint64_t compiler_id;
+static uint64_t compiler_id, tools;
 
 static void find_compiler(void) {
-    Dl_info self;
-    char folder[PATH_MAX] = "", id[sizeof compiler];
-    void *handle = dladdr(compiler, &self) ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (handle) dlinfo(handle, RTLD_DI_ORIGIN, folder);
-    snprintf(compiler, sizeof compiler, "%s/../bin/lockstep-opencl-compiler", folder);
-    snprintf(id, sizeof id, "%s/../share/opencl/compiler.id", folder);
+    char id[sizeof compiler];
+    snprintf(compiler, sizeof compiler, "%s/../bin/lockstep-opencl-compiler", own_object_folder());
+    snprintf(id, sizeof id, "%s/../share/opencl/compiler.id", own_object_folder());
     compiler_id = file_digest(id);
+    tools = tools_release();
 }
 
 static Bundle ask_compiler(const Bundle *request) {
@@ -42,10 +41,22 @@ static Bundle ask_compiler(const Bundle *request) {
     char *log = malloc(LONGEST_LOG);
     ssize_t length = log ? pread(files[2], log, LONGEST_LOG, 0) : 0;
     bundle_add(&reply, ITEM_LOG, log, (size_t)MAX(length, 0));
+    bundle_add(&reply, ITEM_TOOLS, &tools, sizeof tools);
     free(log);
     free(answered.bytes);
     for (int i = 0; i < 3; i++) close(files[i]);
     return reply;
+}
+
+/* Where nothing could be compiled, what other tools made is better than a failure. */
+static bool is_current(const Bundle *reply) {
+    bundle_each(made_by, reply, ITEM_TOOLS)
+        if (tools && memcmp(made_by.bytes, &tools, sizeof tools)) return false;
+    bundle_each(file, reply, ITEM_DEPENDENCY) {
+        uint64_t digest = file_digest(file.bytes);
+        if (memcmp(item_rest(file).bytes, &digest, sizeof digest)) return false;
+    }
+    return true;
 }
 
 static Bundle find_in_cache(const uint64_t key[2]) {
@@ -53,13 +64,9 @@ static Bundle find_in_cache(const uint64_t key[2]) {
     void *bytes = disk_cache_read(key, &size);
     Bundle reply = bytes ? bundle_copy(bytes, size) : (Bundle){0};
     free(bytes);
-    bundle_each(file, &reply, ITEM_DEPENDENCY) {
-        uint64_t digest = file_digest(file.bytes);
-        if (!memcmp(item_rest(file).bytes, &digest, sizeof digest)) continue;
-        free(reply.bytes);
-        return (Bundle){0};
-    }
-    return reply;
+    if (is_current(&reply)) return reply;
+    free(reply.bytes);
+    return (Bundle){0};
 }
 
 Bundle build_request(Bundle *request, Action action) {

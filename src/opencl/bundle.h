@@ -34,6 +34,7 @@ typedef enum {
     ITEM_PTX,
     ITEM_KERNEL,   /* a KernelFacts, the name, and the attributes */
     ITEM_ARGUMENT, /* of the last kernel: an ArgumentFacts, the name, and the type's name */
+    ITEM_TOOLS,    /* the tools_release() that made a reply */
 } ItemTag;
 
 typedef enum { ACTION_BUILD, ACTION_COMPILE, ACTION_LINK, ACTION_GENERALISE } Action;

@@ -119,6 +119,15 @@ class Caches(CommandTest):
             )
             self.expect(4, 1, "--gpu", "gpu.json")
 
+    def test_a_hiding_header_is_seen_however_its_folder_is_spelt(self):
+        self.write("first/other.h", "")
+        for value, folder in enumerate(("./include", ".//include/", "include/"), start=2):
+            flags = ("-Ifirst", f"-I{folder}")
+            self.expect(1, 1, *flags)
+            self.write("first/value.h", f"#define VALUE {value}")
+            self.expect(value, 1, *flags)
+            (self.folder / "first/value.h").unlink()
+
     def test_code_is_kept_for_each_kind_of_cpu(self):
         self.expect(1, 1, LOCKSTEP_VECTOR="sse")
         self.expect(1, 0, LOCKSTEP_VECTOR="avx2")

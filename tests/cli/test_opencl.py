@@ -1,6 +1,7 @@
 """OpenCL programs under the command: the loader's list, the cache, and source lines in reports."""
 
 import json
+import re
 import shutil
 import sys
 import unittest
@@ -55,6 +56,17 @@ class OpenCL(CommandTest):
         self.write("parts/body.h", KERNEL.replace("tile[x][y]", "tile[y][x]"))  # it hides the other
         self.assertIn("lockstep-opencl-compiler", self.execute("./transpose", status=1, **bare).stderr)
         self.assertIn(": 245760 wrong", self.lockstep("run", "./transpose", status=1).stdout)
+
+    def test_the_cache_follows_the_compiler(self):
+        name = "clang-" + re.search(r"LLVM (\d+)", self.lockstep("info").stdout)[1]
+        path = f"{self.folder}/bin:{self.environment['PATH']}"
+        for release, builds in (("1", "1"), (None, "1"), ("2.0", "12.0")):
+            if release:
+                self.write(
+                    f"bin/{name}", f'#!/bin/sh\nprintf {release} >>builds\nexec {shutil.which(name)} "$@"'
+                ).chmod(0o700)
+            self.lockstep("run", "./transpose", EXAMPLE / "transpose.cl", PATH=path)
+            self.assertEqual((self.folder / "builds").read_text(), builds)
 
     def test_check_names_the_file_that_the_source_came_from(self):
         self.lockstep("check", "./transpose", EXAMPLE / "transpose.cl")

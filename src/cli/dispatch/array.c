@@ -1,7 +1,7 @@
 #include "cli/dispatch/array.h"
 
 #include "base/bits.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

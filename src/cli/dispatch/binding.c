@@ -1,7 +1,7 @@
 #include "cli/dispatch/binding.h"
 
 #include "base/bits.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <inttypes.h>
 #include <math.h>

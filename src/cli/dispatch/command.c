@@ -97,7 +97,7 @@ static int run(int argc, char **argv) {
     dispatch.options.defines = defines.items;
     dispatch.options.include_folders = folders.items;
     setenv("LOCKSTEP_ON", device_is_cpu() ? "cpu" : "gpu", 1);
-    if (find_nvcc()) setenv("CUDA_HOME", path_folder(path_folder(find_nvcc())), 0); /* for NVRTC */
+
     dispatch_run(&dispatch);
     return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/dispatch/binding.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 typedef struct {
     const char *name, *value;

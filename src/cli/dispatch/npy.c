@@ -1,7 +1,7 @@
 /* NumPy's format: a magic string, a version, the length of a Python dictionary, that dictionary, and the data. */
 #include "base/bits.h"
 #include "cli/dispatch/array.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "cli/dispatch/outputs.h"
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Samples go in and out as they are stored, with no gamma, which libpng's simplified calls would apply. */
 #include "cli/dispatch/array.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <png.h>
 

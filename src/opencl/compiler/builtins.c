@@ -1,32 +1,9 @@
 /* The three libraries of built-in functions, each of which may call those after it. */
-#include "cli/environment.h"
 #include "opencl/compiler/compiler.h"
+#include "opencl/tools.h"
 
-#include <limits.h>
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Linker.h>
-#include <stdlib.h>
-
-static const char *find_libclc(void) {
-    Words folders = {0};
-    words_split(&folders, LOCKSTEP_LIBCLC_FOLDER ":/usr/lib/clc:/usr/lib64/clc:/usr/share/clc", ":");
-    vec_each(folder, &folders) {
-        const char *path = text_format("%s/nvptx64--nvidiacl.bc", *folder);
-        if (path_exists(path)) return path;
-    }
-    refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL's built-in functions need libclc; install libclc-%d",
-           LOCKSTEP_LLVM_VERSION);
-}
-
-static const char *find_libdevice(void) {
-    char nvcc[PATH_MAX];
-    const char *found = find_nvcc(), *root = found && realpath(found, nvcc) ? path_folder(path_folder(nvcc)) : "";
-    const char *toolkit = text_format("%s/nvvm/libdevice/libdevice.10.bc", root);
-    const char *debian = text_format("%s/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc", root);
-    if (!path_exists(toolkit) && !path_exists(debian))
-        refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL's math functions need CUDA's libdevice; put its nvcc on PATH");
-    return path_exists(toolkit) ? toolkit : debian;
-}
 
 static bool lacks(LLVMModuleRef module, const char *prefix) {
     each_function(function, module)
@@ -57,6 +34,16 @@ static void link_library(LLVMModuleRef module, const char *path) {
 
 void link_builtins(LLVMModuleRef module) {
     link_library(module, own_path("share/opencl/library.bc"));
-    if (lacks(module, "_Z")) link_library(module, find_libclc());
-    if (lacks(module, "__nv_")) link_library(module, find_libdevice());
+    char path[PATH_MAX];
+    if (lacks(module, "_Z")) {
+        if (!find_libclc(path))
+            refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL's built-in functions need libclc; install libclc-%d",
+                   LOCKSTEP_LLVM_VERSION);
+        link_library(module, path);
+    }
+    if (lacks(module, "__nv_")) {
+        if (!find_libdevice(path))
+            refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL's math functions need CUDA's libdevice; put its nvcc on PATH");
+        link_library(module, path);
+    }
 }

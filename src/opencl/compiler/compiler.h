@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "cli/text.h"
 #include "opencl/bundle.h"
+#include "tool/text.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>

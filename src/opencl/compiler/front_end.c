@@ -1,8 +1,10 @@
 /* OpenCL C to unoptimised bitcode, by clang. Everything passes through memory, so no folder need be writable. */
 #include "base/file.h"
-#include "cli/environment.h"
 #include "opencl/abi.h"
 #include "opencl/compiler/compiler.h"
+#include "opencl/tools.h"
+#include "tool/child.h"
+#include "tool/dependencies.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -39,16 +41,12 @@ static int source_file(const char *stem, Item text) {
     return memory_file(text_format("#line 1 \"%s\"\n", name), text.bytes, text.size);
 }
 
-static const char *find_clang(void) {
-    Words folders = {0};
-    words_split(&folders, getenv("PATH") ? getenv("PATH") : "", ":");
-    words_add(&folders, LOCKSTEP_LLVM_FOLDER);
-    vec_each(folder, &folders) {
-        const char *path = text_format("%s/clang-%d", *folder, LOCKSTEP_LLVM_VERSION);
-        if (!access(path, X_OK)) return path;
-    }
-    refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL C needs clang-%d on PATH; install the package of that name",
-           LOCKSTEP_LLVM_VERSION);
+static const char *require_clang(void) {
+    char path[PATH_MAX];
+    if (!find_clang(path))
+        refuse(CL_COMPILER_NOT_AVAILABLE, "OpenCL C needs clang-%d on PATH; install the package of that name",
+               LOCKSTEP_LLVM_VERSION);
+    return text_format("%s", path);
 }
 
 static void add_language(Words *command, const Words *options) {
@@ -72,39 +70,26 @@ static void add_language(Words *command, const Words *options) {
                     " ");
 }
 
-static void add_dependency(Words *known, const char *path) {
-    if (words_contain(known, path)) return;
-    words_add(known, path);
-    uint64_t digest = file_digest(path);
-    bundle_add_named(&reply, ITEM_DEPENDENCY, path, &digest, sizeof digest);
-}
-
 static void note_if_unrepeatable(const char *text) {
     if (!text || strstr(text, "__DATE__") || strstr(text, "__TIME") || strstr(text, "__has_include"))
         bundle_add_text(&reply, ITEM_UNREPEATABLE, "");
 }
 
-/* A header could be hidden by a new file of its name in any folder that is searched, so those are dependencies too. */
 static void add_dependencies(const char *rule, const Words *options) {
-    Words words = {0}, files = {0}, folders = {0}, known = {0};
-    words_unquote(&words, strchr(rule, ':') ? strchr(rule, ':') + 1 : "");
-    vec_each(word, &words)
-        if (strcmp(*word, "\n") && !starts_with(*word, HEADER_FOLDER)) words_add(&files, *word);
+    Words listed = {0}, files = {0}, folders = {0}, known = {0};
+    dependencies_from_compiler(&listed, rule);
+    vec_each(file, &listed)
+        if (!starts_with(*file, HEADER_FOLDER)) words_add(&files, *file);
+    vec_each(file, &files) note_if_unrepeatable(read_file(*file));
     vec_each(option, options)
         if (starts_with(*option, "-I")) words_add(&folders, *option + 2);
     words_add(&folders, ".");
-    vec_each(file, &files)
-        if (!words_contain(&folders, path_folder(*file))) words_add(&folders, path_folder(*file));
+    dependencies_add_rivals(&files, &folders);
     vec_each(file, &files) {
-        note_if_unrepeatable(read_file(*file));
-        add_dependency(&known, *file);
-        vec_each(home, &folders) {
-            const char *prefix = *home + (starts_with(*home, "./") ? 2 : 0);
-            bool is_here = !strcmp(prefix, ".") || !*prefix;
-            if (is_here ? **file == '/' : !starts_with(*file, prefix)) continue;
-            vec_each(folder, &folders)
-                add_dependency(&known, text_format("%s/%s", *folder, *file + (is_here ? 0 : strlen(prefix))));
-        }
+        if (words_contain(&known, *file)) continue;
+        words_add(&known, *file);
+        uint64_t digest = file_digest(*file);
+        bundle_add_named(&reply, ITEM_DEPENDENCY, *file, &digest, sizeof digest);
     }
 }
 
@@ -121,7 +106,7 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
     note_if_unrepeatable(source.bytes);
 
     Words command = {0};
-    words_add(&command, find_clang());
+    words_add(&command, require_clang());
     words_split(&command,
                 "--target=" LOCKSTEP_OPENCL_TRIPLE " -march=" LOCKSTEP_OPENCL_GPU " -nostdlibinc -O2 -fno-math-errno "
                 "-fno-strict-aliasing -fomit-frame-pointer -Xclang -disable-llvm-passes -cl-kernel-arg-info "

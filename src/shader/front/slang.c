@@ -5,7 +5,6 @@
 #include "shader/front/file_system.h"
 
 #include <dlfcn.h>
-#include <libgen.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,8 +42,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *session;
 
 static void open_session(Arena *arena) {
-    char *folder = dirname(arena_format(arena, "%s", own_object_path()));
-    void *library = dlopen(arena_format(arena, "%s/slang/" SLANG_LIBRARY, folder), RTLD_NOW);
+    void *library = dlopen(arena_format(arena, "%s/slang/" SLANG_LIBRARY, own_object_folder()), RTLD_NOW);
     if (!library) refuse(arena, "cannot load Slang, which compiles HLSL: %s; `make` installs it", dlerror());
 #define CALL(Result, name, ...)                                                                                        \
     slang.name = dlsym(library, #name);                                                                                \

@@ -1,11 +1,14 @@
 /* CUDA C to PTX, by the toolkit's NVRTC. */
 #include "base/bits.h"
 #include "base/disk_cache.h"
-#include "base/own_object.h"
+#include "base/file.h"
+#include "base/toolkit.h"
 #include "shader/translate/translate.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
-#include <glob.h>
+#include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -28,25 +31,28 @@ static struct {
 #undef CALL
 } nvrtc;
 
-static void *open_in_toolkit(const char *root, const char *name) {
-    char pattern[PATH_MAX];
-    glob_t found = {0};
-    snprintf(pattern, sizeof pattern, "%s/lib*/%s.so.*", root, name);
-    void *library = glob(pattern, 0, NULL, &found) ? NULL : dlopen(found.gl_pathv[0], RTLD_NOW);
-    globfree(&found);
-    return library;
+/* The toolkit on PATH may be one whose NVRTC is too old for our options. */
+static bool find_nvrtc(char path[PATH_MAX]) {
+    return toolkit_file("lib*/libnvrtc.so.1[3-9]", path) || toolkit_file("{lib*,lib/*}/libnvrtc.so.*", path);
+}
+
+/* NVRTC would look for this library on the loader's path. */
+static void open_builtins_beside(char *path) {
+    struct dirent **entries = NULL;
+    const char *folder = dirname(path);
+    int count = scandir(folder, &entries, NULL, NULL);
+    for (int i = 0; i < count; free(entries[i++])) {
+        char file[PATH_MAX + NAME_MAX + 1];
+        snprintf(file, sizeof file, "%s/%s", folder, entries[i]->d_name);
+        if (starts_with(entries[i]->d_name, "libnvrtc-builtins.so.")) dlopen(file, RTLD_NOW);
+    }
+    free(entries);
 }
 
 static void open_nvrtc(void) {
-    char beside_wheel[PATH_MAX / 2];
-    const char *own = own_object_path();
-    snprintf(beside_wheel, sizeof beside_wheel, "%.*s../../nvidia/cu13", (int)(basename(own) - own), own);
-    const char *roots[] = {getenv("CUDA_HOME"), beside_wheel, LOCKSTEP_CUDA_ROOT, "/usr/local/cuda"};
-    void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(roots) && !library; i++) {
-        library = roots[i] ? open_in_toolkit(roots[i], "libnvrtc") : NULL;
-        if (library) open_in_toolkit(roots[i], "libnvrtc-builtins"); /* which it would look for on the loader's path */
-    }
+    char path[PATH_MAX];
+    void *library = find_nvrtc(path) ? dlopen(path, RTLD_NOW) : NULL;
+    if (library) open_builtins_beside(path);
     if (!library) library = dlopen("libnvrtc.so", RTLD_NOW);
     if (!library) library = dlopen("libnvrtc.so.13", RTLD_NOW);
     if (!library) return;
@@ -154,8 +160,9 @@ static const char *with_own_names(Arena *arena, const Translation *translation, 
 const char *translation_to_ptx(Arena *arena, const Translation *translation, const char *entry, int architecture) {
     const char *dump = getenv("LOCKSTEP_DUMP");
     if (dump && !strcmp(dump, "hlsl")) fputs(translation->text, stderr);
-    uint64_t key[2];
-    cache_key(arena_format(arena, "%s%d", translation->text, architecture), key);
+    char nvrtc_path[PATH_MAX];
+    uint64_t key[2], release = find_nvrtc(nvrtc_path) ? file_release(nvrtc_path) : 0;
+    cache_key(arena_format(arena, "%s%d %" PRIx64, translation->text, architecture, release), key);
     size_t size;
     char *cached = disk_cache_read(key, &size);
     char *ptx = cached ? arena_string(arena, cached, size) : compile(arena, translation->text, architecture);

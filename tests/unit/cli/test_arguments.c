@@ -1,9 +1,9 @@
+#include "tool/dependencies.h"
 #include "unit.h"
 
 #include "base/bits.h"
 #include "cli/architectures.h"
 #include "cli/diagnosis.h"
-#include "cli/inputs.h"
 #include "cli/run_options.h"
 
 #include <string.h>
@@ -99,8 +99,8 @@ static void limits_take_units(void **state) {
 static void dependency_rules_are_read(void **state) {
     (void)state;
     Words inputs = {0};
-    inputs_from_compiler(&inputs, "a\\ b.o: my\\ dir/x.h \\\n /w:1/\\#$$.h /tmp/tmpxft_1.c\nc.o: my\\ dir/x.h\n");
-    inputs_from_linker(&inputs, "app: \\\n  my lib.a \\\n  b.o\n\nmy lib.a:\n\nb.o:\n");
+    dependencies_from_compiler(&inputs, "a\\ b.o: my\\ dir/x.h \\\n /w:1/\\#$$.h /tmp/tmpxft_1.c\nc.o: my\\ dir/x.h\n");
+    dependencies_from_linker(&inputs, "app: \\\n  my lib.a \\\n  b.o\n\nmy lib.a:\n\nb.o:\n");
     assert_string_equal(joined(&inputs), "my dir/x.h|/w:1/#$.h|my lib.a|b.o");
 }
 

@@ -1,7 +1,8 @@
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include "base/file.h"
 #include "base/journal.h"
+#include "base/own_object.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -38,6 +39,11 @@ bool is_one_of(const char *word, const char *choices) {
         choice += length;
     }
     return false;
+}
+
+const char *own_path(const char *relative) {
+    if (!*own_object_folder()) quit("cannot find its own files without /proc/self/exe");
+    return text_format("%s/%s", path_folder(own_object_folder()), relative);
 }
 
 const char *path_name(const char *path) {
