@@ -105,7 +105,8 @@ static int images_past_a_limit_cost_little(void) {
     static char spaces[1 << 20];
     EXPECT(write(page, memset(spaces, ' ', sizeof spaces), sizeof spaces) == sizeof spaces);
     for (size_t at = 0; at <= 1 << 30; at += sizeof spaces)
-        mmap(endless + at, at < 1 << 30 ? sizeof spaces : 4096, PROT_READ, MAP_SHARED | MAP_FIXED, page, 0);
+        EXPECT(mmap(endless + at, at < 1 << 30 ? sizeof spaces : 4096, PROT_READ, MAP_SHARED | MAP_FIXED, page, 0) !=
+               MAP_FAILED);
 
     MUST(cudaFree(NULL));
     setrlimit(RLIMIT_DATA, &(struct rlimit){64 << 20, 64 << 20});

@@ -301,7 +301,7 @@ static int kernels_ignore_the_hosts_float_mode(void) {
         volatile uint32_t *cells = mapped_cells(4);
         cells[2] = 0x00800000;
         MUST(start(THIRD, 1, 1, NULL, cells, i == 1 ? 25 : 3));
-        EXPECT(!lockstepLaunchHostWork(NULL, expect_default_mode, NULL, 0, NULL, 0));
+        EXPECT(!lockstepLaunchHostWork(NULL, expect_default_mode, NULL, 0, NULL, 0, (LockstepCost){0}));
         count_to(1 << 18);
         EXPECT(cells[0] == (i == 1 ? 0x3d23d70a : 0x3eaaaaab));
         EXPECT(cells[1] == 0x3dcccccd && cells[2] == 0x00400000 && (cells[3] & 0x7fffffff) > 0x7f800000);
