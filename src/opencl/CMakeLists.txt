@@ -1,6 +1,7 @@
 # The ICD, the compiler that it runs, and the built-in functions that the compiler links into each program.
 set(triple nvptx64-unknown-nvidiacl)
 set(gpu sm_75)
+set(features +ptx78) # left alone, clang picks a version by the toolkit in /usr/local/cuda
 set(share "${PROJECT_BINARY_DIR}/share/opencl")
 file(CONFIGURE OUTPUT "${share}/vendors/lockstep.icd" CONTENT "liblockstep-opencl.so\n")
 
@@ -10,6 +11,7 @@ foreach(source IN LISTS builtin_sources)
   add_custom_command(OUTPUT ${name}.bc
     COMMAND "${LOCKSTEP_CLANG}" --target=${triple} -march=${gpu} -O2 -Wall -Werror -cl-std=CL3.0 -ffp-contract=off
       -fno-math-errno -fno-slp-vectorize -fno-vectorize "-I${PROJECT_SOURCE_DIR}/src"
+      -Xclang -target-feature -Xclang ${features}
       -Xclang -cl-ext=+all,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue
       -emit-llvm -c "${source}" -o ${name}.bc
     DEPENDS "${source}" library/library.h abi.h VERBATIM)
@@ -31,7 +33,7 @@ file(GLOB compiler_sources CONFIGURE_DEPENDS compiler/*.c)
 add_executable(lockstep-opencl-compiler ${compiler_sources})
 target_link_libraries(lockstep-opencl-compiler PRIVATE lockstep_opencl_common lockstep_tool lockstep_llvm)
 target_compile_definitions(lockstep-opencl-compiler PRIVATE
-  LOCKSTEP_OPENCL_TRIPLE="${triple}" LOCKSTEP_OPENCL_GPU="${gpu}")
+  LOCKSTEP_OPENCL_TRIPLE="${triple}" LOCKSTEP_OPENCL_GPU="${gpu}" LOCKSTEP_OPENCL_FEATURES="${features}")
 set_target_properties(lockstep-opencl-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_BIN_DIR}")
 
 # The build cache knows the compiler by this file, which stripping or moving the others leaves as it is.

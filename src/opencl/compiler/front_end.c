@@ -114,6 +114,7 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
                 "-fdebug-compilation-dir=. -fno-crash-diagnostics -emit-llvm -c -x cl - -o - -MMD -MT program -MF",
                 " ");
     words_add(&command, path_of(rule_fd));
+    words_split(&command, "-Xclang -target-feature -Xclang " LOCKSTEP_OPENCL_FEATURES, " ");
     add_language(&command, options);
     bundle_each(header, request, ITEM_HEADER) {
         int fd = source_file("header", item_rest(header));

@@ -24,7 +24,8 @@ static LLVMTargetMachineRef target_machine(void) {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), LOCKSTEP_OPENCL_TRIPLE, LOCKSTEP_OPENCL_GPU,
-                                      "+ptx78", LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+                                      LOCKSTEP_OPENCL_FEATURES, LLVMCodeGenLevelDefault, LLVMRelocDefault,
+                                      LLVMCodeModelDefault);
     return machine;
 }
 
