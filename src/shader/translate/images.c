@@ -31,6 +31,10 @@ static const char *texel_type(Writer *w, const Type *image) {
                : text(w, "%c%u", scalar->is_signed ? 'i' : 'u', scalar->bits == 64 ? 64 : 32);
 }
 
+static const char *known(Writer *w, Value value) {
+    return text(w, "Known<%s>", value.known ? setting_numbers(w, value.known) : "");
+}
+
 static void define_texel(Writer *w, const Instruction *in, const char *expression) {
     const char *texel = new_variable(w, text(w, "Row<%s, 4>", texel_type(w, image_type(w, in))));
     emit(w, "%s = %s; ", texel, expression);
@@ -42,45 +46,41 @@ static void define_texel(Writer *w, const Instruction *in, const char *expressio
 static void write_fetch(Writer *w, const Instruction *in) {
     Extras extras = extras_of(w, in, 2);
     define_texel(w, in,
-                 text(w, "read_texel<%s>(%s, position(%s, %s), %s == 0)", texel_type(w, image_type(w, in)),
-                      operand(w, in->args[0]), operand(w, in->args[1]), extras.offset, extras.level));
+                 text(w, "read_texel<%s, %s>(%s, position(%s, %s), %s == 0)", texel_type(w, image_type(w, in)),
+                      known(w, value_of(w, in->args[0])), operand(w, in->args[0]), operand(w, in->args[1]),
+                      extras.offset, extras.level));
 }
 
 static void write_texel(Writer *w, const Instruction *in) {
     const char *type = texel_type(w, image_type(w, in));
     Value value = value_of(w, in->args[2]);
     const char *sign = *type == 'i' ? "as_signed" : "";
-    emit(w, "write_texel<%s>(%s, position(%s, 0u), {{", type, operand(w, in->args[0]), operand(w, in->args[1]));
+    emit(w, "write_texel<%s, %s>(%s, position(%s, 0u), {{", type, known(w, value_of(w, in->args[0])),
+         operand(w, in->args[0]), operand(w, in->args[1]));
     for (uint32_t i = 0; i < component_count(value.type); i++) emit(w, "%s(%s), ", sign, part_of(w, value, i).text);
     emit(w, "}}); ");
 }
 
-/* The texels around the coordinates. */
-static const char *footprint(Writer *w, const Instruction *in, const char *offset) {
+/* The template's arguments, and then those that sample() and gather() share. */
+static const char *sampling(Writer *w, const Instruction *in, const char *offset, bool compares) {
     const Type *type = image_type(w, in);
-    const char *coordinates = operand(w, in->args[1]);
-    Value image = value_of(w, in->args[0]);
-    if (type->shape == SpvDimCube) return text(w, "cube_footprint(%s, %s, %s)", image.text, image.sampler, coordinates);
-    return text(w, "footprint<%u>(%s, %s, padded(%s), padded(%s))", type->shape + 1, image.text, image.sampler,
-                coordinates, offset);
+    Value image = value_of(w, in->args[0]), sampler = value_of(w, image.sampler);
+    return text(w, "<%s, %s, %s, %u, %d>(%s, %s, padded(%s), padded(%s), %s", texel_type(w, type), known(w, image),
+                known(w, sampler), type->shape + 1, compares, image.text, sampler.text, operand(w, in->args[1]), offset,
+                compares ? operand(w, in->args[2]) : "0");
 }
 
 static void write_sample(Writer *w, const Instruction *in, bool compares) {
-    const char *type = texel_type(w, image_type(w, in));
-    const char *around = footprint(w, in, extras_of(w, in, 2 + compares).offset);
-    define_texel(w, in,
-                 text(w, "sample<%s, %d>(%s, %s)", type, compares, around, compares ? operand(w, in->args[2]) : "0"));
+    define_texel(w, in, text(w, "sample%s)", sampling(w, in, extras_of(w, in, 2 + compares).offset, compares)));
 }
 
 static void write_gather(Writer *w, const Instruction *in, bool compares) {
     bool has_four_offsets = in->count > 3 && in->args[3] & SpvImageOperandsConstOffsetsMask;
-    const char *offset = extras_of(w, in, 3).offset, *type = texel_type(w, image_type(w, in));
-    const char *channel = compares ? "0" : operand(w, in->args[2]),
-               *reference = compares ? operand(w, in->args[2]) : "0";
+    const char *offset = extras_of(w, in, 3).offset, *channel = compares ? "0" : operand(w, in->args[2]);
     Text texels = {0};
     for (uint32_t i = 0; i < 4; i++)
-        text_add(w->arena, &texels, "gather<%s, %d>(%s, %u, %s, %s), ", type, compares,
-                 footprint(w, in, has_four_offsets ? text(w, "%s.e[%u]", offset, i) : offset), i, channel, reference);
+        text_add(w->arena, &texels, "gather%s, %u, %s), ",
+                 sampling(w, in, has_four_offsets ? text(w, "%s.e[%u]", offset, i) : offset, compares), i, channel);
     define_texel(w, in, text(w, "{{%s}}", texels.items));
 }
 
@@ -112,7 +112,7 @@ bool write_image(Writer *w, const Instruction *in) {
     switch (in->op) {
     case SpvOpSampledImage:
         w->values[in->id] = value_of(w, in->args[0]);
-        w->values[in->id].sampler = operand(w, in->args[1]);
+        w->values[in->id].sampler = in->args[1];
         break;
     case SpvOpImage: w->values[in->id] = value_of(w, in->args[0]); break;
     case SpvOpImageFetch:

@@ -177,6 +177,7 @@ static void write_load(Writer *w, const Instruction *in) {
         if (place.resource_count != place.type->count) unsupported(w, "a copy of an array of arrays of resources");
     } else {
         define_as(w, in, resource_handle(w, place));
+        if (place.resource_count == 1) w->values[in->id].known = place.resources[0];
     }
 }
 

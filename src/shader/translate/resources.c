@@ -54,19 +54,22 @@ Value global_place(Writer *w, const Instruction *variable) {
     return place;
 }
 
-static const char *handle_of(Writer *w, Resource *resource) {
+const char *setting_numbers(Writer *w, const Resource *resource) {
     const Setting *s = &resource->setting;
+    if (resource->facts.kind == LOCKSTEP_SAMPLER)
+        return text(w, "%u, %u, %u, %u, %u", s->is_point, s->passes, s->address[0], s->address[1], s->address[2]);
+    return text(w, "%u, %u, %u, %u, %u", resource->facts.dimensions, s->format.number, s->format.bits,
+                s->format.channels, resource->is_coherent);
+}
+
+static const char *handle_of(Writer *w, Resource *resource) {
     uint32_t n = resource->number;
     resource->facts.is_used = true;
     switch (resource->facts.kind) {
-    case LOCKSTEP_SAMPLER:
-        return text(w, "Sampler{%u, %u, {%u, %u, %u}}", s->is_point, s->passes, s->address[0], s->address[1],
-                    s->address[2]);
+    case LOCKSTEP_SAMPLER: return text(w, "Sampler{%s}", setting_numbers(w, resource));
     case LOCKSTEP_TYPED_BUFFER:
     case LOCKSTEP_TEXTURE:
-        return text(w, "Image{(char *)r%u, {r%u_0, r%u_1, r%u_2}, %u, %u, %u, %u, %u}", n, n, n, n,
-                    resource->facts.dimensions, s->format.number, s->format.bits, s->format.channels,
-                    resource->is_coherent);
+        return text(w, "Image{(char *)r%u, {r%u_0, r%u_1, r%u_2}, %s}", n, n, n, n, setting_numbers(w, resource));
     case LOCKSTEP_CONSTANTS: return text(w, "Buffer{(char *)%sr%u, 0}", resource->is_parameter ? "&" : "", n);
     case LOCKSTEP_COUNTER: return text(w, "Buffer{r%u, 4}", n);
     default: return text(w, "Buffer{(char *)r%u, r%u_0}", n, n);

@@ -15,6 +15,21 @@ struct Sampler {
     u32 address[3];
 };
 
+/* The four functions that shaders call are templates on these, and are not forced inline. NVVM then drops the paths
+ * not taken once for each setting rather than once for each call, which for 40 samples takes a ninth of the time. */
+#define SPECIALISED __device__ inline
+
+template <u32... Setting> struct Known {
+    static INLINE Image pin(Image image) {
+        return {image.data, {image.size[0], image.size[1], image.size[2]}, Setting...};
+    }
+    static INLINE Sampler pin(Sampler) { return {Setting...}; }
+};
+
+template <> struct Known<> {
+    template <class T> static INLINE T pin(T chosen_at_run_time) { return chosen_at_run_time; }
+};
+
 typedef Row<u32, 3> Position;
 
 template <class T> INLINE Row<T, 4> padded(T x) { return {{x}}; }
@@ -122,11 +137,13 @@ template <class T> INLINE Row<T, 4> read_known_texel(Image image, Position at, b
     return texel;
 }
 
-template <class T> INLINE Row<T, 4> read_texel(Image image, Position at, bool is_first_level) {
+template <class T, class Format> SPECIALISED Row<T, 4> read_texel(Image image, Position at, bool is_first_level) {
+    image = Format::pin(image);
     return read_known_texel<T>(image, at, is_first_level & is_inside(image, at));
 }
 
-template <class T> INLINE void write_texel(Image image, Position at, Row<T, 4> texel) {
+template <class T, class Format> SPECIALISED void write_texel(Image image, Position at, Row<T, 4> texel) {
+    image = Format::pin(image);
     if (!is_inside(image, at)) return;
     char *address = texel_address(image, at);
     u32 bits = word_bits(image), word = 0;
@@ -184,8 +201,7 @@ template <int N> INLINE Footprint<N> footprint(Image image, Sampler sampler, Row
 }
 
 /* Faces are layers, in the order +x, -x, +y, -y, +z, -z. Filtering stays within a face. */
-template <class C> INLINE Footprint<2> cube_footprint(Image image, Sampler sampler, C direction) {
-    Row<float, 4> d = padded(direction);
+INLINE Footprint<2> cube_footprint(Image image, Sampler sampler, Row<float, 4> d) {
     float x = d.e[0], y = d.e[1], z = d.e[2];
     int axis = fabsf(z) >= fabsf(x) && fabsf(z) >= fabsf(y) ? 2 : fabsf(y) >= fabsf(x);
     float major = axis == 2 ? z : axis ? y : x, side = major < 0 ? -1 : 1, scale = 0.5f / fabsf(major);
@@ -193,6 +209,16 @@ template <class C> INLINE Footprint<2> cube_footprint(Image image, Sampler sampl
     float layer = 6 * addressed(__float2int_rn(d.e[3]), image.size[2] / 6, CLAMP) + 2 * axis + (major < 0);
     sampler.address[0] = sampler.address[1] = CLAMP;
     return footprint<2>(image, sampler, {{u * scale + 0.5f, v * scale + 0.5f, layer}}, {});
+}
+
+/* `Shape` is a number of axes, or this. */
+enum { CUBE = 4 };
+
+template <int Shape> INLINE auto footprint_in(Image image, Sampler sampler, Row<float, 4> at, Row<u32, 4> offset) {
+    if constexpr (Shape == CUBE)
+        return cube_footprint(image, sampler, at);
+    else
+        return footprint<Shape>(image, sampler, at, offset);
 }
 
 /* The border's colour is transparent black. */
@@ -210,7 +236,10 @@ template <int N> INLINE Position corner_of(const Footprint<N> &f, int corner) {
     return at;
 }
 
-template <class T, bool Compares, int N> INLINE Row<T, 4> sample(const Footprint<N> &f, float reference) {
+template <class T, class Format, class Mode, int Shape, bool Compares>
+SPECIALISED Row<T, 4> sample(Image image, Sampler sampler, Row<float, 4> at, Row<u32, 4> offset, float reference) {
+    const int N = Shape == CUBE ? 2 : Shape;
+    Footprint<N> f = footprint_in<Shape>(Format::pin(image), Mode::pin(sampler), at, offset);
     if (f.sampler.is_point || f.image.number == UINT || f.image.number == SINT)
         return tap<T, Compares>(f, f.nearest, reference);
     Row<T, 4> taps[1 << N];
@@ -223,7 +252,10 @@ template <class T, bool Compares, int N> INLINE Row<T, 4> sample(const Footprint
 }
 
 /* The four go anticlockwise from the lower left. */
-template <class T, bool Compares> INLINE T gather(const Footprint<2> &f, int which, u32 channel, float reference) {
+template <class T, class Format, class Mode, int Shape, bool Compares>
+SPECIALISED T gather(Image image, Sampler sampler, Row<float, 4> at, Row<u32, 4> offset, float reference, int which,
+                     u32 channel) {
+    Footprint<2> f = footprint_in<Shape>(Format::pin(image), Mode::pin(sampler), at, offset);
     int corner = which == 0 ? 2 : which == 1 ? 3 : which == 2 ? 1 : 0;
     return component(tap<T, Compares>(f, corner_of(f, corner), reference), channel);
 }

@@ -31,7 +31,8 @@ typedef struct {
     const char *size; /* of the buffer */
     Reading reading;  /* in a constant buffer; its name is NULL at the top */
     bool reading_is_fixed;
-    const char *sampler; /* of a sampled image */
+    const Resource *known; /* which image or sampler it is, unless that is left to run time */
+    uint32_t sampler;      /* the id of a sampled image's */
 } Value;
 
 /* How a block keeps `wave`, the mask of the lanes that run together. */
@@ -100,6 +101,9 @@ Value global_place(Writer *w, const Instruction *variable);
 
 /* The Buffer, Image or Sampler that a place of resources stands for. */
 const char *resource_handle(Writer *w, Value place);
+
+/* The members of an Image or a Sampler that are constants of the kernel. */
+const char *setting_numbers(Writer *w, const Resource *resource);
 const char *kernel_parameters(Writer *w);
 
 /* memory.c */
