@@ -19,7 +19,8 @@ static cl_int locate(const Operand *operand, const size_t region[3], Side *side)
     REQUIRE((origin[1] | origin[2] | region[2]) <= INT64_MAX, INVALID_VALUE);
     unsigned __int128 offset = origin[2] * slice + origin[1] * row + origin[0];
     unsigned __int128 end = offset + (region[2] - 1) * slice + (region[1] - 1) * row + region[0];
-    REQUIRE(end <= (operand->buffer ? operand->buffer->size : INT64_MAX), INVALID_VALUE);
+    size_t size = operand->buffer ? operand->buffer->size : INT64_MAX;
+    REQUIRE(end <= size, INVALID_VALUE, "it reaches byte %.0f of a buffer of %zu", (double)end, size);
     uintptr_t start = operand->buffer ? operand->buffer->address : (uintptr_t)operand->host;
     *side = (Side){start + (size_t)offset, {(size_t)row, (size_t)slice}, !operand->buffer};
     return CL_SUCCESS;

@@ -50,7 +50,8 @@ static cl_int check_executable(cl_program program) {
     pthread_mutex_lock(&program->lock);
     bool is_executable = program->status == CL_BUILD_SUCCESS && program->forms[FORM_PLAIN].library;
     pthread_mutex_unlock(&program->lock);
-    return is_executable ? CL_SUCCESS : FAILURE(INVALID_PROGRAM_EXECUTABLE);
+    return is_executable ? CL_SUCCESS
+                         : FAILURE(INVALID_PROGRAM_EXECUTABLE, "the program is not built; see CL_PROGRAM_BUILD_LOG");
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status) {
@@ -58,7 +59,7 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status) {
     REQUIRE_OR_NULL(name, INVALID_VALUE);
     bundle_each(item, &program->binary, ITEM_KERNEL)
         if (!strcmp(item.bytes + sizeof(KernelFacts), name)) return new_kernel(program, item, status);
-    return outcome(NULL, FAILURE(INVALID_KERNEL_NAME), status);
+    return outcome(NULL, FAILURE(INVALID_KERNEL_NAME, "the program has no kernel `%s`", name), status);
 }
 
 cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel *kernels, cl_uint *count) {
@@ -125,11 +126,14 @@ static cl_int set_object(cl_kernel kernel, Argument *argument, const void *value
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     REQUIRE(object_is(kernel, KIND_KERNEL), INVALID_KERNEL);
-    REQUIRE(index < kernel->facts->argument_count, INVALID_ARG_INDEX);
+    REQUIRE(index < kernel->facts->argument_count, INVALID_ARG_INDEX, "`%s` has %u arguments, and the index is %u",
+            kernel->name, kernel->facts->argument_count, index);
     Argument *argument = &kernel->arguments[index];
     ArgumentKind kind = argument->facts->kind;
-    REQUIRE(kind == ARGUMENT_LOCAL ? !value : value || kind != ARGUMENT_VALUE, INVALID_ARG_VALUE);
-    REQUIRE(kind == ARGUMENT_LOCAL ? size > 0 : size == argument->facts->bytes, INVALID_ARG_SIZE);
+    REQUIRE(kind == ARGUMENT_LOCAL ? !value : value || kind != ARGUMENT_VALUE, INVALID_ARG_VALUE, "`%s` %s",
+            argument->name, value ? "is __local, so its value must be NULL" : "needs a value");
+    REQUIRE(kind == ARGUMENT_LOCAL ? size > 0 : size == argument->facts->bytes, INVALID_ARG_SIZE,
+            "`%s %s` cannot take %zu bytes", argument->type, argument->name, size);
     if (kind == ARGUMENT_LOCAL)
         argument->local_bytes = MIN(size, UINT32_MAX);
     else if (kind == ARGUMENT_VALUE)

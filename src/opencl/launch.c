@@ -59,10 +59,14 @@ static cl_int settle_local_size(cl_kernel kernel, cl_device_id device, size_t mo
     double threads = 1;
     for (unsigned d = 0; d < 3; d++) {
         size_t size = range->local[d] = d >= range->dimensions ? 1 : given ? given[d] : required[d];
-        REQUIRE(size && range->global[d] % size == 0 && (!required[0] || size == required[d]), INVALID_WORK_GROUP_SIZE);
+        REQUIRE(size && range->global[d] % size == 0, INVALID_WORK_GROUP_SIZE,
+                "the local size %zu does not divide the global size %zu", size, range->global[d]);
+        REQUIRE(!required[0] || size == required[d], INVALID_WORK_GROUP_SIZE,
+                "the local size is %zu, and reqd_work_group_size says %u", size, required[d]);
         threads *= (double)size;
     }
-    REQUIRE(threads <= (double)most_threads, INVALID_WORK_GROUP_SIZE);
+    REQUIRE(threads <= (double)most_threads, INVALID_WORK_GROUP_SIZE,
+            "a group has %.0f work-items, and the most is %zu", threads, most_threads);
     for (unsigned d = 0; d < 3; d++) REQUIRE(range->local[d] <= device->most_threads[d], INVALID_WORK_ITEM_SIZE);
     return CL_SUCCESS;
 }
@@ -79,7 +83,8 @@ static Form form_for(const Range *range, cl_device_id device) {
 static cl_int take_arguments(cl_kernel kernel, Launch *launch, void **objects) {
     char *words = mempcpy(launch->values, kernel->values, kernel->value_bytes);
     for (const Argument *argument = kernel->arguments; argument->facts; argument++) {
-        REQUIRE(argument->is_set, INVALID_KERNEL_ARGS);
+        REQUIRE(argument->is_set, INVALID_KERNEL_ARGS, "the argument `%s` of `%s` has not been set", argument->name,
+                kernel->name);
         cl_mem memory = *objects++ = argument->memory;
         if (memory && (!object_is(memory, KIND_MEMORY) || memory->object.serial != argument->serial)) {
             say("the argument `%s` of the kernel `%s` has been released; keep it until the kernel is enqueued",
@@ -97,7 +102,10 @@ static cl_int prepare(cl_kernel kernel, const size_t *local, Launch *launch, voi
     TRY(take_arguments(kernel, launch, objects));
     TRY(kernel_function(kernel, launch->device, FORM_PLAIN, &function));
     TRY(settle_local_size(kernel, launch->device, function.most_threads, local, &launch->range));
-    REQUIRE(function.local_bytes + locals_place(kernel, NULL) <= launch->device->local_bytes, OUT_OF_RESOURCES);
+    size_t local_bytes = function.local_bytes + locals_place(kernel, NULL);
+    REQUIRE(local_bytes <= launch->device->local_bytes, OUT_OF_RESOURCES,
+            "`%s` takes %zu bytes of local memory, and the device has %zu", kernel->name, local_bytes,
+            launch->device->local_bytes);
     Form form = form_for(&launch->range, launch->device);
     if (form == FORM_GENERAL) TRY(kernel_function(kernel, launch->device, form, &function));
     if (locals_need_variables(kernel)) return locals_as_variables(kernel, launch->device, form, &launch->function);

@@ -13,7 +13,8 @@ cl_int memory_check_flags(cl_mem_flags *flags, const void *host, cl_mem parent) 
     cl_mem_flags kernel = *flags & KERNEL_ACCESS, access = *flags & HOST_ACCESS, pointer = *flags & HOST_POINTER;
     REQUIRE(*flags == (kernel | access | pointer) && at_most_one(kernel) && at_most_one(access), INVALID_VALUE);
     REQUIRE(parent ? !pointer : !(pointer & CL_MEM_USE_HOST_PTR) || at_most_one(pointer), INVALID_VALUE);
-    REQUIRE(!host == !(pointer & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)), INVALID_HOST_PTR);
+    REQUIRE(!host == !(pointer & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)), INVALID_HOST_PTR,
+            "a host pointer goes with CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR, and only with those");
     if (!parent) return CL_SUCCESS;
     cl_mem_flags outer_kernel = parent->flags & KERNEL_ACCESS, outer_access = parent->flags & HOST_ACCESS;
     REQUIRE(!kernel || outer_kernel <= CL_MEM_READ_WRITE || kernel == outer_kernel, INVALID_VALUE);
@@ -58,7 +59,8 @@ cl_int memory_new(cl_context context, cl_mem_flags flags, size_t size, void *hos
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status) {
     REQUIRE_OR_NULL(object_is(context, KIND_CONTEXT), INVALID_CONTEXT);
     TRY_OR_NULL(memory_check_flags(&flags, host, NULL));
-    REQUIRE_OR_NULL(size && size <= device_largest_buffer(context->devices[0]), INVALID_BUFFER_SIZE);
+    REQUIRE_OR_NULL(size && size <= device_largest_buffer(context->devices[0]), INVALID_BUFFER_SIZE,
+                    "the size is %zu bytes", size);
     cl_mem buffer = NULL;
     cl_int error = memory_new(context, flags, size, host, NULL, 0, &buffer);
     if (!error && host)
@@ -81,7 +83,8 @@ cl_mem clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
     REQUIRE_OR_NULL(type == CL_BUFFER_CREATE_TYPE_REGION && region, INVALID_VALUE);
     REQUIRE_OR_NULL(region->size, INVALID_BUFFER_SIZE);
     REQUIRE_OR_NULL(range_fits(region->origin, region->size, parent->size), INVALID_VALUE);
-    REQUIRE_OR_NULL(region->origin % BUFFER_ALIGNMENT == 0, MISALIGNED_SUB_BUFFER_OFFSET);
+    REQUIRE_OR_NULL(region->origin % BUFFER_ALIGNMENT == 0, MISALIGNED_SUB_BUFFER_OFFSET, "%zu is no multiple of %d",
+                    region->origin, BUFFER_ALIGNMENT);
     cl_mem buffer = NULL;
     cl_int error = memory_new(parent->context, flags, region->size, NULL, parent, region->origin, &buffer);
     return outcome(buffer, error, status);
@@ -115,7 +118,7 @@ cl_int check_operand(cl_command_queue queue, cl_mem memory, bool wants_image, cl
     REQUIRE(object_is(queue, KIND_QUEUE), INVALID_COMMAND_QUEUE);
     REQUIRE(wants_image ? is_image(memory) : is_buffer(memory), INVALID_MEM_OBJECT);
     REQUIRE(memory->context == queue->context, INVALID_CONTEXT);
-    REQUIRE(!(memory->flags & forbidden), INVALID_OPERATION);
+    REQUIRE(!(memory->flags & forbidden), INVALID_OPERATION, "a CL_MEM_HOST_ flag of the object forbids it");
     return CL_SUCCESS;
 }
 

@@ -4,6 +4,8 @@
 
 #include "driver/extension.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 /* A place is used again only once so many others are free. */
@@ -77,15 +79,21 @@ void destructors_run(Destructor *list, void *object) {
     }
 }
 
-void report_error(CUresult cause, const char *name) {
-    __typeof__(lockstepReportCall) *report = device_is_cpu() ? device_extension("lockstepReportCall") : NULL;
-    if (report) report(cause, name, &lock);
+void report_misuse(const char *format, ...) {
+    __typeof__(lockstepReportEntry) *report = device_is_cpu() ? device_extension("lockstepReportEntry") : NULL;
+    char text[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (report) report(NULL, text, &lock);
 }
 
 cl_int error_from_driver(CUresult result) {
     if (!result) return CL_SUCCESS;
     bool is_full = result == CUDA_ERROR_OUT_OF_MEMORY;
-    report_error(result, is_full ? "CL_MEM_OBJECT_ALLOCATION_FAILURE" : "CL_OUT_OF_RESOURCES");
+    __typeof__(lockstepReportCall) *report = device_is_cpu() ? device_extension("lockstepReportCall") : NULL;
+    if (report) report(result, is_full ? "CL_MEM_OBJECT_ALLOCATION_FAILURE" : "CL_OUT_OF_RESOURCES", &lock);
     return is_full ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_OUT_OF_RESOURCES;
 }
 
@@ -96,7 +104,7 @@ void *outcome(void *object, cl_int error, cl_int *status) {
 }
 
 cl_int answer(Query query, const void *bytes, size_t size) {
-    REQUIRE(!query.value || query.room >= size, INVALID_VALUE);
+    REQUIRE(!query.value || query.room >= size, INVALID_VALUE, "the answer takes %zu bytes, not %zu", size, query.room);
     if (query.value && size) memcpy(query.value, bytes, size);
     if (query.size) *query.size = size;
     return CL_SUCCESS;

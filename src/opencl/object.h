@@ -76,17 +76,18 @@ void destructors_run(Destructor *list, void *object);
 
 /* Errors. Each is told to `lockstep check` where it arises. */
 
-void report_error(CUresult cause, const char *name);
+void report_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 cl_int error_from_driver(CUresult result);
 
-#define FAILURE(error) (report_error(CUDA_ERROR_INVALID_VALUE, "CL_" #error), CL_##error)
+/* The error may be followed by its cause, as a format and its values. */
+#define FAILURE(error, ...) (report_misuse("CL_" #error __VA_OPT__(": ") __VA_ARGS__), CL_##error)
 
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \
         cl_int error_ = (call);                                                                                        \
         if (error_) return error_;                                                                                     \
     } while (0)
-#define REQUIRE(condition, error) TRY((condition) ? CL_SUCCESS : FAILURE(error))
+#define REQUIRE(condition, ...) TRY((condition) ? CL_SUCCESS : FAILURE(__VA_ARGS__))
 #define TRY_DRIVER(call) TRY(error_from_driver(device_driver.call))
 
 /* For calls that return an object, and an error through a parameter named `status`. */
@@ -95,7 +96,7 @@ cl_int error_from_driver(CUresult result);
         cl_int error_ = (call);                                                                                        \
         if (error_) return outcome(NULL, error_, status);                                                              \
     } while (0)
-#define REQUIRE_OR_NULL(condition, error) TRY_OR_NULL((condition) ? CL_SUCCESS : FAILURE(error))
+#define REQUIRE_OR_NULL(condition, ...) TRY_OR_NULL((condition) ? CL_SUCCESS : FAILURE(__VA_ARGS__))
 
 /* Gives the new object, or releases it if there is an error. */
 void *outcome(void *object, cl_int error, cl_int *status);

@@ -54,7 +54,8 @@ static cl_ulong time_of(cl_event event, CUevent mark) {
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size) {
     cl_int status = CL_QUEUED;
     TRY(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
-    REQUIRE(status == CL_COMPLETE && event->epoch, PROFILING_INFO_NOT_AVAILABLE);
+    REQUIRE(status == CL_COMPLETE && event->epoch, PROFILING_INFO_NOT_AVAILABLE, "%s",
+            event->epoch ? "the command has not ended; wait for it" : "the queue needs CL_QUEUE_PROFILING_ENABLE");
     Query query = {room, value, size};
     switch (name) {
     case CL_PROFILING_COMMAND_QUEUED: return ANSWER(cl_ulong, event->queued_at);

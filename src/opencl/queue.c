@@ -3,6 +3,8 @@
 
 #include <utlist.h>
 
+enum { ALL_PROPERTIES = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE };
+
 /* The first queue of a device takes its default stream, since one stream is the cheapest for `check` to follow. */
 static atomic_flag default_stream_taken[MOST_DEVICES];
 
@@ -23,7 +25,7 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, c
                                       cl_int *status) {
     REQUIRE_OR_NULL(object_is(context, KIND_CONTEXT), INVALID_CONTEXT);
     REQUIRE_OR_NULL(context_index_of(context, device) >= 0, INVALID_DEVICE);
-    REQUIRE_OR_NULL(properties <= (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE), INVALID_VALUE);
+    REQUIRE_OR_NULL(properties <= ALL_PROPERTIES, INVALID_VALUE);
     cl_command_queue queue = object_new(cl_command_queue, KIND_QUEUE, destroy_queue);
     REQUIRE_OR_NULL(queue, OUT_OF_HOST_MEMORY);
     queue->context = object_retain(context);
@@ -75,6 +77,19 @@ cl_int clFinish(cl_command_queue queue) {
     cl_int error = device_failure(context, device_driver.cuStreamSynchronize(queue->stream));
     run_callbacks(context);
     return error;
+}
+
+/* OpenCL 1.0's. Old programs turn profiling on with it. */
+cl_int clSetCommandQueueProperty(cl_command_queue queue, cl_command_queue_properties properties, cl_bool enable,
+                                 cl_command_queue_properties *old) {
+    REQUIRE(object_is(queue, KIND_QUEUE), INVALID_COMMAND_QUEUE);
+    REQUIRE(properties <= ALL_PROPERTIES, INVALID_VALUE);
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) TRY(clFinish(queue));
+    pthread_mutex_lock(&queue->context->lock);
+    if (old) *old = queue->properties;
+    queue->properties = enable ? queue->properties | properties : queue->properties & ~properties;
+    pthread_mutex_unlock(&queue->context->lock);
+    return CL_SUCCESS;
 }
 
 /* Submitting. All of it needs the lock. */

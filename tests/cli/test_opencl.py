@@ -114,7 +114,7 @@ for first in 65, 64:
     def test_check_names_a_failed_call(self):
         self.write("transpose.cl", KERNEL.replace("int n", "long n"))
         (found,) = self.findings("./transpose")
-        self.assertIn("clSetKernelArg failed with CL_INVALID_ARG_SIZE", found["message"])
+        self.assertIn("clSetKernelArg failed with CL_INVALID_ARG_SIZE: `long n` cannot take 4 bytes", found["message"])
         self.assertEqual(found["line"], line_of("setting `n`", (EXAMPLE / "transpose.c").read_text()))
 
 

@@ -168,6 +168,17 @@ class Ranges(unittest.TestCase):
             with self.assertRaisesRegex(AssertionError, words):
                 Program(source, "-cl-std=CL2.0")
 
+    def test_what_only_nvidia_s_compiler_takes(self):
+        source = """sampler_t unqualified = CLK_FILTER_NEAREST;
+            kernel void k(global int *out, int step) {
+                uint lane;
+                asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+                out[get_global_id(0)] = mul24(step, get_global_id(0)) + mad24(step, lane, 1);
+            }"""
+        out = zeros("int", 4)
+        Program(source).run("k", [4], out, c_int(5))
+        self.assertEqual(list(out), [1, 11, 21, 31])
+
     def test_generic_pointers(self):
         source = """
             float sum(const float *p) { float whole; return dot(vload2(0, p), (float2)1) + fract(p[2], &whole); }

@@ -1,4 +1,5 @@
 /* OpenCL C to unoptimised bitcode, by clang. Everything passes through memory, so no folder need be writable. */
+#include "base/bits.h"
 #include "base/file.h"
 #include "opencl/abi.h"
 #include "opencl/compiler/compiler.h"
@@ -98,6 +99,36 @@ static void redirect(void) {
     dup2(bitcode_fd, STDOUT_FILENO);
 }
 
+/* What NVIDIA's compiler takes and clang does not. A source gets a remedy only after clang has rejected it so. */
+static const struct {
+    const char *message, *macro;
+} remedies[] = {
+    {"global sampler requires a const", "-Dsampler_t=const sampler_t"},
+    {"call to 'mul24' is ambiguous", "-Dmul24(a,b)=((a)*(b))"},
+    {"call to 'mad24' is ambiguous", "-Dmad24(a,b,c)=((a)*(b)+(c))"},
+    {"undeclared identifier 'asm'", "-Dasm=__asm__"},
+    {"undeclared function 'asm'", "-Dasm=__asm__"},
+};
+
+static bool add_remedies(Words *command, const char *log) {
+    uint32_t before = command->count;
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (strstr(log, remedies[i].message) && !words_contain(command, remedies[i].macro))
+            words_add(command, remedies[i].macro);
+    return command->count > before;
+}
+
+static void run_clang(Words *command) {
+    const char *log = NULL;
+    int status = 0;
+    do {
+        lseek(source_fd, 0, SEEK_SET);
+        status = capture(command->items[0], command->items, STDERR_FILENO, redirect, &log);
+    } while (status && add_remedies(command, log));
+    fputs(log, stderr);
+    if (status) refuse(0, "the program does not compile");
+}
+
 LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
     Item source = bundle_find(request, ITEM_SOURCE);
     source_fd = source_file("program", source);
@@ -125,10 +156,7 @@ LLVMMemoryBufferRef run_front_end(const Bundle *request, const Words *options) {
     words_add_all(&command, options->items);
     words_add(&command, "-I.");
 
-    const char *log = NULL;
-    int status = capture(command.items[0], command.items, STDERR_FILENO, redirect, &log);
-    fputs(log, stderr);
-    if (status) refuse(0, "the program does not compile");
+    run_clang(&command);
     add_dependencies(read_all(rule_fd), options);
     LLVMMemoryBufferRef bitcode = NULL;
     char *message = NULL;

@@ -117,6 +117,14 @@ static void profiled_times_are_in_order(void **state) {
     }
     clReleaseEvent(events[0]);
     clReleaseEvent(events[1]);
+
+    cl_command_queue_properties old = 0;
+    expect(SUCCESS, clSetCommandQueueProperty(timed, CL_QUEUE_PROFILING_ENABLE, CL_FALSE, &old));
+    assert_int_equal(old, CL_QUEUE_PROFILING_ENABLE);
+    events[0] = fill(timed, buffer, 1, NULL);
+    expect(SUCCESS, clWaitForEvents(1, events));
+    expect(PROFILING_INFO_NOT_AVAILABLE, clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_END, 8, &time, NULL));
+    clReleaseEvent(events[0]);
     clReleaseMemObject(buffer);
     clReleaseCommandQueue(timed);
 }
