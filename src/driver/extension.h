@@ -29,6 +29,9 @@ CUresult lockstepLaunchHostWork(CUstream stream, LockstepHostWork work, const vo
 /* For addresses that work finds in device memory: where the range is on the host, or NULL. */
 void *lockstepHostAddress(CUdeviceptr address, size_t bytes);
 
+/* Compiles what that launch would, and runs nothing. Events around the launch then time the kernel alone. */
+__typeof__(cuLaunchKernel) lockstepCompileLaunch;
+
 /* A call of the program's into the library that holds the address `library` fails with the error of that name. */
 void lockstepReportCall(CUresult result, const char *error, const void *library);
 

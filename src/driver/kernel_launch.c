@@ -9,6 +9,10 @@
 #include "engine/code.h"
 #include "engine/memory.h"
 
+API_HEADERS_BEGIN
+#include "driver/extension.h"
+API_HEADERS_END
+
 enum { GRID_WORKSPACE_BYTES = 256 };
 
 const CUlaunchAttributeValue *launch_attribute(const CUlaunchConfig *config, CUlaunchAttributeID id) {
@@ -157,18 +161,25 @@ static CUresult compile(const Launch *launch) {
     return driver_result(status);
 }
 
+typedef struct {
+    KernelWork work;
+    char params[MOST_PARAM_BYTES];
+} WholeWork;
+
+static CUresult assemble(const Function *function, const CUlaunchConfig *config, void *const *arguments,
+                         void *const *extra, WholeWork *whole) {
+    TRY(describe(function, config, &whole->work.launch));
+    whole->work.launch.params = whole->params;
+    whole->work.cooperative = is_cooperative(config);
+    return kernel_pack(function->kernel->ptx, arguments, extra, whole->params);
+}
+
 CUresult kernel_submit(Stream *stream, const Function *function, const CUlaunchConfig *config, void *const *arguments,
                        void *const *extra) {
     static const WorkType type = {.run = run_kernel, .describe = describe_step};
     const PtxKernel *kernel = function->kernel->ptx;
-    struct {
-        KernelWork work;
-        char params[MOST_PARAM_BYTES];
-    } whole;
-    TRY(describe(function, config, &whole.work.launch));
-    TRY(kernel_pack(kernel, arguments, extra, whole.params));
-    whole.work.launch.params = whole.params;
-    whole.work.cooperative = is_cooperative(config);
+    WholeWork whole;
+    TRY(assemble(function, config, arguments, extra, &whole));
     if (function->instance->context != stream->context) function->instance->context->lends = true;
     bool brief = launch_is_brief(&whole.work.launch);
     if (!brief) TRY(compile(&whole.work.launch));
@@ -221,6 +232,17 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,
                         void **kernelParams, void **extra) {
     return cuLaunchKernelEx(&(CUlaunchConfig){SHAPE, NULL, 0}, f, kernelParams, extra);
+}
+
+CUresult lockstepCompileLaunch(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                               unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                               CUstream hStream, void **kernelParams, void **extra) {
+    ENTER_STREAM(stream, hStream);
+    Function *function;
+    WholeWork whole;
+    TRY(function_find(f, stream->context, &function));
+    TRY(assemble(function, &(CUlaunchConfig){SHAPE, NULL, 0}, kernelParams, extra, &whole));
+    return compile(&whole.work.launch);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,

@@ -46,6 +46,7 @@ typedef struct {
     size_t bytes;
     void *const *objects; /* kept alive until it is in the stream; any may be NULL */
     size_t object_count;
+    CUresult (*prepare)(const void *data, CUstream stream); /* what a profiled time leaves out; may be NULL */
 } Command;
 
 /* The last three parameters of every clEnqueue call. */

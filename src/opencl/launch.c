@@ -1,5 +1,6 @@
 /* A range of work-items as launches. */
 #include "base/journal.h"
+#include "driver/extension.h"
 #include "opencl/program.h"
 
 typedef struct {
@@ -16,8 +17,7 @@ typedef struct {
     uint64_t values[]; /* the kernel's as they were, and then the words of its images */
 } Launch;
 
-static CUresult run_launch(const void *data, CUstream stream) {
-    const Launch *launch = data;
+static CUresult for_each_grid(const Launch *launch, CUstream stream, __typeof__(cuLaunchKernel) *call) {
     const Range *range = &launch->range;
     const size_t *most = launch->device->most_groups;
     void *parameters[launch->kernel->facts->argument_count * (1 + IMAGE_WORDS) + LAUNCH_GENERAL_VALUES],
@@ -38,14 +38,22 @@ static CUresult run_launch(const void *data, CUstream stream) {
         groups[d] = (range->global[d] - 1) / range->local[d] + 1;
     }
     for (unsigned axis = 0; axis < 3;) {
-        CUresult result = device_driver.cuLaunchKernel(
-            launch->function, MIN(groups[0] - first[0], most[0]), MIN(groups[1] - first[1], most[1]),
-            MIN(groups[2] - first[2], most[2]), range->local[0], range->local[1], range->local[2], launch->local_bytes,
-            stream, parameters, NULL);
+        CUresult result = call(launch->function, MIN(groups[0] - first[0], most[0]), MIN(groups[1] - first[1], most[1]),
+                               MIN(groups[2] - first[2], most[2]), range->local[0], range->local[1], range->local[2],
+                               launch->local_bytes, stream, parameters, NULL);
         if (result) return result;
         for (axis = 0; axis < 3 && (first[axis] += most[axis]) >= groups[axis]; axis++) first[axis] = 0;
     }
     return CUDA_SUCCESS;
+}
+
+static CUresult run_launch(const void *data, CUstream stream) {
+    return for_each_grid(data, stream, device_driver.cuLaunchKernel);
+}
+
+static CUresult compile_launch(const void *data, CUstream stream) {
+    __typeof__(lockstepCompileLaunch) *compile = device_is_cpu() ? device_extension("lockstepCompileLaunch") : NULL;
+    return compile ? for_each_grid(data, stream, compile) : CUDA_SUCCESS;
 }
 
 static cl_int settle_local_size(cl_kernel kernel, cl_device_id device, size_t most_threads, const size_t *given,
@@ -135,7 +143,9 @@ static cl_int enqueue_range(cl_command_queue queue, cl_command_type type, cl_ker
     REQUIRE(launch, OUT_OF_HOST_MEMORY);
     *launch = (Launch){.kernel = kernel, .device = queue->device, .range = range};
     cl_int error = prepare(kernel, local, launch, objects);
-    if (!error) error = enqueue(queue, &(Command){type, run_launch, launch, bytes, objects, count + 1}, waits, false);
+    if (!error)
+        error = enqueue(queue, &(Command){type, run_launch, launch, bytes, objects, count + 1, compile_launch}, waits,
+                        false);
     free(launch);
     return error;
 }

@@ -45,10 +45,16 @@ CUresult profiling_start(cl_event event) {
     return record_new(&event->start, queue->stream);
 }
 
-static cl_ulong time_of(cl_event event, CUevent mark) {
+static cl_ulong driver_time(cl_event event, CUevent mark) {
     float milliseconds = 0;
     device_driver.cuEventElapsedTime(&milliseconds, event->epoch->event, mark);
-    return MAX(event->epoch->time + (cl_ulong)((double)MAX(milliseconds, 0) * MILLISECOND), event->submitted_at);
+    return event->epoch->time + (cl_ulong)((double)MAX(milliseconds, 0) * MILLISECOND);
+}
+
+/* Under `profile` the driver's clock is the predicted GPU's. If it lags, the command is moved and keeps its length. */
+static cl_ulong time_of(cl_event event, CUevent mark) {
+    cl_ulong start = driver_time(event, event->start);
+    return driver_time(event, mark) + MAX(event->submitted_at, start) - start;
 }
 
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size) {

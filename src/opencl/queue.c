@@ -102,6 +102,7 @@ static CUresult put_in_stream(cl_event event, const Command *command, Waits wait
         if (waits.list[i]->status == CL_SUBMITTED && waits.list[i]->queue != queue)
             result = device_driver.cuStreamWaitEvent(queue->stream, waits.list[i]->end, 0);
     bool timed = event->is_awaited && queue->properties & CL_QUEUE_PROFILING_ENABLE;
+    if (!result && timed && command->prepare) result = command->prepare(command->data, queue->stream);
     if (!result && timed) result = profiling_start(event);
     if (!result && command->run) result = command->run(command->data, queue->stream);
     if (result || !event->is_awaited) return result;

@@ -67,7 +67,7 @@ cl_int transfer_now(cl_context context, const Transfer *transfer) {
 
 cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const Transfer *transfer, cl_mem first,
                         cl_mem second, Waits waits, bool blocking) {
-    Command command = {type, transfer_run, transfer, sizeof *transfer, (void *[]){first, second}, 2};
+    Command command = {type, transfer_run, transfer, sizeof *transfer, (void *[]){first, second}, 2, NULL};
     return enqueue(queue, &command, waits, blocking);
 }
 
@@ -120,5 +120,5 @@ cl_int enqueue_fill(cl_command_queue queue, cl_command_type type, cl_mem memory,
     while (fill.period > 1 && !memcmp(pattern, (const char *)pattern + fill.period / 2, fill.period / 2))
         fill.period /= 2;
     memcpy(fill.pattern, pattern, fill.period);
-    return enqueue(queue, &(Command){type, run_fill, &fill, sizeof fill, (void *[]){memory}, 1}, waits, false);
+    return enqueue(queue, &(Command){type, run_fill, &fill, sizeof fill, (void *[]){memory}, 1, NULL}, waits, false);
 }

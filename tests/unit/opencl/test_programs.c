@@ -1,7 +1,9 @@
 /* Building, linking, binaries, and the rules of arguments and ranges. */
 #include "support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 static const char *log_of(cl_program program) {
     static char log[4096];
@@ -107,11 +109,30 @@ static void arguments_and_ranges_are_checked(void **state) {
     expect_none(INVALID_OPERATION, clCreateProgramWithIL(context, text, sizeof text, &status));
 }
 
+static void compiling_comes_before_a_profiled_command(void **state) {
+    (void)state;
+    char source[128]; /* that no cache has */
+    snprintf(source, sizeof source, "kernel void k() { volatile long unique = %ld; }", (long)time(NULL));
+    cl_kernel kernel = new_kernel(source);
+    cl_command_queue timed = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &status);
+    cl_event event = NULL;
+    cl_ulong queued = 0, submitted = 0;
+    expect(SUCCESS, clEnqueueTask(timed, kernel, 0, NULL, &event));
+    expect(SUCCESS, clFinish(timed));
+    expect(SUCCESS, clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED, sizeof queued, &queued, NULL));
+    expect(SUCCESS, clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_SUBMIT, sizeof submitted, &submitted, NULL));
+    assert_true(submitted - queued > 500000); /* nanoseconds, and less than LLVM takes for anything */
+    clReleaseEvent(event);
+    clReleaseCommandQueue(timed);
+    clReleaseKernel(kernel);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_build_says_why_and_may_be_tried_again),
         cmocka_unit_test(objects_and_libraries_link),
         cmocka_unit_test(arguments_and_ranges_are_checked),
+        cmocka_unit_test(compiling_comes_before_a_profiled_command),
     };
     return cmocka_run_group_tests(tests, open_platform, close_platform);
 }
