@@ -17,6 +17,9 @@ static inline unsigned bit_length(uint64_t value) { return value ? 64 - (unsigne
 static inline unsigned log2_ceil(uint64_t value) { return bit_length(value - 1); }
 static inline unsigned trailing_zeros(uint64_t value) { return value ? (unsigned)__builtin_ctzll(value) : 64; }
 
+/* Fibonacci hashing: the high bits of the result are spread evenly. */
+static inline uint64_t scatter(uint64_t value) { return value * UINT64_C(0x9e3779b97f4a7c15); }
+
 static inline int64_t sign_extend(uint64_t value, unsigned bits) {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }

@@ -65,8 +65,8 @@ typedef struct Seat {
 Seat *seat_take(const Grid *grid);
 void seat_give_back(Seat *seat, Grid *grid); /* completes what its blocks left undone */
 
-/* Makes it the cluster at that position in the grid. */
-void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]);
+/* Makes it the cluster at that position in the grid. False if an observer passes over it. */
+bool seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]);
 
 /* One host thread's part in a launch. */
 typedef struct Runner {
@@ -92,7 +92,7 @@ ClusterState scheduler_run(Runner *runner, Seat *seat); /* until it ends, or see
 /* events.c: for when there is an observer. The first two return false if it has no memory. */
 bool observe_grid(Grid *grid, IrQuietRange quiet[IR_QUIET_RANGES]);
 bool observe_seat(Seat *seat, const Grid *grid);
-void observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]);
+bool observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]);
 
 /* block_calls.c: what generated code calls. */
 void block_install_calls(CodeContext *context);

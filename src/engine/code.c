@@ -81,7 +81,7 @@ static IrVariant variant_for(const Launch *launch) {
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
     const Observer *watching = observer_of(launch);
     if (watching) { /* the other passes would move accesses away from their events, or only cost time */
-        variant.facts |= watching->lower ? IR_PROBED : IR_OBSERVED;
+        variant.facts |= watching->lower ? watching->lowers_for : IR_OBSERVED;
         variant.disabled |= ~(1U << IR_PASS_shape | 1U << IR_PASS_structured | 1U << IR_PASS_addresses |
                               (uint32_t)!watching->lower << IR_PASS_textures);
     }
@@ -90,7 +90,8 @@ static IrVariant variant_for(const Launch *launch) {
 
 static KernelCode *find(const Kernel *kernel, const IrVariant *variant, unsigned *count) {
     KernelCode *code = atomic_load_explicit(&kernel->code, memory_order_acquire);
-    for (*count = 0; code && memcmp(&code->variant, variant, sizeof *variant) != 0; code = code->next) ++*count;
+    for (*count = 0; code && memcmp(&code->variant, variant, sizeof *variant) != 0; code = code->next)
+        *count += !((code->variant.facts ^ variant->facts) & IR_WATCHED);
     return code;
 }
 
@@ -105,7 +106,7 @@ static KernelCode *choose_variant(const Launch *launch, IrVariant *variant) {
     *variant = unbound;
     variant->block[1] = variant->block[2] = launch->block[1] * launch->block[2] == 1;
     variant->block[0] = 0;
-    variant->facts &= IR_OBSERVED | IR_PROBED | IR_SMALL_OBJECTS;
+    variant->facts &= IR_WATCHED | IR_SMALL_OBJECTS;
     return find(launch->kernel, variant, &count);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct Observer {
     /* If set, gives the kernel with events of the observer's own, which must depend on nothing but the PTX. */
     IrProgram *(*lower)(const Launch *launch, Arena *arena);
+    uint32_t lowers_for; /* the fact that tells that code from other variants */
 
     void (*allocated)(const Allocation *allocation);
     void (*freed)(uint64_t address);
@@ -40,7 +41,8 @@ typedef struct Observer {
     void *(*open_seat)(void *grid);
     void (*close_seat)(void *seat);
 
-    /* Called for each block of a cluster before any runs. Returns BuiltinCall.observed for the block's events. */
+    /* Called for each block of a cluster before any runs. Returns BuiltinCall.observed for the block's events, or
+     * NULL to pass over a block that is in no cluster. */
     void *(*begin_block)(void *seat, uint64_t cluster, uint32_t rank, const ObservedBlock *block);
     void (*event)(const BuiltinCall *call);
 

@@ -47,8 +47,7 @@ uint64_t schedule_seed(void) {
     static atomic_uint_fast64_t cached; /* odd once read */
     if (!cached) {
         const char *text = getenv("LOCKSTEP_SEED");
-        uint64_t mixed =
-            text && *text ? (strtoull(text, NULL, 10) + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 24 | UINT64_C(1) << 40 : 0;
+        uint64_t mixed = text && *text ? scatter(strtoull(text, NULL, 10) + 1) >> 24 | UINT64_C(1) << 40 : 0;
         cached = mixed << 1 | 1;
     }
     return cached >> 1;
@@ -81,6 +80,7 @@ static Seat *add_seat(Runner *runner, Seat **link) {
 }
 
 static void place_cluster(const Grid *grid, uint64_t number, uint32_t position[3]) {
+    if (grid->launch->chosen) number = grid->launch->chosen[number];
     position[0] = (uint32_t)(number % grid->clusters_in[0]);
     position[1] = (uint32_t)(number / grid->clusters_in[0] % grid->clusters_in[1]);
     position[2] = (uint32_t)(number / grid->clusters_in[0] / grid->clusters_in[1]);
@@ -95,8 +95,9 @@ static void run_clusters(Runner *runner, uint64_t first, uint64_t end) {
     place_cluster(grid, first, position);
     for (uint64_t number = first, count; number < end && !must_stop(grid); number += count) {
         count = by_rows ? MIN(MIN(end - number, grid->clusters_in[0] - position[0]), LONGEST_ROW) : 1;
-        seat_assign(seat, grid, position);
-        for (Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++) {
+        if (grid->launch->chosen) place_cluster(grid, number, position);
+        bool runs = seat_assign(seat, grid, position);
+        for (Block *block = seat->blocks; runs && block < seat->blocks + seat->block_count; block++) {
             runner->block = block;
             uint32_t region = start(&block->context, 0, grid->index_count, (uint32_t)count);
             while (region) region = code_function(grid->code, region)(&block->context, 0, grid->index_count, 1);
@@ -140,11 +141,12 @@ static void run_structured(Job *job, Runner *runner, unsigned arrival) {
 static bool admit(Job *job, Runner *runner, Seat **link) {
     if (job->stretches->next >= job->stretches->end) return false;
     Seat *seat = *link ? *link : add_seat(runner, link);
-    uint64_t number = atomic_fetch_add(&job->stretches->next, 1);
-    if (number >= job->stretches->end) return false;
     uint32_t position[3];
-    place_cluster(&job->grid, number, position);
-    seat_assign(seat, &job->grid, position);
+    do {
+        uint64_t number = atomic_fetch_add(&job->stretches->next, 1);
+        if (number >= job->stretches->end) return false;
+        place_cluster(&job->grid, number, position);
+    } while (!seat_assign(seat, &job->grid, position));
     scheduler_start(seat);
     return true;
 }
@@ -241,6 +243,7 @@ static void describe_grid(Grid *grid, const Launch *launch, KernelCode *code, Er
         uint32_t together = !d && code->image->merged_blocks ? code->image->merged_blocks : grid->cluster[d];
         grid->cluster_count *= grid->clusters_in[d] = (uint32_t)divide_up(launch->grid[d], together);
     }
+    if (launch->chosen) grid->cluster_count = launch->chosen_count;
 }
 
 static void share_out(Job *job, uint64_t first, unsigned threads) {

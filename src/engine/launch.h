@@ -20,6 +20,8 @@ typedef struct {
     struct Children *children;       /* see engine/children.h; may be NULL */
     const struct Observer *observer; /* for this launch alone; may be NULL */
     void *observer_data;
+    const uint64_t *chosen; /* for an observer: if set, only the clusters with these numbers run */
+    uint32_t chosen_count;
     struct Console *console; /* in place of the context's; may be NULL */
 } Launch;
 

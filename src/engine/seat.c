@@ -180,7 +180,7 @@ void seat_give_back(Seat *seat, Grid *grid) {
     pthread_mutex_unlock(&pool.lock);
 }
 
-void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]) {
+bool seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]) {
     Block *block = seat->blocks;
 
     for (uint32_t z = 0; z < grid->cluster[2]; z++) {
@@ -193,5 +193,5 @@ void seat_assign(Seat *seat, const Grid *grid, const uint32_t position[3]) {
             }
         }
     }
-    if (grid->observer) observe_cluster(seat, grid, position);
+    return !grid->observer || observe_cluster(seat, grid, position);
 }

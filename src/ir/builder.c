@@ -11,7 +11,7 @@ IrBuilder ir_after_phis(IrFunction *function, IrBlock *block) {
 
 static IrInst **find_constant(const IrProgram *program, IrOp op, IrType type, uint64_t bits) {
     uint32_t last = program->constant_capacity - 1;
-    for (uint64_t i = (bits * 8 + type + (bits >> 29)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
+    for (uint64_t i = scatter(bits * 8 + type + (bits >> 29)) >> 32;; i++) {
         IrInst **entry = &program->constants[i & last];
         if (!*entry || ((*entry)->imm == bits && (*entry)->type == type && (*entry)->op == op)) return entry;
     }

@@ -43,8 +43,10 @@ enum {
     IR_SMALL_GRID = 1 << 0,    /* gridDim.x * blockDim.x is below 2^31 */
     IR_SMALL_OBJECTS = 1 << 1, /* all that the kernel touches is in the window, in objects below 4 GiB */
     IR_OBSERVED = 1 << 2,      /* it sends the events of ir/events.h */
-    IR_PROBED = 1 << 4,        /* it came with events of an observer's own */
     IR_TINY_BLOCKS = 1 << 3,   /* in long rows, of 1, 2, 4 or 8 threads, and in no clusters */
+    IR_PROBED = 1 << 4,        /* it came with events of an observer's own */
+    IR_SURVEYED = 1 << 5,      /* the same, of a second such observer */
+    IR_WATCHED = IR_OBSERVED | IR_PROBED | IR_SURVEYED,
 };
 
 enum { IR_MERGED_THREADS = 64 };

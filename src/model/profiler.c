@@ -1,8 +1,9 @@
-/* Runs a grid twice and lets the program see it once: a rehearsal with probes, whose writes and output are taken back,
- * and then the plain code, timed. */
+/* Runs a grid twice and lets the program see it once: a rehearsal with probes, and then the plain code, timed. The
+ * rehearsal of a predictable kernel writes nothing. That of any other has its writes and output taken back. */
 #include "base/machine.h"
 #include "engine/host.h"
 #include "engine/services.h"
+#include "ir/kernel.h"
 #include "model/study.h"
 
 enum { HABIT_COUNT = 1 << 12 };
@@ -57,8 +58,7 @@ void profiler_note_copy(uint64_t address, uint64_t bytes, bool writes) {
 }
 
 static IrProgram *lower(const Launch *launch, Arena *arena) {
-    ListingSource source = study_source(launch, profiler.gpu);
-    return listing_instrument(&source, arena);
+    return listing_instrument(&study_listing(((const Attempt *)launch->observer_data)->study)->source, arena);
 }
 
 static void *begin_grid(const ObservedGrid *grid, IrQuietRange quiet[IR_QUIET_RANGES]) {
@@ -78,6 +78,7 @@ static void end_grid(void *recording) {
 }
 
 static const Observer recorder = {.lower = lower,
+                                  .lowers_for = IR_PROBED,
                                   .begin_grid = begin_grid,
                                   .end_grid = end_grid,
                                   .open_seat = recording_open_seat,
@@ -113,7 +114,9 @@ static bool enter(Attempt *attempt, const Launch *launch, KernelProfile *profile
     pthread_mutex_lock(&profiler.lock);
     bool is_alone = !profiler.running++, is_known = recall(attempt, launch, profile);
     attempt->rehearsal.l2 = &profiler.l2;
-    attempt->rehearsal.undo = is_alone && !study_listing(attempt->study)->has_other_effects ? &profiler.undo : NULL;
+    const Listing *listing = study_listing(attempt->study);
+    attempt->rehearsal.undo =
+        is_alone && !listing->has_other_effects && !listing->is_predictable ? &profiler.undo : NULL;
     attempt->start = ++profiler.starts;
     attempt->copies = profiler.copies;
     pthread_mutex_unlock(&profiler.lock);
@@ -127,17 +130,18 @@ static bool can_repeat(const Attempt *attempt) {
            attempt->start == profiler.starts && !(rehearsal->polls && attempt->copies != profiler.copies);
 }
 
-/* Returns whether the rehearsal was taken back. */
+/* Returns whether the plain code must run. It also reports the fault that a predictable kernel's rehearsal met. */
 static bool conclude(Attempt *attempt, const Launch *launch, Status *status, KernelProfile *profile, Error *error) {
     pthread_mutex_lock(&profiler.lock);
-    bool repeats = !*status && can_repeat(attempt);
+    bool is_predictable = study_listing(attempt->study)->is_predictable, faulted = *status;
+    bool repeats = is_predictable || can_repeat(attempt);
     if (!*status) {
         uint32_t float_mode = host_enter_float_mode(false);
         *status = study_launch(attempt->study, attempt->recording, profiler.gpu, profiler.cold, profile, error);
         host_leave_float_mode(float_mode);
     }
-    if (!*status && study_listing(attempt->study)->is_predictable) learn(attempt, profile);
-    repeats &= !*status && !(launch->cancel && *launch->cancel);
+    if (!*status && is_predictable) learn(attempt, profile);
+    repeats &= (!*status || (faulted && is_predictable)) && !(launch->cancel && *launch->cancel);
     if (attempt->rehearsal.undo) undo_finish(attempt->rehearsal.undo, repeats);
     pthread_mutex_unlock(&profiler.lock);
     if (!repeats) console_write(&((Services *)launch->owner)->console, attempt->output.text, attempt->output.length);
@@ -159,13 +163,18 @@ Status profiler_run(const Launch *launch, KernelProfile *profile, double *cpu_us
     Status status = STATUS_OK;
     bool runs_plain = !enter(&attempt, launch, profile);
     if (!runs_plain) {
+        Arena arena = {0};
+        attempt.rehearsal.families = survey(launch, study_listing(attempt.study), &arena);
         status = launch_run(&probed, error);
         runs_plain = conclude(&attempt, launch, &status, profile, error);
+        arena_free(&arena);
     }
     *cpu_us = -1;
     if (runs_plain) {
         uint64_t start = machine_nanoseconds();
-        if ((status = launch_run(launch, error))) json_decref(profile->details);
+        Status plain = launch_run(launch, error);
+        if (plain && !status) json_decref(profile->details);
+        status = plain ? plain : status;
         *cpu_us = (double)(machine_nanoseconds() - start) / MICROSECOND;
     }
     profiler.running--;

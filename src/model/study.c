@@ -40,10 +40,6 @@ static struct {
     uint32_t profile_count;
 } known;
 
-ListingSource study_source(const Launch *launch, const GpuModel *gpu) {
-    return (ListingSource){launch->kernel->module->ptx, launch->kernel->ptx, &gpu->timing, 0, launch->stack_bytes};
-}
-
 static void destroy(KernelNotes *notes) {
     arena_free(&((Study *)notes)->arena);
     free(notes);
@@ -75,7 +71,7 @@ Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error) {
     }
     study->notes.destroy = destroy;
     study->number = count++;
-    ListingJob job = {study, study_source(launch, gpu)};
+    ListingJob job = {study, {launch->kernel->module->ptx, launch->kernel->ptx, &gpu->timing, 0, launch->stack_bytes}};
     job.source.registers = (uint32_t)occupancy_registers(registers_on(gpu, job.source.module, job.source.kernel));
     code_run_passes(list, &job, error);
     if (study->listing && atomic_compare_exchange_strong(&launch->kernel->notes, &notes, &study->notes)) return study;

@@ -9,7 +9,6 @@ typedef struct Study Study;
 /* Lists the kernel at its first launch. NULL on failure. */
 Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error);
 const Listing *study_listing(const Study *study);
-ListingSource study_source(const Launch *launch, const GpuModel *gpu);
 
 /* The launch's shape and the parameters that steer it, as a hash. */
 uint64_t study_key(const Study *study, const Launch *launch);

@@ -1,11 +1,12 @@
 add_subdirectory(corpus)
 
+set(families_flags -O1)
 set(habits_flags -rdc=true -lcublas)
-foreach(name counted habits timeline)
+foreach(name counted families habits timeline)
   add_custom_command(OUTPUT ${name} DEPENDS programs/${name}.cu
     COMMAND lockstep cc -arch=sm_90 "${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cu" ${${name}_flags} -o ${name})
 endforeach()
-add_custom_target(profile_programs ALL DEPENDS counted habits timeline)
+add_custom_target(profile_programs ALL DEPENDS counted families habits timeline)
 add_dependencies(profile_programs product)
 
 foreach(topic counters reports timeline page estimate)

@@ -44,5 +44,15 @@ class Counters(ProfileTest):
         self.assertEqual([launch["host_bytes"] > 0 for launch in launches], [False] * 40 + [True] * 20)
 
 
+class Families(ProfileTest):
+    def test_blocks_that_are_not_run_are_counted_exactly(self):
+        result, report = self.profile(PROGRAMS / "families")
+        counted = [
+            "{kernel} {global_store_requests} {global_store_sectors}".format(**each) for each in report["launches"]
+        ]
+        self.assertEqual(counted, result.stdout.splitlines())
+        self.assertEqual(len(counted), 84)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -55,7 +55,7 @@ static IrInst *find_twin(Simplifier *simplifier, IrInst *inst) {
         uint64_t operand = (inst->args[i]->id ? inst->args[i]->id : ~inst->args[i]->imm) * UINT64_C(0xff51afd7ed558ccd);
         hash += (operand ^ operand >> 31) * (ir_has(inst, OP_COMMUTES) ? 1 : 2 * i + 1);
     }
-    for (uint64_t i = hash * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
+    for (uint64_t i = scatter(hash) >> 32;; i++) {
         IrInst **entry = &simplifier->values[i & (simplifier->capacity - 1)], *twin = *entry;
         if (twin && !computes_same(twin, inst)) continue;
         /* A value from a finished loop would have to be kept for each lane as it leaves. */

@@ -21,7 +21,6 @@ typedef struct {
 typedef Vec(Found) FoundList;
 
 static bool is_in_block_memory(IrSpace space) { return space == IR_SHARED || space == IR_LOCAL; }
-static bool is_builtin(const IrInst *inst, IrBuiltin builtin) { return inst->op == IR_builtin && inst->imm == builtin; }
 
 static Found split_address(const Draft *draft, IrInst *inst, IrInst *address, Probe probe) {
     Found found = {.inst = inst, .base = address, .probe = probe};

@@ -12,8 +12,9 @@ enum { KNOWN_BITS = 4 }; /* enough to see 16-byte alignment */
 typedef struct {
     bool varies; /* between the lanes of a warp */
     uint8_t known, residue;
-    bool needed, guards; /* the second: a branch tests it */
-    const char *recipe;  /* empty if it is folded into its users, which then wait for its inputs */
+    bool needed, guards;  /* the second: a branch tests it */
+    bool decides, slopes; /* a counter depends on it; it changes with the block's index */
+    const char *recipe;   /* empty if it is folded into its users, which then wait for its inputs */
     IrInstList inputs;
     uint16_t flops;
     IrInst *base, *merged_into; /* of an access */
@@ -60,6 +61,9 @@ typedef struct {
 } Draft;
 
 static inline Choice *choice_of(const Draft *draft, const IrInst *inst) { return &draft->choices[inst->id]; }
+static inline bool is_builtin(const IrInst *inst, IrBuiltin builtin) {
+    return inst->op == IR_builtin && inst->imm == builtin;
+}
 static inline bool only_exits(const IrBlock *block) { return block->id && block->first->op == IR_exit; }
 
 /* listing.c */
@@ -87,11 +91,16 @@ void draft_predicate(Draft *draft);
 /* inputs.c */
 void draft_find_inputs(Draft *draft);
 
+/* witnesses.c */
+void draft_find_slopes(Draft *draft);
+
 /* emit.c */
 void draft_emit(Draft *draft);
 
 /* order.c: the order that hides the most latency with so many registers. */
 Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t registers);
 
-/* probes.c: changes the IR. */
+/* probes.c and witnesses.c: one or the other changes the IR. */
+void draft_send(IrBuilder *b, IrInst *mask, uint32_t kind, uint32_t number, uint32_t count, IrInst *const *values);
 void draft_add_probes(const Draft *draft);
+void draft_add_witnesses(const Draft *draft);

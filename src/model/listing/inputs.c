@@ -4,13 +4,13 @@
 
 typedef struct {
     const Draft *draft;
-    bool *seen, *walked; /* by instruction, and by block */
+    bool *walked; /* by block */
     IrInstList work;
 } Slice;
 
 static void include(Slice *slice, IrInst *value) {
-    if (!value->id || slice->seen[value->id]) return;
-    slice->seen[value->id] = true;
+    if (!value->id || choice_of(slice->draft, value)->decides) return;
+    choice_of(slice->draft, value)->decides = true;
     vec_push(slice->draft->arena, &slice->work, value);
 }
 
@@ -42,8 +42,7 @@ static void include_access(Slice *slice, uint32_t number) {
 }
 
 void draft_find_inputs(Draft *draft) {
-    Slice slice = {draft, .seen = arena_array(draft->arena, bool, draft->function->inst_count),
-                   .walked = arena_array(draft->arena, bool, draft->function->blocks.count)};
+    Slice slice = {draft, .walked = arena_array(draft->arena, bool, draft->function->blocks.count)};
     vec_each(region, &draft->regions) include(&slice, (*region)->members.items[(*region)->members.count - 1]->last);
     for (uint32_t i = 0; i < draft->places.count; i++) include_access(&slice, i);
     while (slice.work.count) {
@@ -55,5 +54,5 @@ void draft_find_inputs(Draft *draft) {
         if (inst->op == IR_phi) include_predicates(&slice, inst->block);
         for (uint32_t i = 0; i < inst->arg_count; i++) include(&slice, inst->args[i]);
     }
-    draft->listing->is_predictable = true;
+    draft->listing->is_predictable = !draft->listing->has_other_effects;
 }

@@ -54,18 +54,19 @@ static Draft start_draft(const ListingSource *source, Arena *kept, Arena *arena)
     draft.cfg = ir_analyse_cfg(draft.function);
     draft.uses = ir_count_uses(draft.function);
     draft.choices = arena_array(arena, Choice, draft.function->inst_count);
-    draft.listing->registers = source->registers;
+    draft.listing->source = *source;
     make_room_for_lines(&draft);
     draft_find_facts(&draft);
     draft_group_accesses(&draft);
     draft_select(&draft);
     draft_predicate(&draft);
+    draft_find_inputs(&draft);
+    draft_find_slopes(&draft);
     return draft;
 }
 
 Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch) {
     Draft draft = start_draft(source, kept, scratch);
-    draft_find_inputs(&draft);
     draft_emit(&draft);
     return draft.listing;
 }
@@ -73,5 +74,11 @@ Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch) 
 IrProgram *listing_instrument(const ListingSource *source, Arena *arena) {
     Draft draft = start_draft(source, arena, arena);
     draft_add_probes(&draft);
+    return draft.function->program;
+}
+
+IrProgram *listing_witness(const ListingSource *source, Arena *arena) {
+    Draft draft = start_draft(source, arena, arena);
+    draft_add_witnesses(&draft);
     return draft.function->program;
 }

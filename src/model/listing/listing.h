@@ -111,15 +111,24 @@ typedef struct {
 } SourceLine;
 
 typedef struct {
+    const PtxModule *module;
+    const PtxKernel *kernel;
+    const GpuTiming *timing;
+    uint32_t registers; /* they decide the order of instructions, and so none of the events */
+    uint32_t stack_bytes;
+} ListingSource;
+
+typedef struct {
+    ListingSource source;
     Vec(ListedBlock) blocks;
     Vec(Probe) probes;
     Vec(Access) accesses;
     Vec(SourceLine) lines;
     Vec(PtxParam) inputs;
     uint32_t result_count, tally_count;
-    uint32_t registers;
     bool has_other_effects; /* than stores that the probes see, and printing */
     bool is_predictable;    /* its counters follow from its shape and its inputs */
+    bool is_affine;         /* and its blocks may come in families; see witnesses.c */
     bool loads_global;
     bool cooperates; /* through shared memory or barriers */
 } Listing;
@@ -128,16 +137,15 @@ typedef struct {
  * access is followed by its address; a texture fetch by its handle, its request and three coordinates. */
 enum { EVENT_BLOCK, EVENT_DIVERGED, EVENT_ACCESS, EVENT_KIND_BITS = 2 };
 
-typedef struct {
-    const PtxModule *module;
-    const PtxKernel *kernel;
-    const GpuTiming *timing;
-    uint32_t registers; /* they decide the order of instructions, and so none of the events */
-    uint32_t stack_bytes;
-} ListingSource;
+/* The same for the code of listing_witness. Each is followed by a 64-bit value. In a family of blocks, the first kind
+ * is the same in all, the second is affine in the block's index, and the third is a probe's address. */
+typedef enum { WITNESS_LEVEL, WITNESS_PLANE, WITNESS_ADDRESS } Witness;
 
-/* Both fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */
+/* All three fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */
 Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch);
 
-/* The kernel for the CPU, with the events of its listing. */
+/* The kernel for the CPU, with the events of its listing. If it is predictable, it has no effect outside its block. */
 IrProgram *listing_instrument(const ListingSource *source, Arena *arena);
+
+/* The kernel's branches and addresses alone, with witnesses. The listing must be affine. */
+IrProgram *listing_witness(const ListingSource *source, Arena *arena);

@@ -1,8 +1,9 @@
-/* Adds the events that listing.h describes. The kernel computes what it did before. */
+/* Adds the events that listing.h describes. */
+#include "ir/edit.h"
 #include "ir/texture.h"
 #include "model/listing/draft.h"
 
-static void send(IrBuilder *b, IrInst *mask, uint32_t kind, uint32_t number, uint32_t count, IrInst *const *values) {
+void draft_send(IrBuilder *b, IrInst *mask, uint32_t kind, uint32_t number, uint32_t count, IrInst *const *values) {
     IrInst *arguments[8] = {ir_i32(b, number << EVENT_KIND_BITS | kind)};
     for (uint32_t i = 0; i < count; i++) arguments[i + 1] = values[i];
     ir_masked(b, IR_builtin, IR_VOID, IR_BUILTIN_event, count + 1, arguments)->args[IR_MASK] = mask;
@@ -20,11 +21,11 @@ static void probe_block(const Draft *draft, uint32_t number) {
     if (only_exits(head)) return;
     IrInst *branch = region->members.items[region->members.count - 1]->last;
     IrBuilder b = ir_after_phis(draft->function, head);
-    send(&b, ir_bool(&b, true), EVENT_BLOCK, number, 0, NULL);
+    draft_send(&b, ir_bool(&b, true), EVENT_BLOCK, number, 0, NULL);
     if (!region->successors[1] || !choice_of(draft, branch)->varies) return;
     b = ir_before(draft->function, branch);
     IrInst *some = any_lane(&b, branch->args[0]), *others = any_lane(&b, ir_not(&b, branch->args[0]));
-    send(&b, ir_binary(&b, IR_and, some, others), EVENT_DIVERGED, number, 0, NULL);
+    draft_send(&b, ir_binary(&b, IR_and, some, others), EVENT_DIVERGED, number, 0, NULL);
 }
 
 static IrInst *is_extreme(IrBuilder *b, IrInst *value) {
@@ -40,20 +41,36 @@ static void probe_access(const Draft *draft, uint32_t number) {
     if (kind == ACCESS_DETOUR) {
         IrInst *first = is_extreme(&b, place->before->args[0]),
                *last = is_extreme(&b, place->before->args[place->before->arg_count - 1]);
-        send(&b, ir_binary(&b, IR_or, first, last), EVENT_ACCESS, number, 0, NULL);
+        draft_send(&b, ir_binary(&b, IR_or, first, last), EVENT_ACCESS, number, 0, NULL);
         return;
     }
     if (kind != ACCESS_TEXTURE) {
-        send(&b, place->mask, EVENT_ACCESS, number, kind != ACCESS_CLOCK, &place->address);
+        draft_send(&b, place->mask, EVENT_ACCESS, number, kind != ACCESS_CLOCK, &place->address);
         return;
     }
     IrInst *const *fetch = place->before->args + 1, *values[5] = {fetch[0], fetch[1]};
     for (uint32_t d = 0; d < 3; d++)
         values[2 + d] = d < (fetch[1]->imm & IR_FETCH_DIMENSIONS) ? fetch[2 + d] : ir_i32(&b, 0);
-    send(&b, place->mask, EVENT_ACCESS, number, COUNT_OF(values), values);
+    draft_send(&b, place->mask, EVENT_ACCESS, number, COUNT_OF(values), values);
+}
+
+/* What the block's own memory holds still decides which divisions take their slow path. */
+static void remove_effect(const Draft *draft, IrInst *inst) {
+    IrBuilder b = ir_before(draft->function, inst);
+    bool writes = (inst->op == IR_store || inst->op == IR_atomic) && inst->space <= IR_GLOBAL;
+    const IrInst *maker = inst->op == IR_result ? inst->args[0] : inst;
+    if (writes || inst->op == IR_pause || is_builtin(maker, IR_BUILTIN_vprintf))
+        ir_replace(inst, ir_undef(&b, inst->type ? inst->type : IR_I1));
+    if (!is_builtin(inst, IR_BUILTIN_assert_fail)) return;
+    inst->imm = IR_BUILTIN_trap;
+    inst->arg_count = 1;
 }
 
 void draft_add_probes(const Draft *draft) {
     for (uint32_t i = 0; i < draft->places.count; i++) probe_access(draft, i);
     for (uint32_t i = 0; i < draft->regions.count; i++) probe_block(draft, i);
+    if (!draft->listing->is_predictable) return;
+    ir_each_block(block, draft->function)
+        ir_each_inst(inst, block) remove_effect(draft, inst);
+    ir_apply_replacements(draft->function);
 }

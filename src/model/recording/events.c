@@ -4,10 +4,8 @@
 #include "engine/host.h"
 #include "model/recording/recorder.h"
 
-#include <stdlib.h>
-
 typedef struct {
-    const RecordedBlock *block;
+    RecordedBlock *block;
     const Probe *probe;
     const Access *accesses;
     ProbeState *state;
@@ -36,30 +34,27 @@ static void record_shared(const Request *request, const Lanes *addresses) {
         pattern->retry_loads;
 }
 
-static uint64_t bucket_of(uint64_t place) { return place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ATOMIC_BUCKET_BITS); }
-
 /* A slice of L2 takes one sector at a time, and each further lane on the same address apart. */
-__attribute__((noinline)) static void weigh_atomics(const Request *request, uint64_t first, const Line *lines,
-                                                    uint32_t count) {
-    Recorder *recorder = request->block->recorder;
-    const GpuTiming *t = recorder->recording->timing;
+static float atomic_cycles(const Request *request, Line line, uint32_t count) {
+    const GpuTiming *t = request->block->recorder->recording->timing;
     const Pattern *pattern = &request->state->pattern;
-    if (!recorder->atomics && !(recorder->atomics = calloc(1, sizeof *recorder->atomics))) return;
     double again = request->probe->flags & ACCESS_FLOAT ? t->atomic_float_interval : t->atomic_address_interval;
-    for (const Line *line = lines; line < lines + count; line++) {
-        double cycles =
-            count_sectors(line->sectors) * t->atomic_address_interval + pattern->repeated_sectors * again / count;
-        if (count == 1) cycles = MAX(cycles, pattern->passes * again);
-        recorder->atomics->cycles[bucket_of(line->number / CHANNEL_LINES)] += cycles;
-    }
-    for (uint32_t lanes = request->probe->flags & ACCESS_CONTESTS ? request->active : 0; lanes; lanes &= lanes - 1)
-        recorder->atomics->contests[bucket_of(first + pattern->distances.u64[trailing_zeros(lanes)])]++;
+    double cycles =
+        count_sectors(line.sectors) * t->atomic_address_interval + pattern->repeated_sectors * again / count;
+    return (float)(count == 1 ? MAX(cycles, pattern->passes * again) : cycles);
 }
 
-/* Most loads repeat a recent one of the block's, which L2 need not hear of again. */
-static bool was_just_read(const RecordedBlock *block, Line line) {
+__attribute__((noinline)) static void count_contests(const Request *request, uint64_t first) {
+    AtomicTally *atomics = atomics_of(request->block->recorder);
+    for (uint32_t lanes = atomics ? request->active : 0; lanes; lanes &= lanes - 1)
+        atomics->contests[bucket_of(first + request->state->pattern.distances.u64[trailing_zeros(lanes)])]++;
+}
+
+/* Most loads repeat a recent one of the block's, which L2 need not hear of again. Addresses with different strides
+ * meet in one block of a family only. */
+static bool was_just_read(const RecordedBlock *block, Line line, uint32_t stride) {
     RecentLine *recent = &block->recorder->recent[(line.number ^ line.number >> RECENT_BITS) & low_bits(RECENT_BITS)];
-    uint32_t stamp = (uint32_t)block->number;
+    uint32_t stamp = (uint32_t)block->number + (stride << 24);
     if (recent->number != line.number || recent->stamp != stamp) *recent = (RecentLine){line.number, 0, stamp};
     bool known = !(line.sectors & ~recent->sectors);
     recent->sectors |= line.sectors;
@@ -68,35 +63,34 @@ static bool was_just_read(const RecordedBlock *block, Line line) {
 
 /* `on_host` is memory that the GPU reaches over PCIe, and does not keep. */
 static void record_lines(const Request *request, uint32_t index, const Line *lines, uint32_t count, bool on_host) {
-    const RecordedBlock *block = request->block;
+    RecordedBlock *block = request->block;
     Recorder *recorder = block->recorder;
     uint32_t number = request->accesses[index].tally + request->reach, sectors = 0, bytes = 0;
-    bool reads = request->probe->kind != ACCESS_STORE, writes = probe_writes(request->probe);
     TracedLine *traced = request->slots ? trace_lines(block->trace, count, &request->slots[index]) : NULL;
     Pattern *pattern = &request->state->pattern;
     uint32_t passes = !traced           ? 0
                       : pattern->active ? pattern_bank_passes(pattern, request->probe->bytes)
                                         : (uint32_t)divide_up(request->probe->bytes, 4);
     DramTally *dram = &recorder->dram[number];
-    Moment moment = {block->wave, progress_after(block->warp_ops[request->warp])};
+    uint32_t stride = block->precedent ? block->stride_of[request->accesses->probe] : 0;
+    Visit visit = {.tally = number,
+                   .reads = request->probe->kind != ACCESS_STORE,
+                   .writes = probe_writes(request->probe),
+                   .progress = progress_after(block->warp_ops[request->warp])};
     for (const Line *line = lines; line < lines + count; line++) {
         sectors += count_sectors(line->sectors);
         bytes += line->bytes;
-        if (!writes && !traced && was_just_read(block, *line)) continue;
-        L2Outcome outcome = on_host ? (L2Outcome){0} : l2_touch(&recorder->l2, *line, reads, writes, moment);
-        if (outcome.fetched | outcome.dirtied) {
-            dram->fetched_sectors += outcome.fetched;
-            dram->fetches += outcome.fetched != 0;
-            dram->dirtied_sectors += outcome.dirtied;
-            dram->rows += outcome.is_new && !l2_row_is_open(recorder->l2.cache, line->number);
-        }
-        if (!reads && line->bytes < count_sectors(line->sectors) * SECTOR_BYTES) {
-            dram->partial_sectors += outcome.claimed;
-            dram->partial_bytes += line->bytes;
-        }
+        if (!visit.writes && !traced && was_just_read(block, *line, stride)) continue;
+        visit.line = line->number;
+        visit.sectors = line->sectors;
+        visit.is_partial = !visit.reads && line->bytes < count_sectors(line->sectors) * SECTOR_BYTES;
+        if (visit.is_partial) dram->partial_bytes += line->bytes;
+        if (visit.reads && visit.writes) visit.atomic_cycles = atomic_cycles(request, *line, count);
+        bool is_fresh = !on_host && visit_l2(recorder, &visit, block->wave).is_fresh;
+        if (block->precedent && !on_host) precedent_note(block, stride, &visit);
         if (traced)
-            *traced++ = (TracedLine){line->sectors, line->bytes >= LINE_BYTES, outcome.is_fresh, on_host,
-                                     passes,        moment.progress,           line->number};
+            *traced++ = (TracedLine){
+                line->sectors, line->bytes >= LINE_BYTES, is_fresh, on_host, passes, visit.progress, line->number};
     }
     if (on_host) dram->host_bytes += sectors * SECTOR_BYTES;
     AccessTally *tally = &recorder->accesses[number];
@@ -149,7 +143,7 @@ static void record_global(const Request *request, const Probe *probe, const Lane
             undo_note(undo, &recorder->cursor, first + (uint64_t)run->start, run->bytes);
         if (probe->kind != ACCESS_ATOMIC) continue;
         recorder->accesses[request->accesses[i].tally].excess += pattern->passes - 1;
-        weigh_atomics(request, first, lines, count);
+        if (probe->flags & ACCESS_CONTESTS) count_contests(request, first);
     }
 }
 
@@ -209,7 +203,7 @@ static void record_clock(const Request *request) {
     request->block->recorder->recording->spun = MAX(request->block->recorder->recording->spun, spun);
 }
 
-static void record_access(const RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
+static void record_access(RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
     const Recorder *recorder = block->recorder;
     const Probe *probe = &recorder->listing->probes.items[number];
     uint32_t warp = call->first_thread / WARP_SIZE;

@@ -72,7 +72,7 @@ static inline uint32_t progress_after(uint64_t ops) {
 }
 
 static inline _Atomic uint64_t *l2_place(const L2 *cache, uint64_t line, uint32_t *tag) {
-    uint64_t mixed = (line >> L2_ENTRY_BITS) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = scatter(line >> L2_ENTRY_BITS);
     *tag = mixed >> 24 & low_bits(L2_TAG_BITS);
     return &cache->entries[(line + (mixed >> 40)) & low_bits(L2_ENTRY_BITS)];
 }

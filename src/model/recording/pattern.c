@@ -74,7 +74,7 @@ void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addres
 
 /* How often the key has come before. */
 static uint32_t count_key(uint64_t keys[BUCKETS], uint8_t counts[BUCKETS], uint64_t key) {
-    uint64_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 57;
+    uint64_t at = scatter(key) >> 57;
     while (counts[at] && keys[at] != key) at = (at + 1) % BUCKETS;
     keys[at] = key;
     return counts[at]++;

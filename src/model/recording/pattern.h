@@ -68,7 +68,7 @@ uint32_t distinct_addresses(const Lanes *addresses, bool wide, uint32_t active);
 static inline void add_line(Line *lines, uint32_t *count, uint64_t seen[4], Line line) {
     uint32_t at = *count && lines[*count - 1].number == line.number ? *count - 1 : *count;
     if (seen && at == *count) {
-        uint64_t hash = line.number * UINT64_C(0x9e3779b97f4a7c15) >> 56, bit = UINT64_C(1) << hash % 64;
+        uint64_t hash = scatter(line.number) >> 56, bit = UINT64_C(1) << hash % 64;
         if (seen[hash / 64] & bit)
             for (at = 0; at < *count && lines[at].number != line.number;) at++;
         seen[hash / 64] |= bit;

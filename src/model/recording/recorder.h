@@ -3,12 +3,27 @@
 
 #include "model/recording/recording.h"
 
-enum { ATOMIC_BUCKET_BITS = 12, RECENT_BITS = 8 };
+#include <stdlib.h>
+
+enum { ATOMIC_BUCKET_BITS = 12, RECENT_BITS = 8, RECENT_TOUR_BITS = 9 };
 
 typedef struct {
     uint64_t number;
     uint32_t sectors, stamp;
 } RecentLine;
+
+typedef struct {
+    uint64_t key;
+    uint32_t clock; /* of L2 */
+} RecentTour;
+
+/* What an access asks of L2, for one line. */
+typedef struct {
+    uint64_t line;
+    uint32_t tally;
+    float atomic_cycles; /* that it takes of the line's slice */
+    uint32_t sectors : 4, reads : 1, writes : 1, is_partial : 1, progress : PROGRESS_BITS;
+} Visit;
 
 /* By a hash of the place. */
 typedef struct {
@@ -37,6 +52,9 @@ typedef struct Recorder {
     uint64_t all_ops, longest_warp, longest_warps;
     uint64_t straggling; /* a warp that has done more is traced from there on */
     RecentLine recent[1 << RECENT_BITS];
+    const Family *family; /* of its latest block that had one */
+    RecentTour recent_tours[1 << RECENT_TOUR_BITS];
+    uint32_t latest_visits[1 << RECENT_BITS]; /* in the precedent that it is making */
 } Recorder;
 
 typedef struct {
@@ -46,7 +64,47 @@ typedef struct {
     uint64_t number;
     uint32_t wave;
     uint64_t *warp_ops;
+    Precedent *precedent; /* if it is setting one; then also: */
+    const uint32_t *stride_of;
 } RecordedBlock;
+
+static inline size_t tally_bytes(const Listing *listing) {
+    return listing->blocks.count * sizeof(BlockTally) +
+           listing->tally_count * (sizeof(AccessTally) + sizeof(DramTally));
+}
+
+static inline uint64_t bucket_of(uint64_t place) { return scatter(place) >> (64 - ATOMIC_BUCKET_BITS); }
+
+static inline AtomicTally *atomics_of(Recorder *recorder) {
+    return recorder->atomics ? recorder->atomics : (recorder->atomics = calloc(1, sizeof *recorder->atomics));
+}
+
+static inline L2Outcome visit_l2(Recorder *recorder, const Visit *visit, uint32_t wave) {
+    L2Outcome outcome = l2_touch(&recorder->l2, (Line){visit->line, visit->sectors, 0}, visit->reads, visit->writes,
+                                 (Moment){wave, visit->progress});
+    DramTally *dram = &recorder->dram[visit->tally];
+    if (outcome.fetched | outcome.dirtied) {
+        dram->fetched_sectors += outcome.fetched;
+        dram->fetches += outcome.fetched != 0;
+        dram->dirtied_sectors += outcome.dirtied;
+        dram->rows += outcome.is_new && !l2_row_is_open(recorder->l2.cache, visit->line);
+    }
+    if (visit->is_partial) dram->partial_sectors += outcome.claimed;
+    if (visit->atomic_cycles && atomics_of(recorder))
+        recorder->atomics->cycles[bucket_of(visit->line / CHANNEL_LINES)] += visit->atomic_cycles;
+    return outcome;
+}
+
+/* recording.c */
+void weigh_block(const RecordedBlock *block, uint64_t ops, uint64_t longest_warp);
+bool make_room(void *items, uint32_t *capacity, uint32_t wanted, size_t item_size);
+
+/* precedent.c */
+Precedent *precedents_create(Families families); /* or NULL */
+bool precedent_stands_in(RecordedBlock *block);  /* false if the block must run */
+void precedent_note(RecordedBlock *block, uint32_t stride, const Visit *visit);
+void precedent_end(RecordedBlock *block, uint64_t ops, uint64_t longest_warp);
+void precedents_settle(Recording *recording); /* adds their followers' tallies, and frees them */
 
 /* trace.c. A trace that has reached its limit, or the end of memory, ends there. */
 void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number);

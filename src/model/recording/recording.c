@@ -36,14 +36,18 @@ static BlockTrace *sample_of(const Recording *recording, uint64_t block) {
         first = divide_up(which * blocks, count);
         stretch = divide_up((which + 1) * blocks, count) - first;
     }
-    uint64_t place = (uint64_t)((unsigned __int128)((which + 1) * UINT64_C(0x9e3779b97f4a7c15)) * stretch >> 64);
+    uint64_t place = (uint64_t)((unsigned __int128)scatter(which + 1) * stretch >> 64);
     return block == first + place ? &recording->traces[which % samples * recording->sample_count + which / samples]
                                   : NULL;
 }
 
-static size_t tally_bytes(const Listing *listing) {
-    return listing->blocks.count * sizeof(BlockTally) +
-           listing->tally_count * (sizeof(AccessTally) + sizeof(DramTally));
+bool make_room(void *items, uint32_t *capacity, uint32_t wanted, size_t item_size) {
+    if (wanted <= *capacity) return true;
+    void *grown = reallocarray(*(void **)items, 2 * wanted, item_size);
+    if (!grown) return false;
+    *(void **)items = grown;
+    *capacity = 2 * wanted;
+    return true;
 }
 
 Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, const GpuModel *gpu,
@@ -57,7 +61,7 @@ Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, con
                        .cluster_blocks = grid->cluster_blocks,
                        .local_bytes = grid->local_bytes};
     start.needs =
-        (BlockNeeds){(int)listing->registers, (int)(launch->block[0] * launch->block[1] * launch->block[2]),
+        (BlockNeeds){(int)listing->source.registers, (int)(launch->block[0] * launch->block[1] * launch->block[2]),
                      launch->kernel->ptx->static_shared_bytes + launch->dynamic_shared_bytes, launch->carveout};
     start.residency = occupancy_of(gpu, start.needs);
     start.residency.blocks = MAX(start.residency.blocks, 1);
@@ -77,6 +81,7 @@ Recording *recording_begin(const ObservedGrid *grid, const Listing *listing, con
     Recording *recording = calloc(1, sizeof start + tally_bytes(listing) + trace_bytes + work_bytes);
     if (!recording) return NULL;
     *recording = start;
+    recording->precedents = precedents_create(rehearsal->families);
     pthread_mutex_init(&recording->lock, NULL);
     recording->blocks = (BlockTally *)(recording + 1);
     recording->accesses = (AccessTally *)(recording->blocks + listing->blocks.count);
@@ -130,20 +135,25 @@ void *recording_open_seat(void *grid) {
     return seat;
 }
 
-static void end_block(const RecordedBlock *block) {
+void weigh_block(const RecordedBlock *block, uint64_t ops, uint64_t longest_warp) {
     Recorder *recorder = block->recorder;
+    recorder->all_ops += ops;
+    recorder->longest_warps += longest_warp;
+    recorder->straggling = MAX(recorder->straggling, longest_warp + longest_warp / 2);
+    recorder->longest_warp = MAX(recorder->longest_warp, longest_warp);
+    if (ops && recorder->recording->block_work)
+        recorder->recording->block_work[block->number] = (BlockWork){(float)ops, (float)longest_warp};
+}
+
+static void end_block(RecordedBlock *block) {
     uint64_t ops = 0, longest = 0;
-    for (uint32_t warp = 0; warp < recorder->recording->warp_count; warp++) {
+    for (uint32_t warp = 0; warp < block->recorder->recording->warp_count; warp++) {
         longest = MAX(longest, block->warp_ops[warp]);
         ops += block->warp_ops[warp];
         block->warp_ops[warp] = 0;
     }
-    recorder->all_ops += ops;
-    recorder->longest_warps += longest;
-    recorder->straggling = MAX(recorder->straggling, longest + longest / 2);
-    recorder->longest_warp = MAX(recorder->longest_warp, longest);
-    if (ops && recorder->recording->block_work)
-        recorder->recording->block_work[block->number] = (BlockWork){(float)ops, (float)longest};
+    weigh_block(block, ops, longest);
+    if (block->precedent) precedent_end(block, ops, longest);
 }
 
 void recording_close_seat(void *opened) {
@@ -160,7 +170,7 @@ void *recording_begin_block(void *seat, uint64_t cluster, uint32_t rank, const O
     block->number = cluster * recording->cluster_blocks + rank;
     block->wave = recording->first_wave + (uint32_t)(block->number / recording->wave_blocks);
     block->trace = sample_of(recording, block->number);
-    return block;
+    return !block->trace && recording->precedents && precedent_stands_in(block) ? NULL : block;
 }
 
 bool recording_waiting(void *seat, bool stuck) {
@@ -226,6 +236,7 @@ void recording_end(Recording *recording) {
         else
             atomics = recorder->atomics;
     }
+    precedents_settle(recording);
     recording->hottest_atomics = atomics ? find_hottest(atomics->cycles) : 0;
     recording->most_contests = atomics ? find_hottest(atomics->contests) : 0;
     free(atomics);

@@ -4,6 +4,7 @@
 #include "engine/events.h"
 #include "model/occupancy.h"
 #include "model/recording/l2.h"
+#include "model/recording/survey.h"
 #include "model/recording/undo.h"
 
 #include <pthread.h>
@@ -72,9 +73,12 @@ typedef struct {
 /* What the profiler gives a recording, and learns from it. */
 typedef struct {
     L2 *l2;
-    UndoLog *undo;              /* NULL if the launch will not run again */
+    UndoLog *undo; /* NULL if the launch writes nothing, or will not run again */
+    Families families;
     atomic_bool polls, signals; /* the second: through memory that the host can see */
 } Rehearsal;
+
+typedef struct Precedent Precedent;
 
 typedef struct {
     const Listing *listing;
@@ -105,6 +109,9 @@ typedef struct {
     uint32_t traced_count, sample_count;
     uint64_t most_traced_ops; /* of one warp */
 
+    Precedent *precedents;
+    atomic_size_t visit_count; /* that they have room for, roughly */
+
     pthread_mutex_t lock;
     struct Recorder *recorders;
 } Recording;
@@ -115,8 +122,8 @@ void recording_end(Recording *recording); /* sums what the threads gathered */
 void recording_free(Recording *recording);
 
 /* For an Observer. */
-void *recording_open_seat(void *recording);
-void recording_close_seat(void *seat);
-void *recording_begin_block(void *seat, uint64_t cluster, uint32_t rank, const ObservedBlock *block);
+void *recording_open_seat(void *grid);
+void recording_close_seat(void *opened);
+void *recording_begin_block(void *seat, uint64_t cluster, uint32_t rank, const ObservedBlock *places);
 void recording_event(const BuiltinCall *call);
 bool recording_waiting(void *seat, bool stuck);

@@ -7,15 +7,6 @@
 
 enum { MOST_TRACED_LINES = 1 << 21 };
 
-static bool make_room(void *items, uint32_t *capacity, uint32_t wanted, size_t item_size) {
-    if (wanted <= *capacity) return true;
-    void *grown = reallocarray(*(void **)items, 2 * wanted, item_size);
-    if (!grown) return false;
-    *(void **)items = grown;
-    *capacity = 2 * wanted;
-    return true;
-}
-
 void trace_block(const RecordedBlock *block, uint32_t warp, uint32_t number) {
     const Recording *recording = block->recorder->recording;
     const ListedBlock *listed = &recording->listing->blocks.items[number];

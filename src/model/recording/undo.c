@@ -3,7 +3,6 @@
 #include "base/bits.h"
 #include "engine/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -35,11 +34,11 @@ static _Atomic uint32_t *find_entry(UndoLog *log, const char *home) {
         &log->tables[number >> TABLE_BITS & low_bits(ADDRESS_BITS - PAGE_BITS - TABLE_BITS)];
     _Atomic uint32_t *table = *place;
     if (!table) {
-        _Atomic uint32_t *made = calloc(1 << TABLE_BITS, sizeof *made);
+        _Atomic uint32_t *made = reserve(sizeof *made << TABLE_BITS);
         if (atomic_compare_exchange_strong(place, &table, made))
             table = made;
-        else
-            free(made);
+        else if (made)
+            munmap((void *)made, sizeof *made << TABLE_BITS);
     }
     return table ? &table[number & low_bits(TABLE_BITS)] : NULL;
 }

@@ -180,8 +180,7 @@ static Delay access_banks(MemoryPath *path, const Probe *probe, const AccessCost
 
 /* As in L2, a line stays until a cacheful of others have been used. */
 static L1Entry *look_up(MemoryPath *path, uint64_t line) {
-    L1Entry *ways = &path->l1[line * UINT64_C(0x9e3779b97f4a7c15) >> 40 & path->l1_mask & ~(L1_WAYS - 1U)],
-            *entry = ways;
+    L1Entry *ways = &path->l1[scatter(line) >> 40 & path->l1_mask & ~(L1_WAYS - 1U)], *entry = ways;
     for (L1Entry *way = ways + 1; way < ways + L1_WAYS && entry->line != line; way++)
         if (way->line == line || way->used < entry->used) entry = way;
     uint64_t age = path->l1_clock - entry->used;
@@ -208,7 +207,7 @@ static double pay_dram(MemoryPath *path, AccessCost *cost, double now) {
 /* Half the channels hang on the other partition of L2, some are being refreshed, and all have queues. */
 static double dram_latency(const MemoryPath *path, uint64_t line) {
     const GpuTiming *t = path->timing;
-    uint64_t hash = line / CHANNEL_LINES * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = scatter(line / CHANNEL_LINES);
     hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
     double side = hash >> 31 & 1 ? 0.5 : -0.5, chance = (double)(hash >> 32) * 0x1p-32;
     double refresh = fmax(1 - chance / t->dram_refresh_share, 0) - t->dram_refresh_share / 2;

@@ -72,7 +72,7 @@ static void round_trips() {
 static void one_trip() {
     host.resize(2 * COUNT);
     cudaMemcpy(device, host.data(), 2 * BYTES, cudaMemcpyHostToDevice); // @overlap
-    churn<<<2 * COUNT / 256 / 4, 256>>>((float *)device);
+    churn<<<2 * COUNT / 256, 256>>>((float *)device);
     cudaMemcpy(host.data(), device, BYTES, cudaMemcpyDeviceToHost);
 }
 
