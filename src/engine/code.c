@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <xxhash.h>
 
 /* After so many block shapes a kernel gets code that takes any, so that a sweep does not compile without end. */
@@ -168,12 +169,34 @@ typedef struct {
     Boundary boundary;
 } Passes;
 
+/* LLVM registers destructors as it loads and runs. A child forked at such a moment would hang in exit() on the C
+ * library's lock, so fork waits. Not for ever: it may come from a constructor, which keeps us from loading LLVM. */
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_INITIALIZER;
+static _Thread_local bool holds_compilers;
+
+static void hold_compilers(void) {
+    enum { PATIENCE_SECONDS = 5 };
+    holds_compilers = !pthread_rwlock_timedwrlock(&compiling, &(struct timespec){time(NULL) + PATIENCE_SECONDS, 0});
+}
+
+static void release_compilers(void) {
+    if (holds_compilers) pthread_rwlock_unlock(&compiling);
+}
+
+static void forget_compilers(void) { pthread_rwlock_init(&compiling, NULL); }
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(hold_compilers, release_compilers, forget_compilers);
+}
+
 static void *run_passes(void *data) {
     Passes *passes = data;
+    pthread_rwlock_rdlock(&compiling);
     passes->arena.boundary = &passes->boundary;
     host_enter_float_mode(false);
     if (!setjmp(passes->boundary.jump)) passes->run(passes->data, &passes->arena);
     arena_free(&passes->arena);
+    pthread_rwlock_unlock(&compiling);
     return NULL;
 }
 

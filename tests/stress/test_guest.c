@@ -67,6 +67,23 @@ static int children_forked_first_have_a_device_each(void) {
     return child ? status_of(child) : 0;
 }
 
+static void *count_once(void *done) {
+    count_to(32);
+    *(_Atomic bool *)done = true;
+    return NULL;
+}
+
+static int children_forked_during_the_first_compile_exit(void) {
+    _Atomic bool done = false;
+    MUST(cudaFree(NULL));
+    in_background(count_once, &done);
+    for (int i = 0; i < TRIES && !done; i++)
+        if (!fork_with_deadline()) exit(0);
+    for (int status; wait(&status) > 0;) EXPECT(!status);
+    while (!done) usleep(100);
+    return 0;
+}
+
 /* Whatever lock the other thread holds at that moment stays held in the child. */
 static int a_child_of_a_busy_parent_is_refused_and_exits(void) {
     count_to(32);
@@ -322,6 +339,7 @@ static int kernels_ignore_the_hosts_float_mode(void) {
 int main(int argc, char **argv) {
     static const Case cases[] = {
         CASE(children_forked_first_have_a_device_each),
+        CASE(children_forked_during_the_first_compile_exit, .settings = NO_CACHE),
         CASE(a_child_of_a_busy_parent_is_refused_and_exits),
         CASE(a_command_runs_during_a_kernel),
         CASE(ctrl_c_ends_a_kernel, .status = -SIGINT),
