@@ -1,4 +1,4 @@
-# An ordinary CUDA program. It takes nothing from src/ but a libcuda to link against, and runs on whichever it finds.
+# An ordinary CUDA program. The library takes only a libcuda from src/, and runs on whichever it finds.
 
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
@@ -27,5 +27,5 @@ target_link_libraries(lockstep-render PRIVATE cuda m)
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.c)
 add_executable(render-command ${sources})
-target_link_libraries(render-command PRIVATE lockstep-render assimp jansson png resolv stb m)
+target_link_libraries(render-command PRIVATE lockstep-render lockstep_base assimp jansson png resolv stb m)
 set_target_properties(render-command PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${LOCKSTEP_LIB_DIR}")

@@ -1,14 +1,15 @@
 #include "files.h"
 
+#include "base/draft.h"
+#include "base/file.h"
 #include "support.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <iconv.h>
 #include <libgen.h>
 #include <png.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,30 +34,8 @@ const char *read_whole(const char *path, Contents *contents) {
 }
 
 void decode_text(Contents *text, const char *path) {
-    static const struct {
-        const char *bytes, *encoding;
-        size_t size;
-    } marks[] = {{"\xef\xbb\xbf", NULL, 3},
-                 {"\xff\xfe\0\0", "UTF-32LE", 4},
-                 {"\0\0\xfe\xff", "UTF-32BE", 4},
-                 {"\xff\xfe", "UTF-16LE", 2},
-                 {"\xfe\xff", "UTF-16BE", 2}};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-        if (text->size < marks[i].size || memcmp(text->bytes, marks[i].bytes, marks[i].size)) continue;
-        size_t left = text->size - marks[i].size, room = 2 * left;
-        char *from = text->bytes + marks[i].size, *decoded = zeroed(room + 1, 1), *to = decoded;
-        if (marks[i].encoding) {
-            iconv_t decoder = iconv_open("UTF-8", marks[i].encoding);
-            if (decoder == (iconv_t)-1 || iconv(decoder, &from, &left, &to, &room) == (size_t)-1)
-                stop("cannot read %s as %s: %s", path, marks[i].encoding, strerror(errno));
-            iconv_close(decoder);
-        } else {
-            to = mempcpy(to, from, left);
-        }
-        free(text->bytes);
-        *text = (Contents){decoded, to - decoded};
-        return;
-    }
+    text->bytes = file_decode_text(text->bytes, &text->size);
+    if (!text->bytes) stop("cannot read %s as text: %s", path, strerror(errno));
 }
 
 /* The entry of that name, or else one that differs only in case. */
@@ -116,12 +95,6 @@ char *find_named_file(const char *name, const char *named_by) {
     return path;
 }
 
-/* A link stays a link, and its target is replaced. */
-static char *real_target(const char *path) {
-    char *target = realpath(path, NULL);
-    return target ? target : formatted("%s", path);
-}
-
 static bool is_stream(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
@@ -133,10 +106,7 @@ void check_output(const char *path) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode)) stop("cannot write %s: it is a folder", path);
-    char *target = real_target(path);
-    if ((exists && access(target, W_OK)) || access(dirname(target), W_OK | X_OK))
-        stop("cannot write %s: %s", path, strerror(errno));
-    free(target);
+    if (!draft_plan(&(Draft){0}, path)) stop("cannot write %s: %s", path, strerror(errno));
     for (size_t i = 0; exists && i < read_count; i++)
         if (files_read[i].st_dev == status.st_dev && files_read[i].st_ino == status.st_ino)
             stop("%s is part of the model; choose another name for the image", path);
@@ -144,19 +114,13 @@ void check_output(const char *path) {
 
 void save_png(const char *path, const uint8_t *rgba, uint32_t width, uint32_t height) {
     bool is_direct = is_stream(path);
-    char *target = real_target(path), *draft = formatted("%s.%d.part", target, getpid());
-    FILE *file = is_direct ? fopen(path, "wbe") : fopen(draft, "wbxe");
-    if (!file) stop("cannot write %s: %s", path, strerror(errno));
-    struct stat old;
-    if (!is_direct && stat(target, &old) == 0) fchmod(fileno(file), old.st_mode & ALLPERMS);
+    Draft draft = {0};
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like any other */
+    FILE *file = is_direct ? fopen(path, "wbe") : draft_plan(&draft, path) ? draft_open(&draft) : NULL;
     png_image image = {.version = PNG_IMAGE_VERSION, .width = width, .height = height, .format = PNG_FORMAT_RGBA};
-    image.flags = PNG_IMAGE_FLAG_FAST; /* or compressing takes longer than drawing */
-    bool is_whole = png_image_write_to_stdio(&image, file, false, rgba, 0, NULL);
-    if (fclose(file) || !is_whole || (!is_direct && rename(draft, target))) {
-        const char *problem = strerror(errno);
-        if (!is_direct) unlink(draft);
-        stop("cannot write %s: %s", path, problem);
-    }
-    free(target);
-    free(draft);
+    if (file && png_image_write_to_stdio(&image, file, false, rgba, 0, NULL) && !fclose(file) &&
+        (is_direct || draft_commit(&draft)))
+        return;
+    draft_discard(&draft);
+    stop("cannot write %s: %s", path, strerror(errno));
 }

@@ -14,7 +14,7 @@ typedef struct {
 /* Returns NULL, or why it could not. Devices are refused, since they need not end. */
 const char *read_whole(const char *path, Contents *contents);
 
-/* Replaces text in any of Unicode's encodings by UTF-8 with no byte order mark. */
+/* Replaces text in any of Unicode's encodings by UTF-8 with no byte order mark, and "\n" as its line end. */
 void decode_text(Contents *text, const char *path);
 
 /* Finds a file that another names, as it would have been found on the machine where they were saved: with backslashes,

@@ -43,14 +43,18 @@ uint64_t file_release(const char *path) {
     return XXH3_64bits(facts, sizeof facts) | 1;
 }
 
-static bool starts_with(const char *text, size_t length, const char *mark) {
-    return length >= strlen(mark) && !memcmp(text, mark, strlen(mark));
+/* Whether the text starts with the bytes of a string literal. */
+#define HAS_MARK(text, length, mark) ((length) >= sizeof(mark) - 1 && !memcmp(text, mark, sizeof(mark) - 1))
+
+static const char *wide_encoding(const char *bytes, size_t length) {
+    if (HAS_MARK(bytes, length, "\xff\xfe\0\0") || HAS_MARK(bytes, length, "\0\0\xfe\xff")) return "UTF-32";
+    return HAS_MARK(bytes, length, "\xff\xfe") || HAS_MARK(bytes, length, "\xfe\xff") ? "UTF-16" : NULL;
 }
 
-static char *from_utf16(char *wide, size_t *length) {
+static char *to_utf8(char *wide, size_t *length, const char *encoding) {
     size_t room = 2 * *length;
     char *text = malloc(room + 1), *end = text, *rest = wide;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv_t converter = iconv_open("UTF-8", encoding);
     bool whole = text && converter != (iconv_t)-1 && iconv(converter, &rest, length, &end, &room) != (size_t)-1;
     if (converter != (iconv_t)-1) iconv_close(converter);
     free(wide);
@@ -62,11 +66,12 @@ static char *from_utf16(char *wide, size_t *length) {
 }
 
 char *file_decode_text(char *bytes, size_t *length) {
-    bool is_wide = starts_with(bytes, *length, "\xff\xfe") || starts_with(bytes, *length, "\xfe\xff");
-    if (is_wide && !(bytes = from_utf16(bytes, length))) return NULL;
-    size_t count = 0;
-    for (size_t at = starts_with(bytes, *length, "\xef\xbb\xbf") ? 3 : 0; at < *length; at++)
-        if (!starts_with(bytes + at, *length - at, "\r\n")) bytes[count++] = bytes[at] == '\r' ? '\n' : bytes[at];
+    const char *encoding = wide_encoding(bytes, *length);
+    if (encoding && !(bytes = to_utf8(bytes, length, encoding))) return NULL;
+    size_t size = *length, at = HAS_MARK(bytes, size, "\xef\xbb\xbf") ? 3 : 0, count = 0;
+    if (!at && !memchr(bytes, '\r', size)) at = count = size; /* meshes are large */
+    for (; at < size; at++)
+        if (!HAS_MARK(bytes + at, size - at, "\r\n")) bytes[count++] = bytes[at] == '\r' ? '\n' : bytes[at];
     bytes[ *length = count] = '\0';
     return bytes;
 }
@@ -77,8 +82,8 @@ char *file_read_text(const char *path, size_t most_bytes, size_t *length) {
 }
 
 size_t file_narrow_text(char *text, size_t length) {
-    bool little = starts_with(text, length, "\xff\xfe"), big = starts_with(text, length, "\xfe\xff");
-    size_t step = little || big ? 2 : 1, at = starts_with(text, length, "\xef\xbb\xbf") ? 3 : 2 * (step - 1), count = 0;
+    bool little = HAS_MARK(text, length, "\xff\xfe"), big = HAS_MARK(text, length, "\xfe\xff");
+    size_t step = little || big ? 2 : 1, at = HAS_MARK(text, length, "\xef\xbb\xbf") ? 3 : 2 * (step - 1), count = 0;
     for (; at + step <= length; at += step) {
         unsigned char low = (unsigned char)text[at + big];
         bool ascii = low < 0x80 && (step == 1 || !text[at + little]);

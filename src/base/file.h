@@ -11,7 +11,8 @@ char *file_read(const char *path, size_t most_bytes, size_t *length);
 uint64_t file_release(const char *path);
 
 /* Takes over text from malloc that ends in a NUL, and returns it as a compiler would see it: with no byte order mark,
- * UTF-16 turned into UTF-8, and "\n" for each kind of line end. Other bytes stay. NULL if it cannot be decoded. */
+ * UTF-16 or UTF-32 turned into UTF-8, and "\n" for each kind of line end. Other bytes stay. NULL if it cannot be
+ * decoded. */
 char *file_decode_text(char *bytes, size_t *length);
 
 /* file_read, and then that. */
