@@ -1,11 +1,11 @@
 /* lockstep check */
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "cli/reporting.h"
 #include "cli/run.h"
+#include "cli/scratch.h"
 #include "report/report.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,17 +59,6 @@ static bool take_option(void *data, int argc, char **argv, int *next) {
     return true;
 }
 
-static const char *start_log(void) {
-    char *folder = realpath(temporary_folder(), NULL);
-    char *path = text_format("%s/lockstep-findings-XXXXXX", folder ? folder : temporary_folder());
-    free(folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0) quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
-    close(fd);
-    setenv("LOCKSTEP_FINDINGS", path, 1);
-    return path;
-}
-
 static void conclude(void *data, RunRecord *record) {
     Check *check = data;
     Report report = report_read(&command_arena, read_file(check->log_path), look_up_addresses, own_path("lib"));
@@ -95,7 +84,8 @@ static int run(int argc, char **argv) {
     setenv("LOCKSTEP_ON", "cpu", 1);
     if (check.json_path) check.json = open_output(check.json_path, "findings");
     if (check.sarif_path) check.sarif = open_output(check.sarif_path, "findings");
-    check.log_path = start_log();
+    close(scratch_file(temporary_folder(), "findings", &check.log_path));
+    setenv("LOCKSTEP_FINDINGS", check.log_path, 1);
     return run_program(options, conclude, &check);
 }
 

@@ -5,7 +5,9 @@
 #include "cli/environment.h"
 #include "cli/records.h"
 #include "cli/replay.h"
+#include "cli/reporting.h"
 #include "cli/run.h"
+#include "cli/scratch.h"
 #include "report/compare/agreement.h"
 #include "report/compare/breakdown.h"
 
@@ -178,9 +180,9 @@ static int run(int argc, char **argv) {
         write_report(&request, gpu, cpu, device_name);
     else
         say("there is nothing to compare, since the program did not run to its end on the %s", has_run ? "CPU" : "GPU");
-    records_remove(gpu->measured);
-    records_remove(cpu->measured);
-    records_remove(cpu->modelled);
+    scratch_remove(gpu->measured);
+    scratch_remove(cpu->measured);
+    scratch_remove(cpu->modelled);
     int status = gpu->ending.wait_status ?: cpu->ending.wait_status;
     if (WIFSIGNALED(status)) die_by_signal(WTERMSIG(status));
     return shell_status(status);

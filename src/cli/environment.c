@@ -5,16 +5,9 @@
 #include "cli/opencl.h"
 #include "hook/hook.h"
 
-#include <errno.h>
-#include <ftw.h>
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 const char *find_nvcc(void) {
     char path[PATH_MAX];
@@ -90,31 +83,4 @@ void environment_enter(void) {
     if (nvcc) list_append("PATH", path_folder(nvcc));
     list_append("PATH", own_path("bin"));
     opencl_enter();
-}
-
-const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder == '/' && access(folder, W_OK) == 0 ? folder : "/tmp";
-}
-
-const char *scratch_name(void) {
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) quit("cannot get random bytes: %s", strerror(errno));
-    return text_format("%s/lockstep-%" PRIx64, temporary_folder(), random);
-}
-
-const char *scratch_make(const char *path) {
-    if (mkdir(path, S_IRWXU)) quit("cannot make %s: %s; set TMPDIR to a folder of yours", path, strerror(errno));
-    return path;
-}
-
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
-void scratch_remove(const char *path) {
-    enum { OPEN_FOLDERS = 8 };
-    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -21,11 +21,3 @@ bool device_is_cpu(void);
 
 /* From here on, child processes build for lockstep and run on it. */
 void environment_enter(void);
-
-const char *temporary_folder(void);
-
-/* A private temporary folder, in steps: a new name for one; making it, or quitting; and removing it with all it holds.
- */
-const char *scratch_name(void);
-const char *scratch_make(const char *path);
-void scratch_remove(const char *path);

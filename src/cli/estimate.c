@@ -4,6 +4,7 @@
 #include "cli/environment.h"
 #include "cli/measure_copies.h"
 #include "cli/records.h"
+#include "cli/reporting.h"
 #include "cli/run.h"
 
 #include <getopt.h>

@@ -1,6 +1,7 @@
 /* lockstep profile */
 #include "cli/records.h"
 #include "cli/run.h"
+#include "cli/scratch.h"
 
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ static void conclude(void *data, RunRecord *record) {
     if (record->started) profile_print(&profile, stderr);
     report_files_write(&request->files, &profile);
     profile_free(&profile);
-    records_remove(request->folder);
+    scratch_remove(request->folder);
 }
 
 static int run(int argc, char **argv) {

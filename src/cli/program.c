@@ -6,6 +6,7 @@
 #include "cli/environment.h"
 #include "cli/inputs.h"
 #include "cli/program_cache.h"
+#include "cli/scratch.h"
 #include "tool/dependencies.h"
 
 #include <errno.h>

@@ -5,8 +5,8 @@
 #include "base/bits.h"
 #include "base/cache_folder.h"
 #include "base/file.h"
-#include "cli/environment.h"
 #include "cli/inputs.h"
+#include "cli/scratch.h"
 
 #include <dirent.h>
 #include <fcntl.h>

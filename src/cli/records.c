@@ -1,9 +1,9 @@
 #include "cli/records.h"
 
 #include "cli/environment.h"
-#include "cli/run.h"
+#include "cli/reporting.h"
+#include "cli/scratch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -56,18 +56,14 @@ const GpuModel *chosen_model(void) {
 /* A run may end in quit(), and so may a child of this process. */
 static void remove_at_exit(int status, void *folder) {
     (void)status;
-    if (getpid() == owner) records_remove(folder);
+    if (getpid() == owner) scratch_remove(folder);
 }
 
 /* A long run's record is large, so it goes to disk rather than to /dev/shm. */
 const char *records_start(void) {
-    char *parent = realpath(temporary_folder(), NULL);
-    char *folder = text_format("%s/lockstep-records-XXXXXX", parent ? parent : temporary_folder());
-    free(parent);
-    if (!mkdtemp(folder))
-        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+    const char *folder = scratch_make(scratch_name());
     owner = getpid();
-    on_exit(remove_at_exit, folder);
+    on_exit(remove_at_exit, (void *)folder);
     return folder;
 }
 
@@ -75,11 +71,4 @@ Profile records_read(const char *folder, const char *const *argv) {
     Profile profile = profile_read(&command_arena, folder, chosen_model(), look_up_addresses, own_path("lib"));
     for (; *argv; argv++) profile.command = text_format("%s%s%s", profile.command, *profile.command ? " " : "", *argv);
     return profile;
-}
-
-void records_remove(const char *folder) {
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) unlinkat(dirfd(listing), entry->d_name, 0);
-    if (listing) closedir(listing);
-    rmdir(folder);
 }

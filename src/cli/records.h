@@ -27,9 +27,8 @@ void report_files_write(ReportFiles *files, const Profile *profile);
 /* The model that the settings name, or quits. */
 const GpuModel *chosen_model(void);
 
-/* A new, empty folder. */
+/* A new scratch folder, which is removed at exit if not before. */
 const char *records_start(void);
 
 /* `argv` is the command that was run. The folder must stay until the profile has been written. */
 Profile records_read(const char *folder, const char *const *argv);
-void records_remove(const char *folder);

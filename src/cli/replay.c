@@ -1,6 +1,7 @@
 #include "cli/replay.h"
 
 #include "cli/environment.h"
+#include "cli/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,10 +16,8 @@
 Replay replay_open(void) {
     Replay replay = {.start = lseek(STDIN_FILENO, 0, SEEK_CUR), .kept = -1};
     if (replay.start >= 0 || errno == EBADF) return replay;
-    char *path = text_format("%s/lockstep-input-XXXXXX", temporary_folder());
-    replay.kept = mkostemp(path, O_CLOEXEC);
-    if (replay.kept < 0)
-        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", temporary_folder(), strerror(errno));
+    const char *path;
+    replay.kept = scratch_file(temporary_folder(), "input", &path);
     unlink(path);
     return replay;
 }

@@ -2,13 +2,13 @@
 #include "cli/run.h"
 
 #include "base/machine.h"
-#include "base/ranks.h"
 #include "cli/commands.h"
 #include "cli/driver.h"
 #include "cli/environment.h"
+#include "cli/reporting.h"
+#include "cli/scratch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -37,10 +37,9 @@ static void build_and_execute(void *data) {
 static const char *start_journal(void) {
     /* In memory unless the user names a place: on a busy disk, making a file can take a second. */
     const char *folder = !getenv("TMPDIR") && access("/dev/shm", W_OK) == 0 ? "/dev/shm" : temporary_folder();
-    char *path = text_format("%s/lockstep-journal-XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0 || !journal_create(fd))
-        quit("cannot write in %s: %s; set TMPDIR to a folder of yours", folder, strerror(errno));
+    const char *path;
+    int fd = scratch_file(folder, "journal", &path);
+    if (!journal_create(fd)) scratch_failed(path);
     close(fd);
     journal_is_active(); /* this process reports to the run above it, if any */
     setenv("LOCKSTEP_JOURNAL", path, 1);
@@ -52,32 +51,6 @@ static void collect_event(void *data, JournalEvent event, const char *text) {
     if (texts->count == TEXTS_KEPT || words_contain(texts, text)) return;
     words_add(texts, text_format("%s", text));
     journal_record(event, text);
-}
-
-FILE *open_output(const char *path, const char *what) {
-    if (rank_in_job() >= 0 && !starts_with(path, "/dev/")) {
-        const char *extension = strrchr(path_name(path), '.');
-        if (!extension) extension = strchr(path, '\0');
-        path = text_format("%.*s.rank%d%s", (int)(extension - path), path, rank_in_job(), extension);
-    }
-    FILE *file = fopen(path, "we");
-    if (!file) quit("cannot write the %s to %s: %s", what, path, strerror(errno));
-    return file;
-}
-
-void write_json(FILE *file, const char *path, const char *what, json_t *document) {
-    bool written =
-        document && !json_dumpf(document, file, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) && fputc('\n', file) != EOF;
-    if (fclose(file) || !written) quit("cannot write the %s to %s: %s", what, path, strerror(errno));
-    json_decref(document);
-}
-
-const char *look_up_addresses(const char *object, const uint64_t *addresses, uint32_t count) {
-    Words argv = {0};
-    words_add_all(&argv, (const char *[]){"addr2line", "--addresses", "--functions", "--inlines", "-e", object, NULL});
-    for (uint32_t i = 0; i < count; i++) words_add(&argv, text_format("%#llx", (unsigned long long)addresses[i]));
-    const char *output = "";
-    return path_exists(object) && !capture(argv.items[0], argv.items, STDOUT_FILENO, NULL, &output) ? output : "";
 }
 
 /* Defaults that fit other software to the CPU. The user's own settings win. */

@@ -95,7 +95,7 @@ static bool take_option(RunOptions *run, int argc, char **argv, int *next) {
     return true;
 }
 
-static bool is_source(const char *arg) { return has_extension(arg, ".cu .CU .cpp .cc .cxx .c .o .a"); }
+bool is_source(const char *arg) { return has_extension(arg, ".cu .CU .cpp .cc .cxx .c .o .a"); }
 
 /* Takes what follows the options, starting at a source. The first "--" ends nvcc's part, if there is one. */
 static void take_sources(RunOptions *run, char **args) {

@@ -26,6 +26,9 @@ typedef struct {
     bool names_model; /* which may not exist */
 } RunOptions;
 
+/* Whether `run` would build the file that an argument names. */
+bool is_source(const char *arg);
+
 /* Options that are settings go to the environment. Exits after --help or a mistake. */
 RunOptions run_options_parse(int argc, char **argv);
 

@@ -1,8 +1,10 @@
 #include "cli/stand_ins.h"
 
+#include "base/bits.h"
 #include "base/journal.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "cli/scratch.h"
 #include "hook/hook.h"
 
 #include <errno.h>
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 #define SHELL_CHARACTERS "$`\"\\\n"
+/* In the values of options that take lists, nvcc also splits at commas, and puts a backslash before an apostrophe. */
+#define LIST_CHARACTERS SHELL_CHARACTERS ",'"
 
 static const char source_extensions[] = ".cu .CU .cpp .cc .cxx .c", input_extensions[] = ".o .a .so .ptx .cubin";
 
@@ -26,7 +30,7 @@ static const char *absolute(const char *path) {
 static const char *new_path(StandIns *stand_ins, const char *real) {
     if (!stand_ins->folder) stand_ins->folder = scratch_make(scratch_name());
     char *name = text_format("%s", path_name(real));
-    for (char *bad = name; (bad = strpbrk(bad, SHELL_CHARACTERS ",")); bad++) *bad = '_';
+    for (char *bad = name; (bad = strpbrk(bad, LIST_CHARACTERS)); bad++) *bad = '_';
     return text_format("%s/%s", scratch_make(text_format("%s/%u", stand_ins->folder, stand_ins->count++)), name);
 }
 
@@ -49,22 +53,31 @@ static const char *includer_of(StandIns *stand_ins, const char *real) {
 }
 
 static const char *for_input(StandIns *stand_ins, const char *arg) {
-    bool is_source = has_extension(arg, source_extensions);
-    const char *real = is_source || has_extension(arg, input_extensions) ? absolute(arg) : NULL;
+    bool is_text = has_extension(arg, source_extensions);
+    const char *real = is_text || has_extension(arg, input_extensions) ? absolute(arg) : NULL;
     if (!real) return arg;
-    bool breaks = strpbrk(arg, SHELL_CHARACTERS) ||
-                  (is_source && (strpbrk(real, SHELL_CHARACTERS) || strchr(path_name(arg), ',')));
-    return !breaks ? arg : is_source ? includer_of(stand_ins, real) : link_to(stand_ins, real);
+    bool breaks =
+        strpbrk(arg, SHELL_CHARACTERS) || (is_text && (strpbrk(real, SHELL_CHARACTERS) || strchr(path_name(arg), ',')));
+    return !breaks ? arg : is_text ? includer_of(stand_ins, real) : link_to(stand_ins, real);
 }
 
-/* nvcc also splits the names of folders at commas. */
-static const char *for_folder(StandIns *stand_ins, const char *folder, bool holds_headers) {
-    const char *real = strpbrk(folder, SHELL_CHARACTERS ",") ? absolute(folder) : NULL, *others = getenv("CPATH");
-    if (!real) return folder;
-    if (!holds_headers || strchr(real, ':')) return link_to(stand_ins, real);
-    /* Not by a link, which line info would name after it has gone. */
-    setenv("CPATH", others && *others ? text_format("%s:%s", others, real) : real, 1);
+static const char *for_folder(StandIns *stand_ins, const char *folder) {
+    const char *real = strpbrk(folder, LIST_CHARACTERS) ? absolute(folder) : NULL;
+    return real ? link_to(stand_ins, real) : folder;
+}
+
+/* Not by a link, which line info would name after it has gone, but by CPATH. Those that follow go there too, to keep
+ * their order. */
+static const char *for_headers(StandIns *stand_ins, const char *folder) {
+    const char *real = stand_ins->header_path || strpbrk(folder, LIST_CHARACTERS) ? absolute(folder) : NULL;
+    if (!real || strchr(real, ':')) return for_folder(stand_ins, folder);
+    stand_ins->header_path = stand_ins->header_path ? text_format("%s:%s", stand_ins->header_path, real) : real;
     return path_folder(new_path(stand_ins, real));
+}
+
+static const char *for_header(StandIns *stand_ins, const char *path) {
+    const char *real = strpbrk(path, LIST_CHARACTERS) ? absolute(path) : NULL;
+    return real ? includer_of(stand_ins, real) : path;
 }
 
 static const char *for_output(StandIns *stand_ins, const char *path) {
@@ -74,25 +87,50 @@ static const char *for_output(StandIns *stand_ins, const char *path) {
     return stand_ins->output_draft = text_format("%s/.lockstep-%d", link_to(stand_ins, folder), getpid());
 }
 
+static const char *as_given(StandIns *stand_ins, const char *value) {
+    (void)stand_ins;
+    return value;
+}
+
+typedef const char *Replacer(StandIns *stand_ins, const char *value);
+
+/* NULL unless the option's value is a path. */
+static Replacer *replacer_for(const char *option) {
+    static const struct {
+        const char *names;
+        Replacer *replace;
+    } options[] = {
+        {"-o --output-file", for_output},
+        {"-I --include-path", for_headers},
+        {"-L --library-path -isystem --system-include", for_folder},
+        {"-include --pre-include", for_header},
+        {"-MT --dependency-target-name -MF --dependency-output", as_given},
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (is_one_of(option, options[i].names)) return options[i].replace;
+    return NULL;
+}
+
+/* An argument that is a file, or an option with its value attached. */
+static const char *for_argument(StandIns *stand_ins, const char *arg) {
+    int length = (int)strcspn(arg, "=");
+    Replacer *replace = arg[length] ? replacer_for(text_format("%.*s", length++, arg)) : NULL;
+    if (!replace && (starts_with(arg, "-I") || starts_with(arg, "-L")) && arg[length = 2])
+        replace = replacer_for(text_format("%.2s", arg));
+    return replace ? text_format("%.*s%s", length, arg, replace(stand_ins, arg + length)) : for_input(stand_ins, arg);
+}
+
 StandIns stand_ins_make(Words *args) {
-    if (strpbrk(temporary_folder(), SHELL_CHARACTERS)) setenv("TMPDIR", "/tmp", 1);
+    if (strpbrk(temporary_folder(), LIST_CHARACTERS)) setenv("TMPDIR", "/tmp", 1);
     StandIns stand_ins = {0};
-    const char *option = "";
+    Replacer *replace = NULL;
     for (const char **arg = args->items + 1; *arg; arg++) {
         const char *given = *arg;
-        if (is_one_of(option, "-o --output-file"))
-            *arg = for_output(&stand_ins, given);
-        else if (is_one_of(option, "-I --include-path -L --library-path"))
-            *arg = for_folder(&stand_ins, given, is_one_of(option, "-I --include-path"));
-        else if ((starts_with(given, "-I") || starts_with(given, "-L")) && given[2])
-            *arg = text_format("%.2s%s", given, for_folder(&stand_ins, given + 2, given[1] == 'I'));
-        else if (is_one_of(option, "-include --pre-include"))
-            *arg = strpbrk(given, SHELL_CHARACTERS ",") && absolute(given) ? includer_of(&stand_ins, absolute(given))
-                                                                           : given;
-        else if (!is_one_of(option, "-MT -MF"))
-            *arg = for_input(&stand_ins, given);
-        option = given;
+        *arg = replace ? replace(&stand_ins, given) : for_argument(&stand_ins, given);
+        replace = replace ? NULL : replacer_for(given);
     }
+    const char *moved = stand_ins.header_path, *others = getenv("CPATH");
+    if (moved) setenv("CPATH", others && *others ? text_format("%s:%s", moved, others) : moved, 1);
     if (stand_ins.folder) setenv(HOOK_PTXAS_VARIABLE, "1", 1);
     /* Make must not miss a stand-in when it next reads the dependencies. */
     if (stand_ins.folder && (words_contain(args, "-MD") || words_contain(args, "-MMD"))) words_add(args, "-MP");

@@ -7,6 +7,7 @@
 typedef struct {
     const char *folder; /* NULL until one is needed */
     const char *output, *output_draft;
+    const char *header_path; /* the folders that go by CPATH */
     unsigned count;
 } StandIns;
 

@@ -1,6 +1,7 @@
 """`lockstep run FILE.cu`: building, and knowing when to build again."""
 
 import json
+import re
 import os
 import unittest
 
@@ -90,6 +91,27 @@ class Sources(CommandTest):
         self.assertTrue(finding["file"].endswith(f"{odd}/{odd}.cu"), finding["file"])
         self.assertIn("p[NEAR + FAR] = 1; } // <b>", result.stderr)
         self.assertEqual(list(self.folder.rglob("marker")), [])
+
+    def test_each_option_that_names_a_path(self):
+        self.write("a.cpp", '#include "value.h"\n#include <system.h>\nVALUE SYSTEM FIRST')
+        self.write("it's/value.h", "#define VALUE 1")
+        self.write("plain/value.h", "#define VALUE 0")
+        self.write("$system/system.h", "#define SYSTEM 2")
+        self.write("o'first.h", "#define FIRST 3")
+        for flags in (
+            ("-Iit's", "-Iplain", "-isystem", "$system", "-include", "o'first.h", "-o", "$out"),
+            ("--include-path=it's", "-I", "plain", "-isystem=$system", "--pre-include=o'first.h", "-o=$out"),
+        ):
+            self.lockstep("cc", "-E", "a.cpp", *flags, CPATH="plain")
+            self.assertEqual(re.sub(r"#.*", "", (self.folder / "$out").read_text()).split(), ["1", "2", "3"])
+            (self.folder / "$out").unlink()
+
+    def test_a_report_never_replaces_code(self):
+        for name, text in (("main.cu", "int main() {}"), ("app", "#!/bin/sh")):
+            self.write(name, text).chmod(0o700)
+            for command in (("check", "--json"), ("profile", "--html"), ("run", "--summary")):
+                self.assertIn("not writing", self.lockstep(*command, name, "true", status=125).stderr)
+                self.assertEqual((self.folder / name).read_text(), text)
 
     def test_compile_error_shows_nvccs_message_and_hints(self):
         self.write("slips.cu", "texture<float> t;\n__global__ void k(int) {}\nint main() { k<<6, 6>>(1); }\n")

@@ -1,0 +1,16 @@
+/* Private temporary files and folders. What cannot be made ends the command. */
+#pragma once
+
+/* An absolute path. */
+const char *temporary_folder(void);
+
+/* A folder, in steps: a new name for one, making it, and removing it with all that it holds. */
+const char *scratch_name(void);
+const char *scratch_make(const char *path);
+void scratch_remove(const char *path);
+
+/* Makes a file in `folder`, and returns its descriptor. */
+int scratch_file(const char *folder, const char *purpose, const char **path);
+
+/* Quits, with errno as the reason. */
+_Noreturn void scratch_failed(const char *path);
