@@ -4,7 +4,6 @@
 #include "base/bits.h"
 #include "base/cache_folder.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -15,11 +14,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { NAME_DIGITS = 32, SECONDS_BETWEEN_TOUCHES = 3600 };
+enum { NAME_DIGITS = 32 };
 
 typedef struct {
     char text[NAME_DIGITS + 1];
@@ -56,7 +54,7 @@ static void *read_entry(int fd, const Name *name, size_t *size) {
         free(bytes);
         return NULL;
     }
-    if (time(NULL) - status.st_mtime > SECONDS_BETWEEN_TOUCHES) futimens(fd, NULL);
+    cache_entry_touch(fd);
     return bytes;
 }
 
@@ -70,48 +68,6 @@ void *disk_cache_read(const uint64_t key[2], size_t *size) {
     void *bytes = read_entry(fd, &name, size);
     close(fd);
     return bytes;
-}
-
-typedef struct {
-    char name[NAME_DIGITS + 1];
-    uint64_t bytes;
-    struct timespec used;
-} Entry;
-
-static int newest_first(const void *left, const void *right) {
-    const struct timespec *a = &((const Entry *)left)->used, *b = &((const Entry *)right)->used;
-    if (a->tv_sec != b->tv_sec) return a->tv_sec < b->tv_sec ? 1 : -1;
-    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
-}
-
-static bool is_entry_name(const char *name) {
-    return strlen(name) == NAME_DIGITS && strspn(name, "0123456789abcdef") == NAME_DIGITS;
-}
-
-/* Makes room for one more entry. Closes `shard`. */
-static void prune(int shard, uint64_t wanted_bytes) {
-    enum { MOST_LISTED = 2 * DISK_CACHE_SHARD_ENTRIES };
-    DIR *folder = fdopendir(shard);
-    if (!folder) {
-        close(shard);
-        return;
-    }
-    Entry *entries = malloc(MOST_LISTED * sizeof *entries);
-    size_t count = 0;
-    for (struct dirent *file; entries && count < MOST_LISTED && (file = readdir(folder));) {
-        struct stat status;
-        if (!is_entry_name(file->d_name) || fstatat(shard, file->d_name, &status, AT_SYMLINK_NOFOLLOW)) continue;
-        entries[count] = (Entry){.bytes = (uint64_t)status.st_size, .used = status.st_mtim};
-        memcpy(entries[count++].name, file->d_name, NAME_DIGITS);
-    }
-    if (count) qsort(entries, count, sizeof *entries, newest_first);
-    for (size_t i = 0; i < count; i++) {
-        wanted_bytes += entries[i].bytes;
-        if (wanted_bytes > DISK_CACHE_SHARD_BYTES || i + 1 >= DISK_CACHE_SHARD_ENTRIES)
-            unlinkat(shard, entries[i].name, 0);
-    }
-    free(entries);
-    closedir(folder);
 }
 
 /* The draft has a random entry name, so that one left by a killed process ages out like any other. */
@@ -134,7 +90,8 @@ void disk_cache_write(const uint64_t key[2], const void *bytes, size_t size) {
     int shard =
         sizeof(uint64_t) + size < MIN(DISK_CACHE_SHARD_BYTES, largest_file.rlim_cur) ? open_shard(&name, true) : -1;
     if (shard < 0) return;
-    prune(fcntl(shard, F_DUPFD_CLOEXEC, 0), sizeof(uint64_t) + size);
+    CacheBounds bounds = {.names = HEX_DIGITS_32, .bytes = DISK_CACHE_SHARD_BYTES, .entries = DISK_CACHE_SHARD_ENTRIES};
+    cache_folder_prune(shard, bounds, sizeof(uint64_t) + size);
     write_entry(shard, &name, bytes, size);
     close(shard);
 }

@@ -2,8 +2,10 @@
  * we make a folder that names ours and then theirs. */
 #include "cli/opencl.h"
 
+#include "base/bits.h"
 #include "base/cache_folder.h"
 #include "cli/environment.h"
+#include "cli/scratch.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -50,37 +53,55 @@ static void add_others(Words *libraries) {
         add_library(libraries, chosen);
 }
 
-static const char *file_in(const char *folder, uint32_t number) { return text_format("%s/%03u.icd", folder, number); }
-
-/* ocl-icd takes files in the order of readdir, which only the file system decides. So the files are made first, and
- * then filled in that order. */
-static bool fill_folder(const char *folder, const Words *libraries) {
-    for (uint32_t i = 0; i < libraries->count; i++) close(creat(file_in(folder, i), S_IRUSR | S_IWUSR));
+/* ocl-icd takes files in the order of readdir, which only the file system decides. */
+static Words listed_files(const char *folder) {
+    Words files = {0};
     DIR *listing = opendir(folder);
-    uint32_t filled = 0;
-    for (struct dirent *entry; listing && filled < libraries->count && (entry = readdir(listing));) {
-        int fd = ends_with(entry->d_name, ".icd") ? openat(dirfd(listing), entry->d_name, O_WRONLY | O_CLOEXEC) : -1;
-        filled += fd >= 0 && dprintf(fd, "%s\n", libraries->items[filled]) > 0;
-        if (fd >= 0) close(fd);
-    }
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (ends_with(entry->d_name, ".icd")) words_add(&files, text_format("%s/%s", folder, entry->d_name));
     if (listing) closedir(listing);
-    return filled == libraries->count;
+    return files;
+}
+
+static bool lists_just(const char *folder, const Words *libraries) {
+    Words files = listed_files(folder);
+    bool same = files.count == libraries->count;
+    for (uint32_t i = 0; same && i < files.count; i++)
+        same = !strcmp(read_file(files.items[i]) ?: "", text_format("%s\n", libraries->items[i]));
+    return same;
+}
+
+/* The files are made first, and then filled in the order that they turn out to have. */
+static void write_list(const char *folder, const Words *libraries) {
+    scratch_remove(folder);
+    mkdir(folder, S_IRWXU);
+    for (uint32_t i = 0; i < libraries->count; i++)
+        close(creat(text_format("%s/%03u.icd", folder, i), S_IRUSR | S_IWUSR));
+    Words files = listed_files(folder);
+    for (uint32_t i = 0; i < MIN(files.count, libraries->count); i++) {
+        int fd = open(files.items[i], O_WRONLY | O_CLOEXEC);
+        dprintf(fd, "%s\n", libraries->items[i]);
+        close(fd);
+    }
 }
 
 /* NULL if the cache has no room for it. */
 static const char *folder_listing(const Words *libraries) {
-    char lists[PATH_MAX];
-    int fd = cache_folder_open(LISTS, true);
-    if (fd < 0 || close(fd) || !cache_folder_path(LISTS, lists)) return NULL;
+    enum { MOST_BYTES = 1 << 20, MOST_LISTS = 256 };
+    char path[PATH_MAX];
+    int lists = cache_folder_open(LISTS, true);
+    if (lists < 0 || !cache_folder_path(LISTS, path)) return NULL;
     uint64_t hash = 0;
     vec_each(library, libraries) hash = XXH3_64bits_withSeed(*library, strlen(*library), hash);
-    char *folder = text_format("%s/%016" PRIx64, lists, hash), *draft = text_format("%s-XXXXXX", folder);
-    if (!path_exists(file_in(folder, 0)) && mkdtemp(draft) &&
-        (!fill_folder(draft, libraries) || rename(draft, folder))) {
-        for (uint32_t i = 0; i < libraries->count; i++) unlink(file_in(draft, i));
-        rmdir(draft);
+    const char *folder = text_format("%s/%016" PRIx64, path, hash);
+    bool is_whole = lists_just(folder, libraries);
+    if (!is_whole) flock(lists, LOCK_EX);
+    if (!is_whole && !lists_just(folder, libraries)) {
+        cache_folder_prune(lists, (CacheBounds){.names = HEX_DIGITS_16, .bytes = MOST_BYTES, .entries = MOST_LISTS}, 0);
+        write_list(folder, libraries);
     }
-    return realpath(folder, lists) ? text_format("%s", lists) : NULL;
+    close(lists);
+    return (is_whole || lists_just(folder, libraries)) && realpath(folder, path) ? text_format("%s", path) : NULL;
 }
 
 void opencl_enter(void) {

@@ -6,9 +6,7 @@
 #include "base/cache_folder.h"
 #include "base/file.h"
 #include "cli/inputs.h"
-#include "cli/scratch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,7 +17,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { KEY_DIGITS = 32, SECONDS_BETWEEN_TOUCHES = 3600, SECONDS_KEPT_UNUSED = 30 * 24 * 3600 };
+enum { SECONDS_KEPT_UNUSED = 30 * 24 * 3600 };
 
 static const char *in_entry(CachedProgram entry, const char *name) { return text_format("%s/%s", entry.folder, name); }
 
@@ -29,8 +27,7 @@ CachedProgram program_cache_open(const Words *facts) {
     int fd = cache_folder_open(text_format("programs/%016" PRIx64 "%016" PRIx64, key.high64, key.low64), true);
     if (fd < 0) return (CachedProgram){0};
     flock(fd, LOCK_EX);
-    struct stat status;
-    if (!fstat(fd, &status) && time(NULL) - status.st_mtime > SECONDS_BETWEEN_TOUCHES) futimens(fd, NULL);
+    cache_entry_touch(fd);
     return (CachedProgram){text_format("/proc/self/fd/%d", fd)};
 }
 
@@ -48,44 +45,13 @@ const char *program_cache_find(CachedProgram entry) {
     return is_whole && inputs_are_unchanged(end_of_sum + 1) && access(path, X_OK) == 0 ? path : NULL;
 }
 
-typedef struct {
-    const char *path;
-    uint64_t bytes;
-    time_t used;
-} Listed;
-
-static int newest_first(const void *left, const void *right) {
-    time_t a = ((const Listed *)left)->used, b = ((const Listed *)right)->used;
-    return (a < b) - (a > b);
-}
-
-static uint64_t size_of(const char *folder, const char *name) {
-    struct stat status;
-    return lstat(text_format("%s/%s", folder, name), &status) ? 0 : (uint64_t)status.st_size;
-}
-
-/* Removes the least recently used, but none that is locked, as the new entry is. */
-static void prune(const char *programs, uint64_t wanted_bytes) {
-    Vec(Listed) entries = {0};
-    DIR *listing = opendir(programs);
-    for (struct dirent *file; listing && (file = readdir(listing));) {
-        struct stat status;
-        const char *path = text_format("%s/%s", programs, file->d_name);
-        if (strspn(file->d_name, "0123456789abcdef") != KEY_DIGITS || lstat(path, &status)) continue;
-        uint64_t bytes = size_of(path, "program") + size_of(path, "inputs") + size_of(path, "draft");
-        vec_push(&command_arena, &entries, (Listed){path, bytes, status.st_mtime});
-    }
-    if (listing) closedir(listing);
-    if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, newest_first);
-    vec_each(entry, &entries) {
-        wanted_bytes += entry->bytes;
-        if (wanted_bytes <= PROGRAM_CACHE_BYTES && entry - entries.items < PROGRAM_CACHE_ENTRIES &&
-            time(NULL) - entry->used <= SECONDS_KEPT_UNUSED)
-            continue;
-        int fd = open(entry->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB)) scratch_remove(entry->path);
-        if (fd >= 0) close(fd);
-    }
+static void make_room(uint64_t bytes) {
+    /* The new entry's folder is there already, and locked. */
+    CacheBounds bounds = {HEX_DIGITS_32, PROGRAM_CACHE_BYTES, PROGRAM_CACHE_ENTRIES + 1, SECONDS_KEPT_UNUSED};
+    int programs = cache_folder_open("programs", false);
+    if (programs < 0) return;
+    cache_folder_prune(programs, bounds, bytes);
+    close(programs);
 }
 
 static bool replace(CachedProgram entry, const char *name, const char *bytes, size_t size, mode_t mode) {
@@ -103,7 +69,7 @@ const char *program_cache_store(CachedProgram entry, const char *built, const Wo
     size_t size;
     char *program = entry.folder ? file_read(built, PROGRAM_CACHE_BYTES / 2, &size) : NULL;
     if (!program) return NULL;
-    prune(in_entry(entry, ".."), size);
+    make_room(size);
     const char *record = inputs->count ? inputs_record(inputs, build_start) : NULL;
     bool stored = replace(entry, "program", program, size, S_IRWXU);
     if (stored && record) {

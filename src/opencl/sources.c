@@ -17,6 +17,7 @@
 
 /* Some hosts add a few lines to what they read. */
 enum { DEEPEST_SEARCH = 2, MOST_ENTRIES = 4096, MOST_APPENDED = 256 };
+enum { MOST_KEPT_BYTES = 64 << 20, MOST_KEPT_SOURCES = 1024 };
 
 typedef struct {
     Item text;
@@ -55,8 +56,11 @@ static bool keep(Item file, char path[PATH_MAX]) {
     Item text = item_rest(file);
     if (strchr(file.bytes, '/') || !cache_folder_path(KEPT_SOURCES, folder_path)) return false;
     int folder = cache_folder_open(KEPT_SOURCES, true);
+    CacheBounds bounds = {.names = "*-" HEX_DIGITS_8 ".cl", .bytes = MOST_KEPT_BYTES, .entries = MOST_KEPT_SOURCES};
+    cache_folder_prune(folder, bounds, text.size);
+    /* Not emptied first, since another process may be quoting it. */
     int fd = openat(folder, file.bytes, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    bool kept = fd >= 0 && write(fd, text.bytes, text.size) == (ssize_t)text.size;
+    bool kept = fd >= 0 && write(fd, text.bytes, text.size) == (ssize_t)text.size && !ftruncate(fd, (off_t)text.size);
     if (fd >= 0) close(fd);
     if (folder >= 0) close(folder);
     return kept && snprintf(path, PATH_MAX, "%s/%s", folder_path, file.bytes) < PATH_MAX;

@@ -39,6 +39,8 @@ class OpenCL(CommandTest):
             )
             self.write(f"vendors/{gpus}.icd", f"{self.folder}/{gpus}.so\n")
         for command in (["clinfo"], [LOCKSTEP, "run", "clinfo"]):
+            for path in self.folder.glob("cache/opencl-vendors/*/*"):
+                path.write_text("damaged")
             listed = self.lockstep("run", *command, "--list", OCL_ICD_VENDORS="vendors").stdout
             names = [line.partition(": ")[2] for line in listed.splitlines() if line.startswith("Platform")]
             self.assertEqual((names[0], len(names)), ("lockstep", 5))
