@@ -79,6 +79,19 @@ static void erase_technique(Token *token) {
     if (token_is(open, "{") && open->partner) erase(token, open->partner);
 }
 
+/* `float scale <string label = "Scale";>`, likewise. */
+static void erase_annotations(Token *open) {
+    Token *close = open;
+    while (close->kind != TOKEN_END && !(token_is(close, ">") && token_is(close - 1, ";"))) close++;
+    if (close->kind != TOKEN_END) erase(open, close);
+}
+
+static bool opens_annotations(const Token *token) {
+    return token_is(token, "<") && !token->enclosing && !token->is_in_directive && token[-1].kind == TOKEN_WORD &&
+           !token_is(token - 1, "template") && token[1].kind == TOKEN_WORD && token[2].kind == TOKEN_WORD &&
+           token_is(token + 3, "=");
+}
+
 /* `template <typename T, uint N>` becomes a generic, whose constraint repair.c finds. */
 static void adapt_template(Arena *arena, Token *token) {
     token->replacement = "__generic";
@@ -132,6 +145,7 @@ void adapt_dialect(Arena *arena, Source *source, const LockstepShaderOptions *op
     vec_each(token, &source->tokens) {
         if (token->replacement) continue;
         if (token->kind == TOKEN_WORD) adapt_word(arena, token, defaults);
+        if (opens_annotations(token)) erase_annotations(token);
         if (token_is(token, "=") && !token->is_in_directive && is_among_constants(token))
             take_initialiser(arena, token, defaults);
         size_t length = strlen(token->text);

@@ -49,6 +49,11 @@ LOCKSTEP_ATOMIC(InterlockedXor)
 LOCKSTEP_ATOMIC(InterlockedMin)
 LOCKSTEP_ATOMIC(InterlockedMax)
 LOCKSTEP_ATOMIC(InterlockedExchange)
+[ForceInline] void InterlockedCompareExchange(__ref int place, int expected, int value, out uint old) {
+    int was;
+    InterlockedCompareExchange<int>(place, expected, value, was);
+    old = was;
+}
 
 // In a byte-address buffer, the value gives it.
 #define LOCKSTEP_SIGNED_ATOMIC(NAME) \

@@ -134,6 +134,28 @@ static bool calls_intrinsic(const Sources *sources, const Token *open) {
     return true;
 }
 
+/* Direct3D flattens what an initialiser lists, and cuts nothing off. */
+static bool is_initialiser_item(const Token *first) {
+    const Token *open = first->enclosing;
+    return open && token_is(open, "{") && token_is(first - 1, "{ ,") && token_is(open - 1, "= , {") &&
+           !token_is(open->partner ? open->partner - 1 : open, ";");
+}
+
+/* The scalar of a type such as `float[8]` or `vector<float,4>[2]`, or "" if it is no array. */
+static const char *scalar_of_array(Arena *arena, const char *type) {
+    if (strcspn(type, "[") > strcspn(type, "'")) return "";
+    if (starts_with(type, "vector<")) type += strlen("vector<");
+    return arena_string(arena, type, strcspn(type, ",[234"));
+}
+
+/* `(float[8])packed`, which is how an array is kept tight in a constant buffer. */
+static bool regroup_array(Arena *arena, Token *first, Token *last, const char *wanted, const char *found) {
+    const char *scalar = scalar_of_array(arena, wanted);
+    if (!width_of(scalar) || strcmp(scalar, scalar_of_array(arena, found))) return false;
+    enclose(arena, first, last, arena_format(arena, "reinterpret<%.*s>", (int)strcspn(wanted, ")"), wanted), "");
+    return true;
+}
+
 /* A vector or matrix where a smaller one is wanted, or an enumerator where a number is. */
 static void truncate_value(Arena *arena, const Sources *sources, Token *token, const char *message,
                            const Diagnostic *next) {
@@ -147,6 +169,11 @@ static void truncate_value(Arena *arena, const Sources *sources, Token *token, c
     /* Direct3D may have a form of the intrinsic for vectors that Slang lacks. */
     bool may_be_missing = !is_cast && width_of(wanted) == 1 && width_of(found) > 1 && token_is(first - 1, "( ,") &&
                           calls_intrinsic(sources, first->enclosing);
+    if (!is_cast && is_initialiser_item(first) && width_of(found) > 1) {
+        spread(arena, first, last, width_of(found));
+        return;
+    }
+    if (is_cast && regroup_array(arena, first, last, wanted, found)) return;
     if (token_is(first - 1, "( ,") && opens_constructor(first->enclosing, true)) {
         spread(arena, first, last, width_of(found));
         return;
@@ -235,6 +262,43 @@ static void pass_by_copy(Arena *arena, Token *token, const char *message) {
     end->after = arena_format(arena, " %s= %s;", argument, copy);
 }
 
+static bool names_type(const Token *token) {
+    bool is_cast = token_is(token - 1, "(") && token_is(token + 1, ")") &&
+                   (token_is(token - 2, "sizeof") || (!ends_operand(token - 2) && token[2].kind != TOKEN_SYMBOL));
+    return is_cast || token_is(token - 1, "struct") || token[1].kind == TOKEN_WORD || token_is(token + 1, "::") ||
+           (token_is(token - 1, "<") && token_is(token + 1, ">"));
+}
+
+/* A variable may have the name of a struct, as in `ConstantBuffer<Frame> Frame`, and two cbuffers may share one. */
+static void separate_names(Arena *arena, const Sources *sources, Token *name) {
+    if (token_is(name - 1, "cbuffer")) {
+        name->replacement = arena_format(arena, "%s_%u", name->text, name->line);
+        return;
+    }
+    if (token_is(name - 1, "struct") || token_is(name + 1, "(")) return;
+    bool is_struct = false;
+    vec_each(source, sources) {
+        vec_each(token, &(*source)->tokens)
+            is_struct |= !strcmp(token->text, name->text) && token_is(token - 1, "struct");
+    }
+    vec_each(source, sources) {
+        vec_each(token, &(*source)->tokens) {
+            if (is_struct && !strcmp(token->text, name->text) && names_type(token))
+                token->replacement = arena_format(arena, "%s_type", name->text);
+        }
+    }
+}
+
+/* Slang wants quads of threads for a sample's derivatives. A texture has one level, so they would decide nothing. */
+static void sample_first_level(Token *token) {
+    Token *open = token_is(token, "(") ? token : token + 1;
+    if (token_is(open - 1, "SampleCmp")) open[-1].replacement = "SampleCmpLevelZero";
+    if (token_is(open - 1, "SampleBias")) open[-1].replacement = "SampleLevel";
+    if (!token_is(open - 1, "Sample")) return;
+    open[-1].replacement = "SampleLevel";
+    far_end(far_end(open, 1, ASSIGNMENT) + 1, 1, ASSIGNMENT)->after = ", 0";
+}
+
 /* In a template, a number must be cast to meet a T. */
 static bool cast_to_parameter(Arena *arena, Token *token, const char *message) {
     char left[32] = "", right[32] = "";
@@ -283,6 +347,8 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
     if (starts_with(message, "no overload for") || starts_with(message, "ambiguous call"))
         truncate_arguments(arena, token, message);
     if (strstr(message, "mutating")) mark_mutating(token);
+    if (strstr(message, "conflicts with existing declaration")) separate_names(arena, sources, token);
+    if (starts_with(message, "compute derivative group")) sample_first_level(token);
     if (!strcmp(code, "E30015")) hoist_loop_variable(arena, token);
     if (!strcmp(code, "E31224")) start_of_statement(token)->before = "static "; /* a const global with a value */
 }

@@ -6,6 +6,11 @@ const float TAU = 6.25;
 float3 wind = float3(1, -2, 0.5f);
 cbuffer Options : register(b0) { unsigned int count = 3; };
 ByteAddressBuffer unused : register(t0);
+cbuffer Options { float bias = 1; };
+float gain <string label = "Gain";> = 2;
+struct Packed { float4 halves[2]; };
+static Packed Packed = {1, 2, 3, 4, 5, 6, 7, 8};
+groupshared int swapped;
 enum Colour { RED, GREEN };
 static const uint green = Colour::GREEN;
 
@@ -60,4 +65,12 @@ void Run() {
     EXPECT(float3(small_floats.x, word, Run(TAU)), float3(0.1, 4, 6.25));
     EXPECT(wind, float3(1, -2, 0.5));
     EXPECT(tried.Length, 1);
+
+    float tight[8] = (float[8])Packed.halves;
+    float listed[5] = {v, 5};
+    EXPECT(float4(tight[U(5)], listed[U(1)], bias, gain), float4(6, 2, 1, 2));
+    uint old;
+    swapped = 3;
+    InterlockedCompareExchange(swapped, 3, -4, old);
+    EXPECT(int2(old, swapped), int2(3, -4));
 }
