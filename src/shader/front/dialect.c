@@ -142,10 +142,12 @@ static void adapt_word(Arena *arena, Token *token, Notes *defaults) {
 
 void adapt_dialect(Arena *arena, Source *source, const LockstepShaderOptions *options, Notes *defaults) {
     source_split(arena, source);
+    vec_each(token, &source->tokens)
+        if (opens_annotations(token)) erase_annotations(token);
+    source_rewrite(arena, source);
     vec_each(token, &source->tokens) {
         if (token->replacement) continue;
         if (token->kind == TOKEN_WORD) adapt_word(arena, token, defaults);
-        if (opens_annotations(token)) erase_annotations(token);
         if (token_is(token, "=") && !token->is_in_directive && is_among_constants(token))
             take_initialiser(arena, token, defaults);
         size_t length = strlen(token->text);
