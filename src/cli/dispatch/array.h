@@ -1,6 +1,7 @@
 /* The contents of a .npy, PNG or .bin file. Whatever fails here quits, naming the binding. */
 #pragma once
 
+#include <lockstep/shader.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t rank;
     uint64_t shape[MOST_AXES];
     char *data;
+    LockstepBuffer *buffer; /* from which an output that is no picture is written */
 } Array;
 
 typedef enum { FILE_NPY, FILE_PNG, FILE_BIN } FileType;
@@ -40,6 +42,9 @@ bool array_write(FILE *out, const ArrayFile *file, const Array *array);
 uint64_t array_count(const Array *array);
 static inline uint64_t array_bytes(const Array *array) { return array_count(array) * array->scalar.bytes; }
 
+/* Gives it the rest of the file as its data, mapped so that a large one costs no memory. */
+void array_map(Array *array, FILE *in, const ArrayFile *file);
+
 /* Gives it zeroed data. */
 void array_allocate(Array *array);
 
@@ -49,8 +54,11 @@ const char *array_shape_text(const Array *array);
 
 long double scalar_get(Scalar scalar, const char *at);
 
-/* Not for 16-bit floats. False if an integer cannot hold the value. */
-bool scalar_put(Scalar scalar, char *at, long double value);
+/* By value, divided by `scale`, and not to 16-bit floats. Quits if an integer cannot hold a value. */
+void array_convert(Array *array, Scalar to, double scale, const ArrayFile *file);
+
+/* To bytes, from 0 to 1 if it holds floats. */
+Array array_quantised(const Array *array);
 
 /* The first `channels` of the last axis, with zeros for those it lacks. */
 Array array_with_channels(const Array *array, uint32_t channels);

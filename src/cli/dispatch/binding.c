@@ -4,7 +4,6 @@
 #include "tool/text.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 uint64_t extent_count(const Extent *extent) {
@@ -82,18 +81,6 @@ void binding_make_empty(Binding *binding, Extent extent) {
     binding->array.data = NULL;
 }
 
-/* By value. `scale` divides each. */
-static void convert(Binding *binding, Scalar to, long double scale) {
-    Array from = binding->array, *array = &binding->array;
-    array->scalar = to;
-    array_allocate(array);
-    for (uint64_t i = 0, count = array_count(array); i < count; i++) {
-        long double value = scalar_get(from.scalar, from.data + i * from.scalar.bytes);
-        if (!scalar_put(to, array->data + i * to.bytes, value / scale))
-            array_file_fail(&binding->in, "holds %Lg at index %" PRIu64 ", which is no %s", value, i, scalar_name(to));
-    }
-}
-
 /* NumPy's default types are 64 bits wide, and are converted. Any other mismatch might be meant as bits or as values. */
 static void match_scalar(Binding *binding, Scalar wanted) {
     Scalar found = binding->array.scalar;
@@ -104,7 +91,7 @@ static void match_scalar(Binding *binding, Scalar wanted) {
         array_file_fail(&binding->in,
                         "holds %s, and the shader wants %s; convert it with astype(), or give its bytes in a .bin file",
                         scalar_name(found), scalar_name(wanted));
-    convert(binding, wanted, 1);
+    array_convert(&binding->array, wanted, 1, &binding->in);
 }
 
 static void read_raw(Binding *binding) {
@@ -139,7 +126,7 @@ static void read_picture(Binding *binding) {
         array_file_fail(&binding->in, "is a picture, which does not fit this resource; use a .npy file");
     *array = array_with_channels(array, channels);
     if (!binds_image(binding) || scalar.kind == 'i')
-        convert(binding, scalar, scalar.kind == 'f' ? (long double)low_bits(8 * array->scalar.bytes) : 1);
+        array_convert(array, scalar, scalar.kind == 'f' ? (double)low_bits(8 * array->scalar.bytes) : 1, &binding->in);
     set_shape(binding, binding->extent, array->scalar);
 }
 
@@ -235,22 +222,16 @@ void binding_check_output(const Binding *binding) {
 
 Array binding_output(const Binding *binding) {
     Array from = binding->array;
+    from.buffer = binding->buffer;
     if (binding->out.type != FILE_PNG) return from;
+    array_allocate(&from);
+    if (!lockstep_buffer_read(from.buffer, 0, array_bytes(&from), from.data)) quit("%s", lockstep_error());
     from.shape[2] = array_count(&from) / extent_count(&binding->extent);
     from.rank = 3;
     if (is_packed_pixel(binding->resource)) {
         from.scalar = (Scalar){'u', 1, NULL};
         from.shape[2] = 4;
     }
-    Array picture = from;
-    if (from.scalar.kind != 'u' || from.scalar.bytes > 2) {
-        picture.scalar = (Scalar){'u', 1, NULL};
-        array_allocate(&picture);
-        double scale = from.scalar.kind == 'f' ? UINT8_MAX : 1;
-        for (uint64_t i = 0, count = array_count(&from); i < count; i++) {
-            double value = (double)scalar_get(from.scalar, from.data + i * from.scalar.bytes) * scale;
-            picture.data[i] = (char)(uint8_t)(fmin(fmax(value, 0), UINT8_MAX) + 0.5);
-        }
-    }
+    Array picture = from.scalar.kind != 'u' || from.scalar.bytes > 2 ? array_quantised(&from) : from;
     return picture.shape[2] == 2 ? array_with_channels(&picture, 3) : picture;
 }

@@ -225,11 +225,8 @@ static bool is_kept_for_second_run(const Dispatch *dispatch, const Binding *bind
 
 static void collect(const Dispatch *dispatch, Binding *binding) {
     if (binding->resource->kind == LOCKSTEP_APPEND_BUFFER) trim_appended(dispatch, binding);
-    if (!binding->array.data) array_allocate(&binding->array);
-    require(lockstep_buffer_read(binding->buffer, 0, array_bytes(&binding->array), binding->array.data));
-    if (is_kept_for_second_run(dispatch, binding)) return;
     Array output = binding_output(binding);
-    output_draft(&binding->out, &output);
+    output_draft(&binding->out, &output, !is_kept_for_second_run(dispatch, binding));
 }
 
 static void report_crash(int number) {

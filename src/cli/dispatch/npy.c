@@ -92,9 +92,7 @@ Array npy_read(FILE *in, uint64_t size, const ArrayFile *file) {
     if (size < array_bytes(&array))
         array_file_fail(file, "is cut short: its shape needs %" PRIu64 " bytes, and it has %" PRIu64,
                         array_bytes(&array), size);
-    array_allocate(&array);
-    if (fread(array.data, 1, array_bytes(&array), in) != array_bytes(&array))
-        array_file_fail(file, "cannot be read whole");
+    array_map(&array, in, file);
     if (is_swapped) swap_bytes(&array);
     if (*value_of(file, header, "fortran_order") == 'T') reorder_from_fortran(&array);
     return array;

@@ -12,6 +12,7 @@
 typedef struct {
     const ArrayFile *file;
     Draft draft;
+    bool commits;
 } Output;
 
 static Vec(Output *) outputs;
@@ -36,8 +37,9 @@ static void discard_drafts(void) {
     vec_each(output, &outputs) draft_discard(&(*output)->draft);
 }
 
-void output_draft(const ArrayFile *file, const Array *array) {
+void output_draft(const ArrayFile *file, const Array *array, bool commits) {
     Output *output = plan(file);
+    output->commits = commits;
     if (!outputs.count) atexit(discard_drafts);
     vec_push(&command_arena, &outputs, output);
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like any other */
@@ -48,7 +50,7 @@ void output_draft(const ArrayFile *file, const Array *array) {
 
 void outputs_commit(void) {
     vec_each(output, &outputs) {
-        if (!draft_commit(&(*output)->draft))
+        if ((*output)->commits && !draft_commit(&(*output)->draft))
             array_file_fail((*output)->file, "cannot be replaced: %s", strerror(errno));
     }
 }

@@ -6,6 +6,6 @@
 /* Quits now if writing would surely fail later. */
 void output_check(const ArrayFile *file);
 
-/* Writes beside the file. If the command exits before outputs_commit(), that draft is removed. */
-void output_draft(const ArrayFile *file, const Array *array);
+/* Writes beside the file. The draft is removed at exit, unless it `commits` and outputs_commit() is reached. */
+void output_draft(const ArrayFile *file, const Array *array, bool commits);
 void outputs_commit(void);

@@ -3,6 +3,7 @@
 #include "tool/text.h"
 
 #include <png.h>
+#include <zlib.h>
 
 enum { LONGEST_SIDE = 16384, QUICK_COMPRESSION = 2 }; /* the first is Direct3D's */
 
@@ -55,6 +56,8 @@ static bool write_image(png_structp png, png_infop info, const Array *array) {
     png_set_IHDR(png, info, array->shape[1], array->shape[0], 8 * (int)array->scalar.bytes, type, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_compression_level(png, QUICK_COMPRESSION);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP); /* trying each takes as long as compressing */
+    png_set_compression_strategy(png, Z_RLE);
     png_set_rows(png, info, rows_of(array));
     png_write_png(png, info, PNG_TRANSFORM_SWAP_ENDIAN, NULL);
     return true;
