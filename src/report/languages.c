@@ -1,4 +1,4 @@
-/* The checker words its hints for CUDA. This rewords them for a finding in OpenCL or HLSL. */
+/* Hints and advice are worded for CUDA. This rewords them for OpenCL and HLSL. */
 #include "base/bits.h"
 #include "report/report.h"
 
@@ -26,6 +26,10 @@ static const char *const phrases[][LANGUAGES] = {
     {"cudaStreamSynchronize, cudaEventSynchronize or cudaDeviceSynchronize", "clFinish or clWaitForEvents", NULL},
     {"one stream for both, or order them with cudaEventRecord and cudaStreamWaitEvent",
      "one queue for both, or put the event of one in the wait list of the other", NULL},
+    {"Use cudaMallocHost or cudaHostRegister", "Map a buffer made with CL_MEM_ALLOC_HOST_PTR", NULL},
+    {"streams, with cudaMemcpyAsync", "queues, without blocking", NULL},
+    {"Keep it, or use cudaMallocAsync", "Keep it", "Keep it"},
+    {"Fuse kernels, or launch them as a graph", "Fuse kernels", "Fuse shaders"},
     {"cudaFreeHost", "clReleaseMemObject", NULL},
     {"cudaFree", "clReleaseMemObject", "lockstep_buffer_free"},
     {"the launch's third parameter gives the size of dynamic shared memory",

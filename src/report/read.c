@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const FindingKindInfo report_kinds[] = {
 #define KIND(id, name, summary) {name, summary},
@@ -58,6 +59,18 @@ static json_t *entry_for(const Reader *reader, const json_t *frame) {
     json_t *addresses = json_object_get(reader->objects, object);
     if (!json_object_get(addresses, address)) json_object_set_new(addresses, address, json_array());
     return json_object_get(addresses, address);
+}
+
+bool report_is_in_command(Arena *arena, const json_t *place) {
+    const json_t *stack = json_object_get(place, "stack");
+    struct stat command, object;
+    if (stat("/proc/self/exe", &command)) return false;
+    for (size_t i = 0; i < json_array_size(stack); i++) {
+        const char *path = text_of(arena, json_array_get(stack, i), "object");
+        if (path && !stat(path, &object) && object.st_dev == command.st_dev && object.st_ino == command.st_ino)
+            return true;
+    }
+    return false;
 }
 
 static void want_stack(const Reader *reader, const json_t *place) {
@@ -146,6 +159,7 @@ static Finding read_finding(const Reader *reader, json_t *record) {
     const json_t *notes = json_object_get(record, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
         const json_t *note = json_array_get(notes, i);
+        if (report_is_in_command(arena, json_object_get(note, "place"))) continue;
         vec_push(arena, &finding.notes,
                  (Note){text_of(arena, note, "message"), read_location(reader, json_object_get(note, "place"))});
     }

@@ -57,13 +57,16 @@ Report report_read(Arena *arena, const char *log, AddressLookUp *look_up, const 
 /* The frame that stands for each place of an array, as check/findings.h describes them. */
 Frame *report_read_places(Arena *arena, const json_t *places, AddressLookUp *look_up, const char *own_folder);
 
+/* Whether lockstep's own command made the call, as under `dispatch`. The user can change nothing there. */
+bool report_is_in_command(Arena *arena, const json_t *place);
+
 /* A read that races, or a shuffle with a wrong mask, may also find nothing there. That is no second bug. */
 void report_drop_echoes(Report *report);
 
 /* The frame that stands for the location; its file is NULL if there is none. */
 Frame location_frame(const Location *location);
 
-/* languages.c: the hint in the terms of the language that the log's record comes from. NULL stays NULL. */
+/* languages.c: the hint in the terms of the language that a record or a place comes from. NULL stays NULL. */
 const char *report_reword(Arena *arena, const char *hint, json_t *record);
 
 /* suppress.c */

@@ -27,10 +27,10 @@ RWStructuredBuffer<uint> inverted;
 BUGS = """\
 RWStructuredBuffer<float> sums;
 groupshared float partial[64];
-[numthreads(64, 1, 1)] void main(uint id : SV_GroupIndex) {
+[numthreads(64, 1, 1)] void main(uint id : SV_GroupIndex, uint group : SV_GroupID) {
     partial[id] = sums[id + 1000] + id;
     BARRIER;
-    sums[id] = sin(partial[63 - id]);
+    sums[id] = sin(partial[63 - id]) + group;
 }
 """
 
@@ -120,6 +120,10 @@ class Dispatch(DispatchTest):
         said = self.dispatch("s.hlsl", f"{usual} -E Find --out hits=h.bin --size hits=2").stderr
         self.assertIn("room for 2 of 3", said)
         self.assertEqual(self.read("h.bin"), hits[:24])
+        self.write("h.npy", npy([("colour", "<u4"), ("place", "<f4", (2,))], hits, (3,)))
+        self.refused("s.hlsl", f"{usual} -E Find --in hits=h.npy", "`hits`", "`colour` too early")
+        self.write("whole.npy", npy("<f8", [1, 0.5]))
+        self.refused("s.hlsl", "--groups 1 -E Find --in pixels=whole.npy --size hits=3", "0.5 at index 1", "uint32")
         self.dispatch("s.hlsl", f"{usual} -E Invert --out inverted=out.png")
         self.assertEqual(self.read("out.png"), [[254, 253, 252, 255, 251, 250, 249, 255], [248, 247, 246] + [255] * 5])
 
@@ -127,14 +131,16 @@ class Dispatch(DispatchTest):
         path = self.write("b\xfcg.hlsl", BUGS)
         self.environment["LOCKSTEP_ON"] = "cpu"
         usual = ["dispatch", path.name, "--groups=1", "--out", "sums=s.npy"]
-        self.lockstep("check", "--json", "found.json", *usual, "-DBARRIER=", status=1)
+        said = self.lockstep("check", "--json", "found.json", *usual, "--groups=2", "-DBARRIER=", status=1).stderr
         findings = json.loads(self.read("found.json"))["findings"]
         races = [
             (one["kind"], one["file"], {one["line"], one["other_line"]})
             for one in findings
             if one["kind"] != "uninitialized"
         ]
-        self.assertEqual(races, [("race", str(path.resolve()), {4, 6})])
+        self.assertIn(("race", str(path.resolve()), {4, 6}), races)
+        self.assertIn("put GroupMemoryBarrierWithGroupSync() between", said)
+        self.assertNotIn("dispatch.c", said)
         usual.append("-DBARRIER=GroupMemoryBarrierWithGroupSync()")
         self.assertIn("no findings in 1 kernel launch", self.lockstep("check", "lockstep", *usual).stderr)
         self.lockstep("profile", "--json", "profile.json", *usual)

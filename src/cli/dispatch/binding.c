@@ -85,7 +85,7 @@ void binding_make_empty(Binding *binding, Extent extent) {
 static void match_scalar(Binding *binding, Scalar wanted) {
     Scalar found = binding->array.scalar;
     if (same_scalar(found, wanted) || (is_integer(found) && is_integer(wanted) && found.bytes == wanted.bytes)) return;
-    bool is_default = found.bytes == 8 && (wanted.kind == 'f' || is_integer(found));
+    bool is_default = found.bytes == 8 && (wanted.kind == 'f' || is_integer(found) || wanted.bytes < 8);
     bool widens = found.kind == 'b' || (found.kind == 'f' && wanted.kind == 'f' && found.bytes < wanted.bytes);
     if (found.kind == 'V' || !(is_default || widens) || (wanted.kind == 'f' && wanted.bytes == 2))
         array_file_fail(&binding->in,
@@ -143,6 +143,20 @@ static Extent extent_of_elements(const Binding *binding, uint64_t scalars) {
                     scalar_name(array->scalar), array_shape_text(array), element_text(binding->resource));
 }
 
+/* Records are taken as bytes. Where they name the struct's fields, they must agree with it. */
+static void check_records(const Binding *binding) {
+    const LockstepResource *resource = binding->resource;
+    const char *previous = binding->array.scalar.fields;
+    for (const LockstepField *field = resource->fields; field < resource->fields + resource->field_count; field++) {
+        const char *start = text_format("('%s', '<", field->name), *at = strstr(binding->array.scalar.fields, start);
+        if (!at) continue;
+        if (at < previous || (at[strlen(start)] == 'f') != (field->format.number == LOCKSTEP_FLOAT))
+            array_file_fail(&binding->in, "has `%s` %s, and an element is %s", field->name,
+                            at < previous ? "too early" : "with another type", element_text(resource));
+        previous = at;
+    }
+}
+
 static void read_buffer(Binding *binding) {
     const LockstepResource *resource = binding->resource;
     const Array *array = &binding->array;
@@ -155,6 +169,7 @@ static void read_buffer(Binding *binding) {
     if (found.kind == 'V' ? found.bytes != resource->stride && array_count(array)
                           : wanted.kind == 'V' && (found.bytes == 8 || resource->stride % found.bytes))
         array_file_fail(&binding->in, "holds %s, and an element is %s", scalar_name(found), element_text(resource));
+    if (found.kind == 'V') check_records(binding);
     if (found.kind != 'V' && wanted.kind != 'V' && !is_bytes) match_scalar(binding, wanted);
     binding->extent = extent_of_elements(binding, found.kind == 'V' ? 1 : resource->stride / array->scalar.bytes);
 }

@@ -190,6 +190,8 @@ static void advise_program(Adviser *adviser, const char *kind, const char *messa
     const Totals *totals = &adviser->profile->totals;
     double before = totals->gpu_us - totals->parts_us[PART_STARTUP];
     if (gain_us < fmax(LEAST_PROGRAM_GAIN * before, LEAST_PROGRAM_GAIN_US)) return;
+    if (report_is_in_command(adviser->profile->arena, place)) return;
+    message = report_reword(adviser->profile->arena, message, place);
     add_advice(adviser, (Advice){kind, message, .gain_us = gain_us, before, fmax(before - gain_us, 0)}, place);
 }
 
