@@ -2,9 +2,9 @@
 
 #include "base/draft.h"
 #include "base/file.h"
+#include "base/percent.h"
 #include "support.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
@@ -74,19 +74,11 @@ static char *find_by_ending(const char *name, const char *folder) {
     return NULL;
 }
 
-static void remove_escapes(char *to) {
-    for (const char *from = to; (*to = *from); to++, from++) {
-        if (*from != '%' || !isxdigit((unsigned char)from[1]) || !isxdigit((unsigned char)from[2])) continue;
-        *to = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
-        from += 2;
-    }
-}
-
 char *find_named_file(const char *name, const char *named_by) {
     char *copy = formatted("%s", named_by), *folder = dirname(copy), *plain = formatted("%s", name + (*name == '"'));
     if (*name == '"') plain[strcspn(plain, "\"")] = '\0';
     char *path = find_by_ending(plain, folder), *textures = find_entry(folder, "textures");
-    remove_escapes(plain);
+    percent_decode(plain);
     if (!path) path = find_by_ending(plain, folder);
     if (!path && textures) path = find_by_ending(plain, textures);
     free(copy);

@@ -1,5 +1,7 @@
 #include "base/stack.h"
 
+#include "base/percent.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -16,14 +18,12 @@ char *stack_describe(void *const *stack, uint32_t depth) {
     for (uint32_t i = 0, written = 0; i < depth; i++) {
         Dl_info info;
         struct link_map *map;
-        char path[PATH_MAX];
+        char path[PATH_MAX], escaped[3 * PATH_MAX];
         if (!dladdr1(stack[i], &info, (void **)&map, RTLD_DL_LINKMAP) ||
             !realpath(*map->l_name ? map->l_name : "/proc/self/exe", path))
             continue;
-        fprintf(out, "%s{\"object\":\"", written++ ? "," : "");
-        for (const unsigned char *byte = (unsigned char *)path; *byte; byte++)
-            fprintf(out, *byte < ' ' || *byte > '~' || strchr("%\"\\", *byte) ? "%%%02x" : "%c", *byte);
-        fprintf(out, "\",\"address\":%zu}", (size_t)((uintptr_t)stack[i] - map->l_addr));
+        fprintf(out, "%s{\"object\":\"%s\",\"address\":%zu}", written++ ? "," : "",
+                percent_encode(escaped, sizeof escaped, path), (size_t)((uintptr_t)stack[i] - map->l_addr));
     }
     fputc(']', out);
     fclose(out);

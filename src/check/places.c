@@ -1,6 +1,7 @@
 #include "check/places.h"
 
 #include "base/kernel_name.h"
+#include "base/percent.h"
 #include "base/stack.h"
 #include "base/toolkit.h"
 #include "check/findings.h"
@@ -59,10 +60,8 @@ uint64_t place_hash(const Place *place, uint64_t seed) {
 }
 
 json_t *json_escaped(const char *text) {
-    char buffer[3 * PATH_MAX + 1], *end = buffer;
-    for (size_t i = 0; text[i] && i < PATH_MAX; i++)
-        end += sprintf(end, text[i] & 0x80 || text[i] == '%' ? "%%%02x" : "%c", (unsigned char)text[i]);
-    return json_stringn(buffer, (size_t)(end - buffer));
+    char buffer[3 * PATH_MAX + 1];
+    return json_string(percent_encode(buffer, sizeof buffer, text));
 }
 
 static void add_frame(json_t *list, PtxFrame frame) {

@@ -1,5 +1,6 @@
 /* Reads the log: a JSON object on each line, as check/findings.c writes them. */
 #include "base/bits.h"
+#include "base/percent.h"
 #include "base/toolkit.h"
 #include "report/report.h"
 
@@ -34,14 +35,7 @@ typedef struct {
 
 static char *text_of(Arena *arena, const json_t *object, const char *key) {
     const char *escaped = json_string_value(json_object_get(object, key));
-    char *text = escaped ? arena_string(arena, escaped, strlen(escaped)) : NULL;
-    for (char *to = text; to; to++) {
-        unsigned byte;
-        bool is_escape = sscanf(escaped, "%%%2x", &byte) == 1 && strlen(escaped) > 2;
-        if (!(*to = is_escape ? (char)byte : *escaped)) break;
-        escaped += is_escape ? 3 : 1;
-    }
-    return text;
+    return escaped ? percent_decode(arena_format(arena, "%s", escaped)) : NULL;
 }
 
 static uint64_t number_of(const json_t *object, const char *key) {

@@ -1,8 +1,8 @@
 """`lockstep run FILE.cu`: building, and knowing when to build again."""
 
 import json
-import re
 import os
+import re
 import unittest
 
 from harness import CommandTest
@@ -76,7 +76,7 @@ class Sources(CommandTest):
         self.assertEqual(result.stdout, "hi\n")
 
     def test_paths_that_a_shell_would_read(self):
-        odd = 'say "hi", $(touch marker) `touch marker` \\'
+        odd = 'say 한글 %41 "hi", $(touch marker) `touch marker` \\'
         text = (
             '#include "near.h"\r\n#include "far.h"\r\n__global__ void k(int *p) { p[NEAR + FAR] = 1; } // <b>표시\r\n'
         )
