@@ -3,6 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(lockstep_cli STATIC ${sources})
 target_link_libraries(lockstep_cli PUBLIC lockstep_tool lockstep_report jansson xxhash)
 target_link_libraries(lockstep_cli PUBLIC lockstep-shader png m)
+target_include_directories(lockstep_cli SYSTEM PRIVATE "${LOCKSTEP_OPENCL_INCLUDE_DIR}") # for cl_half.h
 target_compile_definitions(lockstep_cli PUBLIC
   LOCKSTEP_VERSION="${PROJECT_VERSION}" LOCKSTEP_LLVM_VERSION=${LOCKSTEP_LLVM_VERSION})
 

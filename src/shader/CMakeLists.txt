@@ -2,6 +2,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(lockstep-shader SHARED ${sources})
 target_include_directories(lockstep-shader PUBLIC include)
+target_include_directories(lockstep-shader SYSTEM PRIVATE "${LOCKSTEP_OPENCL_INCLUDE_DIR}") # for cl_half.h
 target_link_libraries(lockstep-shader PRIVATE lockstep_device jansson xxhash m)
 target_compile_definitions(lockstep-shader PRIVATE SHADER_SOURCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 set_property(SOURCE front/slang.c PROPERTY OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/front/prelude.hlsl")

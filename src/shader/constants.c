@@ -1,7 +1,9 @@
-/* Constants and samplers: finding them by name, and setting them from numbers, text and bytes. */
+/* Constants: finding them by name, and setting them from numbers, text and bytes. */
 #include "base/bits.h"
 #include "shader/interface.h"
 
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_half.h>
 #include <ctype.h>
 #include <locale.h>
 #include <math.h>
@@ -9,8 +11,6 @@
 #include <string.h>
 
 enum { VIEW_ALIGNMENT = 256 }; /* to which Direct3D 12 programs pad a constant buffer */
-
-static const char separators[] = ", \t\r\n;(){}[]";
 
 static Layout unwrapped(Layout layout) {
     while (layout.type->is_wrapper) layout = layout_part(layout, 0);
@@ -77,15 +77,6 @@ typedef struct {
     const long double *next, *end;
 } Packer;
 
-static uint16_t half_from_double(double number) {
-    enum { FRACTION_BITS = 10, LEAST_EXPONENT = -14, INFINITE = 0x7c00, QUIET_NAN = 0x7e00, NEGATIVE = 0x8000 };
-    if (isnan(number)) return QUIET_NAN;
-    double size = fmin(fabs(number), 0x1p16);
-    int exponent = MAX(ilogb(size), LEAST_EXPONENT);
-    int bits = ((exponent - LEAST_EXPONENT) << FRACTION_BITS) + (int)rint(ldexp(size, FRACTION_BITS - exponent));
-    return MIN(bits, INFINITE) | (signbit(number) ? NEGATIVE : 0);
-}
-
 static void pack_scalar(Packer *packer, const Type *type, char *bytes) {
     long double number = *packer->next++;
     if (type->kind == SpvOpTypeFloat) {
@@ -94,7 +85,7 @@ static void pack_scalar(Packer *packer, const Type *type, char *bytes) {
             float single;
             double whole;
         } as;
-        if (type->bits == 16) as.half = half_from_double((double)number);
+        if (type->bits == 16) as.half = cl_half_from_double((double)number, CL_HALF_RTE);
         if (type->bits == 32) as.single = (float)number;
         if (type->bits == 64) as.whole = (double)number;
         memcpy(bytes, &as, type->bits / 8);
@@ -152,8 +143,8 @@ void constant_set_text(Arena *arena, Constant constant, const char *name, const 
     Vec(long double) numbers = {0};
     char *rest = arena_format(arena, "%s", text);
     /* A constructor's name may come first, as in float3(0, 1, 0). */
-    if (isalpha((unsigned char)*rest) && rest[strcspn(rest, separators)] == '(') rest = strchr(rest, '(');
-    for (char *word; (word = strsep(&rest, separators));)
+    if (isalpha((unsigned char)*rest) && rest[strcspn(rest, VALUE_SEPARATORS)] == '(') rest = strchr(rest, '(');
+    for (char *word; (word = strsep(&rest, VALUE_SEPARATORS));)
         if (*word) vec_push(arena, &numbers, parse_number(arena, name, word));
     constant_set_numbers(arena, constant, name, numbers.count, numbers.items);
 }
@@ -173,65 +164,4 @@ const Reading *constants_find_unset(const Resource *block) {
         if (!memchr(block->is_set + reading->offset, true, reading->end - reading->offset)) return reading;
     }
     return NULL;
-}
-
-typedef enum { FILTER, ADDRESS, COMPARISON } Aspect;
-
-/* Where one word is part of another, the longer comes later. */
-static const struct {
-    const char *word;
-    Aspect aspect;
-    uint32_t value;
-} sampler_words[] = {
-    {"linear", FILTER, false},
-    {"point", FILTER, true},
-    {"nearest", FILTER, true},
-    {"clamp", ADDRESS, ADDRESS_CLAMP},
-    {"wrap", ADDRESS, ADDRESS_WRAP},
-    {"repeat", ADDRESS, ADDRESS_WRAP},
-    {"border", ADDRESS, ADDRESS_BORDER},
-    {"mirror", ADDRESS, ADDRESS_MIRROR},
-    {"mirror_once", ADDRESS, ADDRESS_MIRROR_ONCE},
-    {"mirroronce", ADDRESS, ADDRESS_MIRROR_ONCE},
-    {"less", COMPARISON, PASSES_LESS},
-    {"less_equal", COMPARISON, PASSES_LESS | PASSES_EQUAL},
-    {"equal", COMPARISON, PASSES_EQUAL},
-    {"not_equal", COMPARISON, PASSES_LESS | PASSES_GREATER},
-    {"greater", COMPARISON, PASSES_GREATER},
-    {"greater_equal", COMPARISON, PASSES_GREATER | PASSES_EQUAL},
-};
-
-/* The first address mode is for every axis, the second for v and w, and the third for w. */
-static void apply_word(Setting *setting, size_t word, uint32_t first_axis) {
-    uint32_t value = sampler_words[word].value;
-    if (sampler_words[word].aspect == FILTER) setting->is_point = value;
-    if (sampler_words[word].aspect == COMPARISON) setting->passes = value;
-    for (uint32_t axis = first_axis; axis < 3 && sampler_words[word].aspect == ADDRESS; axis++)
-        setting->address[axis] = value;
-}
-
-void sampler_set_by_name(Resource *sampler) {
-    sampler->setting.passes = PASSES_LESS | PASSES_EQUAL;
-    for (size_t i = 0; i < COUNT_OF(sampler_words); i++)
-        if (sampler_words[i].aspect != COMPARISON && strcasestr(sampler->facts.name, sampler_words[i].word))
-            apply_word(&sampler->setting, i, 0);
-}
-
-void sampler_set_text(Arena *arena, Resource *sampler, const char *text) {
-    Setting setting = sampler->setting;
-    uint32_t axis = 0;
-    char *rest = arena_format(arena, "%s", text);
-    for (char *word; (word = strsep(&rest, separators));) {
-        size_t i = 0;
-        if (!*word) continue;
-        while (i < COUNT_OF(sampler_words) && strcasecmp(word, sampler_words[i].word) != 0) i++;
-        if (i == COUNT_OF(sampler_words))
-            refuse(arena,
-                   "the sampler `%s` takes point or linear; clamp, wrap, mirror, mirror_once or border; and a "
-                   "comparison such as less_equal; not `%s`",
-                   sampler->facts.name, word);
-        apply_word(&setting, i, axis);
-        axis += sampler_words[i].aspect == ADDRESS;
-    }
-    sampler->setting = setting;
 }

@@ -65,6 +65,9 @@ Resource *interface_find(const Interface *interface, const char *name);
 /* Whether `name` is `whole`, or a member or element of it. */
 bool name_is_within(const char *name, const char *whole);
 
+/* Between the numbers of a constant, or the words of a sampler. */
+#define VALUE_SEPARATORS ", \t\r\n;(){}[]"
+
 /* A constant, or a part of one, or a whole constant buffer. */
 typedef struct {
     Resource *block; /* NULL if there is none of that name */

@@ -31,6 +31,3 @@ void cache_key(const char *text, uint64_t key[2]);
 #define EMBED_TEXT(name, file)                                                                                         \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" SHADER_SOURCE_FOLDER "/" file "\"\n.byte 0\n.popsection");   \
     extern const char name[] __attribute__((visibility("hidden")))
-
-#define format_text arena_format
-#define has_prefix starts_with

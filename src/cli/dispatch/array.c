@@ -3,9 +3,10 @@
 #include "base/bits.h"
 #include "tool/text.h"
 
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_half.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -99,16 +100,6 @@ typedef union {
     double whole;
 } Number;
 
-static double half_value(uint64_t bits) {
-    enum { FRACTION_BITS = 10, SPECIAL_EXPONENT = 31, BIAS = 15 };
-    int exponent = (int)(bits >> FRACTION_BITS & SPECIAL_EXPONENT);
-    double fraction = ldexp((double)(bits & low_bits(FRACTION_BITS)), -FRACTION_BITS);
-    double size = exponent < SPECIAL_EXPONENT ? ldexp(fraction + !!exponent, MAX(exponent, 1) - BIAS)
-                  : fraction != 0             ? NAN
-                                              : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
 /* A size that the compiler can see is a move, and any other a call. */
 static void copy_scalar(void *to, const void *from, uint32_t bytes) {
     bytes == 8   ? memcpy(to, from, 8)
@@ -121,7 +112,9 @@ static inline long double value_at(Scalar scalar, const char *at) {
     Number number = {0};
     copy_scalar(&number, at, scalar.bytes);
     if (scalar.kind == 'f')
-        return scalar.bytes == 8 ? number.whole : scalar.bytes == 4 ? number.single : half_value(number.bits);
+        return scalar.bytes == 8   ? number.whole
+               : scalar.bytes == 4 ? number.single
+                                   : cl_half_to_float((cl_half)number.bits);
     return scalar.kind == 'i' ? (long double)sign_extend(number.bits, 8 * scalar.bytes) : (long double)number.bits;
 }
 

@@ -1,57 +1,13 @@
 /* What Direct3D's compilers allow and Slang's type checker does not, mended where it complains. Only code that Slang
  * has rejected is edited, so no other code can change its meaning. Slang reports an expression at its outermost
  * operator, bracket or name. */
-#include "shader/front/source.h"
-
 #include "base/bits.h"
+#include "shader/front/syntax.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { ASSIGNMENT = 2, CONDITIONAL = 3, UNARY = 14, MOST_ARGUMENTS = 16 };
-
-static bool ends_operand(const Token *token) {
-    if (token_is(token, "++ --")) return ends_operand(token - 1);
-    return token->kind == TOKEN_NUMBER || token_is(token, ") ]") ||
-           (token->kind == TOKEN_WORD && !token_is(token, "return else case"));
-}
-
-/* How tightly a token binds as a binary operator. What ends an expression is 0, and a part of an operand is UNARY. */
-static int precedence(const Token *token) {
-    static const char *const levels[] = {"; ( ) [ ] { } return else case",
-                                         ",",
-                                         "= += -= *= /= %= &= |= ^= <<= >>=",
-                                         "? :",
-                                         "||",
-                                         "&&",
-                                         "|",
-                                         "^",
-                                         "&",
-                                         "== !=",
-                                         "< > <= >=",
-                                         "<< >>",
-                                         "+ -",
-                                         "* / %"};
-    if (token->kind == TOKEN_END) return 0;
-    if (token_is(token, "+ -") && !ends_operand(token - 1)) return UNARY;
-    for (int level = 0; level < (int)COUNT_OF(levels); level++)
-        if (token_is(token, levels[level])) return level;
-    return UNARY;
-}
-
-/* The far end of the operand next to `token`, in the direction of `step`, through operators of `level` or above. */
-static Token *far_end(Token *token, int step, int level) {
-    for (;;) {
-        Token *next = token + (token->kind == TOKEN_END ? 0 : step);
-        if (next->kind == TOKEN_END || next->is_in_directive != token->is_in_directive) return token;
-        if (next->partner && token_is(next, step > 0 ? "( [" : ") ]"))
-            token = next->partner;
-        else if (precedence(next) >= level && !(next->is_in_directive && next->line != token->line))
-            token = next;
-        else
-            return token;
-    }
-}
+enum { MOST_ARGUMENTS = 16 };
 
 static void enclose(Arena *arena, Token *first, Token *last, const char *cast, const char *swizzle) {
     if (first > last || first->before || last->after) return; /* a later round will see what is left */
@@ -63,22 +19,6 @@ static const char *swizzle_for(Arena *arena, int width) { return arena_format(ar
 
 static void narrow(Arena *arena, Token *first, Token *last, int width) {
     enclose(arena, first, last, "", swizzle_for(arena, width));
-}
-
-/* The first and last tokens of the expression that is reported at `token`. */
-static void extent(Token *token, Token **first, Token **last) {
-    int level = token_is(token, "( [") ? UNARY : precedence(token);
-    *last = token_is(token, "( [") && token->partner ? token->partner : token;
-    *first = far_end(token, -1, level);
-    if (level < UNARY || token_is(token, "+ - ! ~") || (token_is(token, "(") && *first == token))
-        *last = far_end(*last, 1, level);
-    if (level < UNARY) return;
-    /* A cast or a sign in front applies to the whole of it. */
-    while (*first < token && token_is(*first, "( + - ! ~")) {
-        Token *next = (*first)->partner ? (*first)->partner + 1 : *first + 1;
-        if (token_is(*first, "(") && token_is(next, ". [")) break;
-        *first = next;
-    }
 }
 
 /* 1 for a scalar, and 0 for what is neither that nor a vector. */
@@ -210,12 +150,6 @@ static void truncate_arguments(Arena *arena, Token *token, const char *message) 
             narrow(arena, token + 1, last, least);
         token = last + 1;
     }
-}
-
-static Token *start_of_statement(Token *token) {
-    for (; token[-1].kind != TOKEN_END && !token[-1].is_in_directive && !token_is(token - 1, "; { }"); token--) {
-    }
-    return token;
 }
 
 /* In HLSL any method may change its struct. */

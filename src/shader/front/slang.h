@@ -22,3 +22,17 @@ bool slang_run(SlangJob *job, const char *entry);
 
 /* Reads a file, or finds it among those read. */
 Source *slang_source(SlangJob *job, const char *path);
+
+/* messages.c */
+Source *source_of(const SlangJob *job, const Diagnostic *diagnostic);
+_Noreturn void refuse_with_errors(SlangJob *job);
+const char *warnings_of(SlangJob *job);
+
+/* reflection.c */
+const char *choose_entry(SlangJob *job);
+Notes list_declared(SlangJob *job);
+
+/* packing.c */
+Text pack_entry(SlangJob *job, const char *entry);
+Compiled unpack_entry(Arena *arena, const char *packed, size_t size);
+Text read_cache(Arena *arena, const uint64_t key[2]);

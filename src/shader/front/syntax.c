@@ -1,0 +1,65 @@
+#include "shader/front/syntax.h"
+
+#include "base/bits.h"
+
+bool ends_operand(const Token *token) {
+    if (token_is(token, "++ --")) return ends_operand(token - 1);
+    return token->kind == TOKEN_NUMBER || token_is(token, ") ]") ||
+           (token->kind == TOKEN_WORD && !token_is(token, "return else case"));
+}
+
+int precedence(const Token *token) {
+    static const char *const levels[] = {"; ( ) [ ] { } return else case",
+                                         ",",
+                                         "= += -= *= /= %= &= |= ^= <<= >>=",
+                                         "? :",
+                                         "||",
+                                         "&&",
+                                         "|",
+                                         "^",
+                                         "&",
+                                         "== !=",
+                                         "< > <= >=",
+                                         "<< >>",
+                                         "+ -",
+                                         "* / %"};
+    if (token->kind == TOKEN_END) return 0;
+    if (token_is(token, "+ -") && !ends_operand(token - 1)) return UNARY;
+    for (int level = 0; level < (int)COUNT_OF(levels); level++)
+        if (token_is(token, levels[level])) return level;
+    return UNARY;
+}
+
+Token *far_end(Token *token, int step, int level) {
+    for (;;) {
+        Token *next = token + (token->kind == TOKEN_END ? 0 : step);
+        if (next->kind == TOKEN_END || next->is_in_directive != token->is_in_directive) return token;
+        if (next->partner && token_is(next, step > 0 ? "( [" : ") ]"))
+            token = next->partner;
+        else if (precedence(next) >= level && !(next->is_in_directive && next->line != token->line))
+            token = next;
+        else
+            return token;
+    }
+}
+
+void extent(Token *token, Token **first, Token **last) {
+    int level = token_is(token, "( [") ? UNARY : precedence(token);
+    *last = token_is(token, "( [") && token->partner ? token->partner : token;
+    *first = far_end(token, -1, level);
+    if (level < UNARY || token_is(token, "+ - ! ~") || (token_is(token, "(") && *first == token))
+        *last = far_end(*last, 1, level);
+    if (level < UNARY) return;
+    /* A cast or a sign in front applies to the whole of it. */
+    while (*first < token && token_is(*first, "( + - ! ~")) {
+        Token *next = (*first)->partner ? (*first)->partner + 1 : *first + 1;
+        if (token_is(*first, "(") && token_is(next, ". [")) break;
+        *first = next;
+    }
+}
+
+Token *start_of_statement(Token *token) {
+    for (; token[-1].kind != TOKEN_END && !token[-1].is_in_directive && !token_is(token - 1, "; { }"); token--) {
+    }
+    return token;
+}
