@@ -66,6 +66,22 @@ static bool keep(Item file, char path[PATH_MAX]) {
     return kept && snprintf(path, PATH_MAX, "%s/%s", folder_path, file.bytes) < PATH_MAX;
 }
 
+/* `python /far/away/script.py` and `./host /far/away/kernel.cl` say where to look. */
+static bool search_beside_arguments(Search *search) {
+    FILE *arguments = fopen("/proc/self/cmdline", "re");
+    char *argument = NULL;
+    bool found = false;
+    for (size_t room = 0; arguments && !found && getdelim(&argument, &room, 0, arguments) > 0;) {
+        if (!strchr(argument, '/') || access(argument, F_OK)) continue;
+        search->entries_left = MOST_ENTRIES;
+        const char *folder = dirname(argument);
+        found = search_in(search, folder, 0) || search_in(search, folder, 1);
+    }
+    free(argument);
+    if (arguments) fclose(arguments);
+    return found;
+}
+
 static bool locate(Item file, char path[PATH_MAX]) {
     char program[PATH_MAX];
     const char *beside_program = realpath("/proc/self/exe", program) ? dirname(program) : ".";
@@ -74,7 +90,7 @@ static bool locate(Item file, char path[PATH_MAX]) {
         if (search_in(&search, ".", depth) ||
             (depth < 2 && (search_in(&search, beside_program, depth) || search_in(&search, "..", depth))))
             return memcpy(path, search.found, PATH_MAX);
-    return keep(file, path);
+    return search_beside_arguments(&search) ? memcpy(path, search.found, PATH_MAX) != NULL : keep(file, path);
 }
 
 /* `name` is as the PTX has it: clang knows only the name that it was given, or a path from the current folder. */

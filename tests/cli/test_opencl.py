@@ -73,7 +73,7 @@ class OpenCL(CommandTest):
     def test_check_names_the_file_that_the_source_came_from(self):
         self.lockstep("check", "./transpose", EXAMPLE / "transpose.cl")
         source = KERNEL.replace("barrier(CLK_LOCAL_MEM_FENCE);", "")
-        path = self.write('my "kernels"/racy.cl', b"\xef\xbb\xbf" + source.replace("\n", "\r\n").encode())
+        path = self.write('far/from/my "kernels"/racy.cl', b"\xef\xbb\xbf" + source.replace("\n", "\r\n").encode())
         (race,) = (found for found in self.findings("./transpose", path) if found["kind"] == "race")
         self.assertEqual((race["file"], race["kernel"]), (str(path.resolve()), "transpose"))
         self.assertEqual(
