@@ -188,9 +188,7 @@ bool may_be_near(const Emitter *e, const IrInst *inst) {
     return ir_pass_enabled(e->kernel, IR_PASS_addresses) && ir_may_be_consecutive(e->shapes, inst);
 }
 
-/* With `consecutive`, active lane i must be the ith from the slice's pointer. Otherwise each must be within two
- * vectors' length of it, at the element that `picks` says. */
-Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, bool consecutive) {
+Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, NearKind kind) {
     Nearness near = {NULL, arena_array(e->arena, Value, e->slices), arena_array(e->arena, Value, e->slices)};
     bool by_base = varies_by_lane(e, inst->args[IR_BASE]);
     unsigned size = inst->count * ir_bytes(inst->element), unit = by_base ? size : 1;
@@ -205,13 +203,16 @@ Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Va
         Value bits = binary_imm(e, LLVMOr, resize(e, mask_bits(e, mask), key, false), UINT64_C(1) << (e->lanes - 1));
         Value lane = is_all_ones(mask) ? constant(key, 0)
                                        : intrinsic_of(e, "llvm.cttz", 2, (Value[]){bits, constant(e->i1, true)});
-        Value anchor = lane_of(e, keys, lane), before = consecutive ? lane : constant(key, 0);
+        Value anchor = lane_of(e, keys, lane), before = kind == NEAR_CONSECUTIVE ? lane : constant(key, 0);
         /* Orders that are not consecutive mostly still rise or fall. */
-        if (!consecutive) anchor = integer_operation(e, IR_min_s, anchor, lane_of(e, keys, last_active_lane(e, mask)));
+        if (kind == NEAR_TWO_VECTORS)
+            anchor = integer_operation(e, IR_min_s, anchor, lane_of(e, keys, last_active_lane(e, mask)));
         Value picks = binary(e, LLVMSub, keys,
                              splat(e, binary(e, LLVMSub, anchor, binary_imm(e, LLVMMul, before, unit)), e->lanes));
-        Value wrong = consecutive ? compare(e, LLVMIntNE, picks, binary_imm(e, LLVMMul, lane_numbers(e, key, 0), unit))
-                                  : compare(e, LLVMIntUGE, picks, constant(LLVMTypeOf(picks), 2 * e->lanes * unit));
+        Value expected = binary_imm(e, LLVMMul, lane_numbers(e, key, 0), kind == NEAR_SAME ? 0 : unit);
+        Value wrong = kind == NEAR_TWO_VECTORS
+                          ? compare(e, LLVMIntUGE, picks, constant(LLVMTypeOf(picks), 2 * e->lanes * unit))
+                          : compare(e, LLVMIntNE, picks, expected);
         astray = binary(e, LLVMOr, astray, binary(e, LLVMAnd, wrong, mask));
         Value pointer = by_base
                             ? LLVMBuildIntToPtr(e->builder, anchor, e->pointer, "")

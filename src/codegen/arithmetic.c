@@ -67,20 +67,41 @@ static Value divide_as_doubles(Emitter *e, const IrInst *inst, Value x, Value y,
     return resize(e, cast(e, is_signed ? LLVMFPToSI : LLVMFPToUI, quotient, e->i32), int_type(e, inst->type), false);
 }
 
+/* A reciprocal that errs on the low side finds all but the last 15 bits of a 64-bit quotient, and then all but a unit.
+ */
+static Value divide_wide(Emitter *e, Value x, Value y, bool is_signed) {
+    Type real = float_type(e, IR_I64);
+    Value no = constant(e->i1, false), sign = binary_imm(e, LLVMAShr, binary(e, LLVMXor, x, y), 63);
+    if (is_signed) x = intrinsic_of(e, "llvm.abs", 2, (Value[]){x, no});
+    if (is_signed) y = intrinsic_of(e, "llvm.abs", 2, (Value[]){y, no});
+    Value divisor = cast(e, LLVMUIToFP, y, real), quotient = LLVMConstNull(LLVMTypeOf(x));
+    Value reciprocal = binary(e, LLVMFDiv, real_constant(e, divisor, 1 - 0x1p-50), divisor);
+    for (int step = 0; step < 2; step++) {
+        Value part = cast(e, LLVMFPToUI, binary(e, LLVMFMul, cast(e, LLVMUIToFP, x, real), reciprocal), e->i64);
+        quotient = binary(e, LLVMAdd, quotient, part);
+        x = binary(e, LLVMSub, x, binary(e, LLVMMul, part, y));
+    }
+    quotient = choose(e, compare(e, LLVMIntUGE, x, y), binary_imm(e, LLVMAdd, quotient, 1), quotient);
+    return is_signed ? binary(e, LLVMSub, binary(e, LLVMXor, quotient, sign), sign) : quotient;
+}
+
 static Value divide(Emitter *e, const IrInst *inst, Value x, Value y) {
     bool is_signed = inst->op == IR_div_s || inst->op == IR_rem_s,
          remainder = inst->op == IR_rem_s || inst->op == IR_rem_u;
     LLVMOpcode opcode = remainder ? (is_signed ? LLVMSRem : LLVMURem) : (is_signed ? LLVMSDiv : LLVMUDiv);
     bool positive = ir_range(inst->args[1]).low > 0;
     bool in_doubles = is_vector(x) && inst->type <= IR_I32 && inst->args[1]->op != IR_const;
-    if (positive && !in_doubles && (inst->args[1]->op == IR_const || !is_vector(x))) return binary(e, opcode, x, y);
+    bool is_wide = is_vector(x) && inst->type == IR_I64 && e->host.converts_wide &&
+                   !(inst->args[1]->op == IR_const && is_power_of_two(inst->args[1]->imm));
+    if (positive && !in_doubles && !is_wide && (inst->args[1]->op == IR_const || !is_vector(x)))
+        return binary(e, opcode, x, y);
     Type type = LLVMTypeOf(x);
     Value ones = LLVMConstAllOnes(type), zero = LLVMConstNull(type);
     Value by_zero = compare(e, LLVMIntEQ, y, zero),
           negates = is_signed ? compare(e, LLVMIntEQ, y, ones) : LLVMConstNull(LLVMTypeOf(by_zero));
     Value result;
-    if (in_doubles) {
-        result = divide_as_doubles(e, inst, x, y, is_signed);
+    if (in_doubles || is_wide) {
+        result = is_wide ? divide_wide(e, x, y, is_signed) : divide_as_doubles(e, inst, x, y, is_signed);
         if (remainder) result = binary(e, LLVMSub, x, binary(e, LLVMMul, result, y));
     } else {
         result = binary(e, opcode, x, choose(e, binary(e, LLVMOr, by_zero, negates), constant(type, 1), y));
@@ -134,6 +155,13 @@ static Value emit_integer(Emitter *e, const IrInst *inst, Value *args) {
     }
 }
 
+/* LLVM may drop an operation with a constant, such as a product with one. */
+static bool may_be_signalling(const IrInst *value) {
+    if (value->op == IR_s2f || value->op == IR_u2f || value->op == IR_fmin || value->op == IR_fmax) return false;
+    if (value->op == IR_fabs || value->op == IR_fneg) return may_be_signalling(value->args[0]);
+    return value->op < IR_fadd || value->op > IR_fsqrt || !value->args[0]->id || !value->args[value->arg_count > 1]->id;
+}
+
 static Value extreme(Emitter *e, const IrInst *inst, Value x, Value y) {
     bool least = inst->op == IR_fmin;
     Value x_wins = LLVMBuildFCmp(e->builder, least ? LLVMRealOLT : LLVMRealOGT, x, y, "");
@@ -143,6 +171,9 @@ static Value extreme(Emitter *e, const IrInst *inst, Value x, Value y) {
     uint64_t infinity = inst->type == IR_I32 ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
     /* A constant that is a number, and that the other zero cannot beat, needs no more. */
     if (other->op == IR_const && magnitude <= infinity && (magnitude || (other->imm == sign) == least)) return result;
+    Value quick =
+        host_extreme(e, least, (Value[]){x, y}, (bool[]){may_be_signalling(inst->args[0]), may_be_signalling(other)});
+    if (quick) return quick;
     result = choose(e, LLVMBuildFCmp(e->builder, LLVMRealUNO, y, y, ""), x, result);
     Value of_equals = as_float(e, binary(e, least ? LLVMOr : LLVMAnd, as_int(e, x), as_int(e, y)));
     return choose(e, LLVMBuildFCmp(e->builder, LLVMRealOEQ, x, y, ""), of_equals, result);
@@ -158,6 +189,46 @@ static Value reciprocal_root(Emitter *e, Value x) {
     Value d = fused(e, LLVMBuildFNeg(e->builder, binary(e, LLVMFMul, x, y), ""), y, one);
     d = choose(e, LLVMBuildFCmp(e->builder, LLVMRealOLT, d, one, ""), d, one);
     return fused(e, binary(e, LLVMFMul, y, real_constant(e, x, 0.5)), d, y);
+}
+
+/* The sum is within a factor of two of z, so their difference is exact, and one more fma gives the remainder's sign. */
+static Value fused_down(Emitter *e, Value *args) {
+    Value result = host_fused_down(e, args);
+    if (result) return result;
+    Value sum = fused(e, args[0], args[1], args[2]);
+    Value excess = fused(e, args[0], args[1], binary(e, LLVMFSub, args[2], sum));
+    return as_float(e, binary(e, LLVMAdd, as_int(e, sum), binary_imm(e, LLVMAShr, as_int(e, excess), 31)));
+}
+
+static Value compare_real(Emitter *e, LLVMRealPredicate predicate, Value x, double y) {
+    return LLVMBuildFCmp(e->builder, predicate, x, real_constant(e, x, y), "");
+}
+
+/* 2^(x - floor(x)), by a minimax fit of our own. */
+static Value power_of_fraction(Emitter *e, Value x) {
+    static const double fit[] = {
+        0.000217150257, 0.0012440877, 0.00967806391, 0.0554841533, 0.240229517, 0.693147004, 1};
+    Value fraction = binary(e, LLVMFSub, x, intrinsic_of(e, "llvm.floor", 1, &x)), sum = real_constant(e, x, fit[0]);
+    for (size_t i = 1; i < COUNT_OF(fit); i++) sum = fused(e, sum, fraction, real_constant(e, x, fit[i]));
+    return sum;
+}
+
+/* 2^floor(x) is built in the exponent field, where -127 makes zero and 128 infinity. */
+static Value flushed_power(Emitter *e, Value x) {
+    x = choose(e, compare_real(e, LLVMRealOLT, x, -127), real_constant(e, x, -127), x);
+    x = choose(e, compare_real(e, LLVMRealOGT, x, 128), real_constant(e, x, 128), x);
+    Value biased = binary(e, LLVMFAdd, intrinsic_of(e, "llvm.floor", 1, &x), real_constant(e, x, 0x1.8p23 + 127));
+    return binary(e, LLVMFMul, power_of_fraction(e, x), as_float(e, binary_imm(e, LLVMShl, as_int(e, biased), 23)));
+}
+
+static Value power_of_two(Emitter *e, Value x, bool flushes) {
+    Value tiny = compare_real(e, LLVMRealOLT, x, -126), result = host_scale(e, power_of_fraction(e, x), x);
+    /* Some processors are slow to underflow. */
+    if (result)
+        return choose(e, flushes ? tiny : compare_real(e, LLVMRealOLT, x, -150), real_constant(e, x, 0), result);
+    if (flushes) return flushed_power(e, x);
+    result = flushed_power(e, choose(e, tiny, binary(e, LLVMFAdd, x, real_constant(e, x, 64)), x));
+    return binary(e, LLVMFMul, result, choose(e, tiny, real_constant(e, x, 0x1p-64), real_constant(e, x, 1)));
 }
 
 static Value to_signed(Emitter *e, const IrInst *inst, Value x) {
@@ -186,6 +257,8 @@ static Value emit_float(Emitter *e, const IrInst *inst, Value *args) {
     case IR_fmul: return contractible(e, inst, LLVMFMul, args);
     case IR_fdiv: return binary(e, LLVMFDiv, args[0], args[1]);
     case IR_fma: return intrinsic_of(e, "llvm.fma", 3, args);
+    case IR_fma_down: return fused_down(e, args);
+    case IR_fexp2: return power_of_two(e, args[0], inst->imm);
     case IR_fsqrt: return intrinsic_of(e, "llvm.sqrt", 1, args);
     case IR_fneg: return LLVMBuildFNeg(e->builder, args[0], "");
     case IR_fabs: return intrinsic_of(e, "llvm.fabs", 1, args);

@@ -135,7 +135,7 @@ static void dump(Compilation *compilation, const IrDebug *debug) {
 static CodeImage *generate(Compilation *compilation, const IrDebug *debug) {
     Emitter *e = &compilation->emitter;
     const IrKernel *kernel = e->kernel;
-    HostTarget host = host_target(kernel->variant.vector_bytes);
+    HostTarget host = host_target(&kernel->variant);
     e->host = host.abilities;
     start_module(compilation, &host);
     emit_module(e);

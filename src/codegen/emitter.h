@@ -20,6 +20,7 @@ typedef struct {
     bool mask_registers; /* masks are bits, and any load or store can take one at no cost */
     bool masked_words;   /* loads and stores of 4 or 8 bytes a lane can be masked */
     bool gathers, scatters;
+    bool converts_wide; /* vectors of 64-bit integers to binary64 and back */
 } HostFeatures;
 
 typedef struct {
@@ -201,8 +202,14 @@ typedef struct {
     Value *pointers, *picks; /* by slice */
 } Nearness;
 
+typedef enum {
+    NEAR_SAME,        /* every active lane is at the slice's pointer */
+    NEAR_CONSECUTIVE, /* active lane i is the ith from it */
+    NEAR_TWO_VECTORS, /* each is within two vectors' length of it, at the element that `picks` says */
+} NearKind;
+
 bool may_be_near(const Emitter *e, const IrInst *inst);
-Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, bool consecutive);
+Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Value *masks, NearKind kind);
 
 /* transpose.c */
 typedef struct {
@@ -254,10 +261,13 @@ typedef struct {
     HostFeatures abilities;
 } HostTarget;
 
-HostTarget host_target(uint32_t vector_bytes);
+HostTarget host_target(const IrVariant *variant);
 Value host_rsqrt_estimate(Emitter *e, Value x);           /* to 14 bits, denormals included */
 Value host_to_signed(Emitter *e, Value x, Type type);     /* as IR_f2s */
 Value host_permute(Emitter *e, Value table, Value picks); /* 32-bit lanes; picks are modulo the table's length */
+Value host_extreme(Emitter *e, bool least, Value *args, const bool *may_signal); /* as IR_fmin or IR_fmax */
+Value host_fused_down(Emitter *e, Value *args);
+Value host_scale(Emitter *e, Value x, Value power); /* x 2^floor(power); an infinite power overrules a NaN x */
 bool host_can_permute(const Emitter *e);
 Value host_load_mask(Emitter *e, Value mask); /* the same mask, as a masked load must be given it */
 enum { HOST_STUB_BYTES = 16, HOST_STUB_TARGET = 8 };

@@ -57,14 +57,18 @@ static bool read_rearranged(Emitter *e, const Load *job, const LanePattern *patt
     return true;
 }
 
+static void read_one_place(Emitter *e, const Load *job, Value pointer, unsigned slice) {
+    pointer = vouched(e, job, pointer, job->masks[slice]);
+    for (unsigned k = 0; k < job->inst->count; k++)
+        *result_at(e, job, k, slice) =
+            read_at(e, job, job->element, offset_imm(e, pointer, k * ir_bytes(job->inst->element)));
+}
+
 static bool read_pattern(Emitter *e, const Load *job, unsigned slice) {
     LanePattern pattern;
     if (!find_pattern(e, job->inst, slice, job->masks[slice], &pattern)) return true;
     if (!pattern.span) {
-        Value pointer = vouched(e, job, pattern.pointer, job->masks[slice]);
-        for (unsigned k = 0; k < job->inst->count; k++)
-            *result_at(e, job, k, slice) =
-                read_at(e, job, job->element, offset_imm(e, pointer, k * ir_bytes(job->inst->element)));
+        read_one_place(e, job, pattern.pointer, slice);
         return true;
     }
     if (!may_overread(e, job->inst)) return false;
@@ -162,7 +166,10 @@ static bool read_small_table(Emitter *e, const Load *job) {
 static void read_scattered(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
     if (read_runs(e, job)) return;
-    if (!e->host.gathers || inst->element < IR_I32 || e->lanes < 4 || is_indivisible(inst)) {
+    /* A byte or a half is the start of a word. */
+    Type read = inst->element < IR_I32 ? LLVMVectorType(e->i32, e->lanes) : job->vector;
+    bool can_widen = may_overread(e, inst) && !(inst->flags & IR_VOLATILE);
+    if (!e->host.gathers || (inst->element < IR_I32 && !can_widen) || e->lanes < 4 || is_indivisible(inst)) {
         read_lanes(e, job);
         return;
     }
@@ -170,7 +177,8 @@ static void read_scattered(Emitter *e, const Load *job) {
         Value pointers = lane_pointers(e, inst, slice);
         for (unsigned k = 0; k < inst->count; k++) {
             Value elements = offset_imm(e, pointers, k * ir_bytes(inst->element));
-            *result_at(e, job, k, slice) = tagged(e, masked_read(e, job->vector, elements, job->masks[slice]), inst);
+            Value values = tagged(e, masked_read(e, read, elements, job->masks[slice]), inst);
+            *result_at(e, job, k, slice) = inst->element < IR_I32 ? resize(e, values, job->element, false) : values;
         }
     }
 }
@@ -199,25 +207,51 @@ static void settle_results(Emitter *e, const Load *job, Type type) {
     }
 }
 
+/* Ends `choice`, whose first way has filled `quick`, with a way that holds for any addresses. */
+static void read_otherwise(Emitter *e, const Load *job, const Load *quick, Choice *choice) {
+    settle_results(e, quick, job->vector);
+    begin_else(e, choice);
+    read_scattered(e, job);
+    settle_results(e, job, job->vector);
+    end_if(e, choice);
+    for (unsigned i = 0; i < job->inst->count * e->slices; i++) {
+        if (!quick->results[i]) continue;
+        Value phi = new_phi(e, quick->results[i], choice->then_end);
+        LLVMAddIncoming(phi, &job->results[i], &choice->other, 1);
+        job->results[i] = phi;
+    }
+}
+
+static Load another_way(Emitter *e, const Load *job) {
+    Load other = *job;
+    other.results = arena_array(e->arena, Value, job->inst->count * e->slices);
+    return other;
+}
+
 static void read_near_or_scattered(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
     bool consecutive = !may_overread(e, inst) || inst->element != IR_I32 || inst->count > 1 || !host_can_permute(e);
-    Nearness near = test_nearness(e, inst, job->slices, job->masks, consecutive);
-    Load quick = *job;
-    quick.results = arena_array(e->arena, Value, inst->count * e->slices);
+    Nearness near = test_nearness(e, inst, job->slices, job->masks, consecutive ? NEAR_CONSECUTIVE : NEAR_TWO_VECTORS);
+    Load quick = another_way(e, job);
     Choice choice = begin_if(e, near.holds, true);
     each_slice(slice, job->slices) read_near(e, &quick, &near, slice, consecutive);
-    settle_results(e, &quick, job->vector);
-    begin_else(e, &choice);
-    read_scattered(e, job);
-    settle_results(e, job, job->vector);
-    end_if(e, &choice);
-    for (unsigned i = 0; i < inst->count * e->slices; i++) {
-        if (!quick.results[i]) continue;
-        Value phi = new_phi(e, quick.results[i], choice.then_end);
-        LLVMAddIncoming(phi, &job->results[i], &choice.other, 1);
-        job->results[i] = phi;
-    }
+    read_otherwise(e, job, &quick, &choice);
+}
+
+/* Neighbouring threads often look at one record: a node of a tree, a material, a cell of a grid. */
+static bool reads_record(const Emitter *e, const IrInst *inst) {
+    bool is_field = inst->count > 1 ||
+                    (varies_by_lane(e, inst->args[IR_BASE]) ? inst->imm != 0 : inst->scale > ir_bytes(inst->element));
+    return is_field && ir_address_type(inst->space) == IR_I64 && !(inst->flags & IR_VOLATILE) &&
+           ir_pass_enabled(e->kernel, IR_PASS_addresses) && ir_follows_data(e->shapes, inst);
+}
+
+static void read_same_or_scattered(Emitter *e, const Load *job) {
+    Nearness near = test_nearness(e, job->inst, job->slices, job->masks, NEAR_SAME);
+    Load quick = another_way(e, job);
+    Choice choice = begin_if(e, near.holds, true);
+    each_slice(slice, job->slices) if (near.pointers[slice]) read_one_place(e, &quick, near.pointers[slice], slice);
+    read_otherwise(e, job, &quick, &choice);
 }
 
 static bool read_swapped(Emitter *e, const Load *job) {
@@ -238,6 +272,8 @@ static void read_memory(Emitter *e, const Load *job) {
     bool can_be_near = may_overread(e, inst) || (inst->count == 1 && can_mask(e, inst->element));
     if (!patterned && !is_indivisible(inst) && can_be_near && may_be_near(e, inst))
         read_near_or_scattered(e, job);
+    else if (!patterned && reads_record(e, inst))
+        read_same_or_scattered(e, job);
     else
         read_scattered(e, job);
 }

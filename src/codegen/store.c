@@ -134,7 +134,8 @@ static bool find_cover(const Emitter *e, const IrInst *inst, Value mask, Cover *
             unsigned chunk = 0;
             if (cover->pattern.offsets[lane] < 0) continue;
             while (chunk < cover->count && cover->starts[chunk] != at - at % e->lanes) chunk++;
-            if (chunk == MIN(MAX(e->lanes / 4, 2U * inst->count), MAX_LANES)) return false;
+            if (chunk == MIN(MAX(e->lanes / (e->host.mask_registers ? 2 : 4), 2U * inst->count), MAX_LANES))
+                return false;
             if (chunk == cover->count) {
                 cover->starts[cover->count++] = at - at % e->lanes;
                 for (unsigned i = 0; i < e->lanes; i++) cover->picks[chunk][i] = -1;
@@ -237,7 +238,7 @@ static void write_patterns_if_full(Emitter *e, const Store *job) {
 }
 
 static void write_near_or_scattered(Emitter *e, const Store *job) {
-    Nearness near = test_nearness(e, job->inst, e->slices - 1, job->masks, true);
+    Nearness near = test_nearness(e, job->inst, e->slices - 1, job->masks, NEAR_CONSECUTIVE);
     Cover *covers = arena_array(e->arena, Cover, e->slices);
     for (unsigned slice = 0; slice < e->slices; slice++)
         covers[slice].pattern = dense_pattern(e, job->inst, near.pointers[slice]);

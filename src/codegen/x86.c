@@ -6,10 +6,13 @@
 #include <string.h>
 
 /* Without fast-gather LLVM expands each masked gather into branches, which takes seconds to compile. */
-HostTarget host_target(uint32_t vector_bytes) {
-    if (vector_bytes == 64) return (HostTarget){"x86-64-v4", "-prefer-256-bit", {64, true, true, true, true}};
-    if (vector_bytes == 32) return (HostTarget){"x86-64-v3", "+fast-gather", {32, false, true, true, false}};
-    return (HostTarget){"x86-64-v2", "", {16, false, false, false, false}};
+HostTarget host_target(const IrVariant *variant) {
+    const char *features =
+        variant->facts & IR_BYTE_VECTORS ? "-prefer-256-bit,+avx512vbmi,+avx512vpopcntdq" : "-prefer-256-bit";
+    if (variant->vector_bytes == 64) return (HostTarget){"x86-64-v4", features, {64, true, true, true, true, true}};
+    if (variant->vector_bytes == 32)
+        return (HostTarget){"x86-64-v3", "+fast-gather", {32, false, true, true, false, false}};
+    return (HostTarget){"x86-64-v2", "", {16, false, false, false, false, false}};
 }
 
 Value host_rsqrt_estimate(Emitter *e, Value x) {
@@ -31,9 +34,48 @@ static Value half_of(Emitter *e, Value table, unsigned half) {
     return rearrange(e, &table, 1, picks, length);
 }
 
+enum { ROUND_DOWN = 9, CURRENT_ROUNDING = 4 };
+
+/* A masked AVX-512 operation on every lane of two vectors of floats, with its immediate if it has one. */
+static Value on_all_lanes(Emitter *e, const char *operation, Value x, Value y, Value immediate) {
+    if (!e->host.mask_registers || !is_vector(x)) return NULL;
+    bool doubles = LLVMGetTypeKind(LLVMGetElementType(LLVMTypeOf(x))) == LLVMDoubleTypeKind;
+    unsigned lanes = LLVMGetVectorSize(LLVMTypeOf(x)), bits = lanes * (doubles ? 64 : 32), count = 2;
+    if (bits < 128) return NULL;
+    if (bits > 512)
+        return join_vectors(e,
+                            (Value[]){on_all_lanes(e, operation, half_of(e, x, 0), half_of(e, y, 0), immediate),
+                                      on_all_lanes(e, operation, half_of(e, x, 1), half_of(e, y, 1), immediate)},
+                            2);
+    Value args[6] = {x, y};
+    if (immediate) args[count++] = immediate;
+    args[count++] = LLVMConstNull(LLVMTypeOf(x));
+    args[count++] = LLVMConstAllOnes(LLVMIntTypeInContext(e->llvm, MAX(lanes, 8)));
+    if (bits == 512) args[count++] = constant(e->i32, CURRENT_ROUNDING);
+    char name[64];
+    snprintf(name, sizeof name, "llvm.x86.avx512.mask.%s.p%c.%u", operation, doubles ? 'd' : 's', bits);
+    return intrinsic(e, name, 0, NULL, count, args);
+}
+
+/* vrange ignores only a quiet NaN, which is what it makes of one that signals. */
+Value host_extreme(Emitter *e, bool least, Value *args, const bool *may_signal) {
+    enum { MINIMUM = 4, MAXIMUM = 5 };
+    Value kind = constant(e->i32, least ? MINIMUM : MAXIMUM);
+    for (int i = 0; i < 2; i++)
+        if (may_signal[i] && !(args[i] = on_all_lanes(e, "range", args[i], args[i], kind))) return NULL;
+    return on_all_lanes(e, "range", args[0], args[1], kind);
+}
+
+Value host_fused_down(Emitter *e, Value *args) {
+    if (!e->host.mask_registers || !is_vector(args[0]) || e->lanes != 16) return NULL;
+    return intrinsic(e, "llvm.x86.avx512.vfmadd.ps.512", 0, NULL, 4,
+                     (Value[]){args[0], args[1], args[2], constant(e->i32, ROUND_DOWN)});
+}
+
+Value host_scale(Emitter *e, Value x, Value power) { return on_all_lanes(e, "scalef", x, power, NULL); }
+
 /* The conversion can round to nearest by itself. */
 Value host_to_signed(Emitter *e, Value x, Type type) {
-    enum { CURRENT_ROUNDING = 4 };
     unsigned count = is_vector(x) ? LLVMGetVectorSize(LLVMTypeOf(x)) : 0;
     bool doubles = count && LLVMGetTypeKind(LLVMGetElementType(LLVMTypeOf(x))) == LLVMDoubleTypeKind;
     unsigned bytes = count * (doubles ? 8 : 4);

@@ -78,6 +78,7 @@ static IrVariant variant_for(const Launch *launch) {
                          .disabled = settings.disabled};
     uint64_t row = (uint64_t)launch->grid[0] * launch->block[0];
     if (row <= INT32_MAX) variant.facts |= IR_SMALL_GRID;
+    if (settings.vector_bytes == 64 && host_has_byte_vectors()) variant.facts |= IR_BYTE_VECTORS;
     if (has_tiny_blocks(launch)) variant.facts |= IR_TINY_BLOCKS;
     if (!memory_needs_exact_addresses() || reaches_plain_memory_only(launch)) variant.facts |= IR_SMALL_OBJECTS;
     const Observer *watching = observer_of(launch);

@@ -6,6 +6,7 @@
 
 /* The width of the widest vector unit that the host has, no wider than the named level. 0 for an unknown name. */
 uint32_t host_vector_bytes(const char *most);
+bool host_has_byte_vectors(void); /* see IR_BYTE_VECTORS */
 extern const char host_vector_names[];
 
 /* Rounds to nearest and traps nothing. Returns the mode to go back to. */

@@ -15,6 +15,10 @@ uint32_t host_vector_bytes(const char *most) {
     return limit < widest ? limit : widest;
 }
 
+bool host_has_byte_vectors(void) {
+    return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vpopcntdq");
+}
+
 uint32_t host_enter_float_mode(bool flush_denormals) {
     uint32_t mode = _mm_getcsr(),
              wanted = _MM_MASK_MASK | (flush_denormals ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0);

@@ -1,4 +1,5 @@
 /* What the shapes say about the addresses of an access that has a host address. */
+#include "ir/passes/passes.h"
 #include "ir/shape.h"
 
 bool ir_adds_constant(const IrShapes *shapes, const IrInst *value) {
@@ -36,6 +37,25 @@ static bool keeps_order(const IrShapes *shapes, const IrInst *value, int64_t ste
     for (uint32_t i = value->op == IR_select; i < value->arg_count; i++)
         if (keeps_order(shapes, value->args[i], step, depth - 1)) return true;
     return false;
+}
+
+/* Whether some term of a sum steps with the lane, so that lanes can hardly agree. */
+static bool counts_lanes(const IrShapes *shapes, const IrInst *value, unsigned depth) {
+    unsigned lanes = (unsigned)low_bits(shapes->layout->lane_bits);
+    if (!(ir_dependence_of(shapes, value) & lanes)) return false;
+    if (shapes->values[value->id].strided & lanes) return true;
+    const IrLoop *loop = value->op == IR_phi ? ir_loop_at(&shapes->cfg, value->block) : NULL;
+    if (loop && depth) return counts_lanes(shapes, ir_initial_value(loop, value), depth - 1);
+    bool is_linear = (value->op >= IR_add && value->op <= IR_mul) || value->op == IR_shl || value->op == IR_or ||
+                     value->op == IR_translate || (value->op >= IR_zext && value->op <= IR_trunc);
+    for (uint32_t i = 0; is_linear && depth && i < value->arg_count; i++)
+        if (counts_lanes(shapes, value->args[i], depth - 1)) return true;
+    return false;
+}
+
+bool ir_follows_data(const IrShapes *shapes, const IrInst *access) {
+    enum { DEPTH = 10 };
+    return !counts_lanes(shapes, access->args[IR_BASE], DEPTH) && !counts_lanes(shapes, access->args[IR_INDEX], DEPTH);
 }
 
 bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access) {

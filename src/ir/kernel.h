@@ -47,6 +47,7 @@ enum {
     IR_PROBED = 1 << 4,        /* it came with events of an observer's own */
     IR_SURVEYED = 1 << 5,      /* the same, of a second such observer */
     IR_WATCHED = IR_OBSERVED | IR_PROBED | IR_SURVEYED,
+    IR_BYTE_VECTORS = 1 << 6, /* the host's vector unit also permutes bytes and counts bits */
 };
 
 enum { IR_MERGED_THREADS = 64 };

@@ -143,6 +143,7 @@ static bool sweep(IrShapes *shapes, uint32_t *stamps, uint32_t now) {
 IrShapes *ir_analyse_shapes(IrFunction *function, const IrLayout *layout, IrSlot *slots) {
     Arena *arena = ir_arena(function);
     IrShapes *shapes = arena_new(arena, IrShapes);
+    ir_separate_joins(function);
     shapes->cfg = ir_form_loops(function);
     shapes->layout = layout;
     shapes->slots = slots;

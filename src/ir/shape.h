@@ -109,5 +109,8 @@ int64_t ir_byte_stride(const IrShapes *shapes, const IrInst *access, unsigned bi
 /* The same from each lane of a slice to the next. */
 int64_t ir_lane_stride(const IrShapes *shapes, const IrInst *access);
 
+/* Whether the lanes' addresses come from what they loaded or computed, rather than straight from their ids. */
+bool ir_follows_data(const IrShapes *shapes, const IrInst *access);
+
 /* Whether it is worth testing at run time if an access's lanes, whose addresses vary, follow one another. */
 bool ir_may_be_consecutive(const IrShapes *shapes, const IrInst *access);

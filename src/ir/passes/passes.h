@@ -26,6 +26,9 @@ void ir_make_nans_canonical(IrFunction *function);
 /* reducible.c */
 void ir_make_reducible(IrFunction *function);
 
+/* joins.c */
+void ir_separate_joins(IrFunction *function);
+
 /* loop_form.c */
 IrCfg ir_form_loops(IrFunction *function);
 

@@ -106,12 +106,24 @@ static IrInst *compare_choice(IrBuilder *b, const IrInst *inst, IrInst *x, IrIns
     return ir_select(b, x->args[0], ir_binary(b, inst->op, if_true, y), ir_binary(b, inst->op, if_false, y));
 }
 
+/* LLVM tests two signs at once, which would hide that one is a bound of the grid, or uniform. */
+static IrInst *separate_signs(IrBuilder *b, const IrInst *inst, IrInst *x, IrInst *y) {
+    bool strict = inst->op == IR_lt_s;
+    if (!strict && inst->op != IR_le_s) return NULL;
+    if (x->op == IR_or && ir_is_const(y, strict ? 0 : UINT64_MAX))
+        return ir_binary(b, IR_or, ir_binary(b, inst->op, x->args[0], y), ir_binary(b, inst->op, x->args[1], y));
+    if (y->op == IR_or && ir_is_const(x, strict ? UINT64_MAX : 0))
+        return ir_binary(b, IR_and, ir_binary(b, inst->op, x, y->args[0]), ir_binary(b, inst->op, x, y->args[1]));
+    return NULL;
+}
+
 static IrInst *comparison(IrBuilder *b, IrInst *inst, IrInst *x, IrInst *y) {
     bool equality = inst->op == IR_eq || inst->op == IR_ne, strict = inst->op == IR_lt_s || inst->op == IR_lt_u;
     if (x == y) return ir_bool(b, inst->op != IR_ne && !strict);
     if (x->type == IR_I1 && equality)
         return inst->op == IR_ne ? rewritten(inst, IR_xor, x, y) : ir_not(b, ir_binary(b, IR_xor, x, y));
     IrInst *choice = y->op == IR_const ? compare_choice(b, inst, x, y) : NULL;
+    if (!choice) choice = separate_signs(b, inst, x, y);
     if (choice) return choice;
     IrRange left = ir_range(x), right = ir_range(y);
     if (equality) return left.high < right.low || right.high < left.low ? ir_bool(b, inst->op == IR_ne) : NULL;

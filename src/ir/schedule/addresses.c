@@ -202,6 +202,17 @@ static void lower_global(Lowering *lowering, IrBuilder *b, IrInst *access) {
     access->imm = small_constant ? sum.constant : 0;
 }
 
+/* By a power of two that it is a multiple of. */
+static void divide_term(IrBuilder *b, Term *term, uint32_t divisor) {
+    const IrInst *product = term->value;
+    if ((uint64_t)term->factor % divisor && product->op == IR_mul && product->args[1]->op == IR_const) {
+        term->factor = (int32_t)(term->factor * ir_signed(product->args[1]));
+        term->value = product->args[0];
+    }
+    for (; divisor > 1 && term->factor % 2 == 0; divisor /= 2) term->factor /= 2;
+    term->value = ir_binary_imm(b, IR_shr_s, term->value, trailing_zeros(divisor));
+}
+
 /* Valid addresses in these spaces are small, so their terms need no care about wrapping. Uniform terms that may be
  * misaligned decide between the real base and one that faults. */
 static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrInst *base) {
@@ -209,9 +220,11 @@ static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrIns
     uint32_t bytes = access_bytes(access), scale = ir_bytes(access->element);
     unsigned lanes = (unsigned)low_bits(lowering->kernel->layout.lane_bits);
     IrInst *doubtful = ir_i32(b, (uint32_t)sum.constant);
-    bool can_test = true;
+    bool can_test = true, is_irregular = false;
+    for (unsigned i = 0; i < sum.count; i++) is_irregular |= (sum.terms[i].shape.varying & lanes) != 0;
     for (unsigned i = 0; i < sum.count; i++) {
-        if ((uint64_t)sum.terms[i].factor % scale) scale = 1;
+        /* Counting in elements lets irregular lanes be tested for nearness, but a shift would hide a stride. */
+        if (is_irregular ? !is_aligned(&sum.terms[i], scale) : (uint64_t)sum.terms[i].factor % scale) scale = 1;
         if (is_aligned(&sum.terms[i], bytes)) continue;
         can_test &= !(ir_dependence(&sum.terms[i].shape) & lanes);
         doubtful = plus_term(b, doubtful, &sum.terms[i]);
@@ -224,7 +237,7 @@ static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrIns
     bool near = (uint32_t)sum.constant + (1U << 20) < 1U << 21;
     if (!near) scale = 1;
     for (unsigned i = 0; i < sum.count; i++) {
-        sum.terms[i].factor /= scale;
+        divide_term(b, &sum.terms[i], scale);
         index = plus_term(b, index, &sum.terms[i]);
     }
     access->args[IR_BASE] = base;

@@ -218,19 +218,47 @@ static bool may_use_shared(const IrFunction *function) {
     return false;
 }
 
+/* What an access costs shows only once its address is taken apart. */
+static const IrShapes *try_out(IrKernel *scratch, const IrFunction *function) {
+    IrFunction *trial = ir_duplicate(function);
+    ir_lower_addresses(scratch, trial);
+    ir_simplify(trial);
+    if (ir_pass_enabled(scratch, IR_PASS_outline)) ir_outline(scratch, trial);
+    ir_simplify(trial);
+    return ir_analyse_shapes(trial, &scratch->layout, NULL);
+}
+
+/* Of one slice, in issue slots. */
+static uint64_t likely_cost(const IrShapes *shapes) {
+    const uint32_t *weights = ir_block_weights(&shapes->cfg);
+    uint64_t cost = 0;
+    ir_each_block(block, shapes->cfg.function) {
+        ir_each_inst(inst, block) {
+            bool irregular = ir_has(inst, OP_MEMORY) && ir_lane_stride(shapes, inst) == IR_NO_STRIDE;
+            unsigned own = irregular ? SCATTERED_COST * (lane_mask(shapes) + 1) / 16 : ir_ops[inst->op].cost;
+            if (size_of(shapes, inst)) cost += (uint64_t)weights[block->id] * own;
+        }
+    }
+    return cost;
+}
+
 bool ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts) {
     IrLayout *layout = &kernel->layout;
     const IrFunction *function = cuts->shapes->cfg.function;
     if (cuts->general || !ir_pass_enabled(kernel, IR_PASS_gang)) return true;
 
-    /* What an access costs shows only once its address is taken apart. */
-    IrFunction *trial = ir_duplicate(function);
-    IrKernel scratch = *kernel;
-    ir_lower_addresses(&scratch, trial);
-    ir_simplify(trial);
-    if (ir_pass_enabled(kernel, IR_PASS_outline)) ir_outline(&scratch, trial);
-    ir_simplify(trial);
-    Profile profile = find_profile(ir_analyse_shapes(trial, layout, NULL));
+    IrKernel scratch = *kernel, spanning = *kernel;
+    const IrShapes *shapes = try_out(&scratch, function);
+    /* Rows shorter than a vector leave it part empty. A vector of several rows has no consecutive addresses, but that
+     * matters little to a kernel that mostly computes, or that gathers anyway. */
+    spanning.layout.lane_bits = (uint8_t)log2_ceil(kernel->variant.vector_bytes / sizeof(float));
+    unsigned more_bits = spanning.layout.lane_bits - layout->lane_bits;
+    const IrShapes *wider = more_bits ? try_out(&spanning, function) : NULL;
+    if (wider && 5 * likely_cost(wider) < (4 * likely_cost(shapes) << more_bits)) {
+        shapes = wider;
+        layout->lane_bits = spanning.layout.lane_bits;
+    }
+    Profile profile = find_profile(shapes);
 
     /* Older code leans on a warp's lanes keeping step through shared memory, without saying so. */
     bool cooperates = may_use_shared(function), alone = layout->count == 1;

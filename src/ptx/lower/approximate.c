@@ -16,24 +16,6 @@ static IrInst *either(Lowering *l, IrInst *condition, double if_true, double if_
     return choose(l, condition, ir_float(&l->b, IR_I32, if_true), ir_float(&l->b, IR_I32, if_false));
 }
 
-/* 2^floor(x) is built in the exponent field, where -127 makes zero and 128 infinity. So denormal results are flushed.
- */
-static IrInst *flushing_ex2(Lowering *l, IrInst *x) {
-    x = at_most(l, at_least(l, x, -127), 128);
-    IrInst *whole = ir_fround(&l->b, IR_DOWN, x);
-    IrInst *scale = op_imm(l, IR_shl, op_float(l, IR_fadd, whole, 0x1.8p23 + 127), 23);
-    IrInst *power = POLYNOMIAL(l, op2(l, IR_fsub, x, whole), 1, 0.693147004, 0.240229517, 0.0554841533, 0.00967806391,
-                               0.0012440877, 0.000217150257);
-    return op2(l, IR_fmul, power, scale);
-}
-
-static IrInst *ex2(Lowering *l, IrInst *x, bool ftz) {
-    if (ftz) return flushing_ex2(l, x);
-    IrInst *small = compares(l, x, LESS, -126);
-    IrInst *power = flushing_ex2(l, choose(l, small, op_float(l, IR_fadd, x, 64), x));
-    return op2(l, IR_fmul, power, either(l, small, 0x1p-64, 1));
-}
-
 /* x = 2^e (1 + f), with 1 + f between the square roots of a half and of two. A denormal reads as zero. */
 static IrInst *flushing_lg2(Lowering *l, IrInst *x) {
     enum { ROOT_OF_HALF = 0x3f3504f3, SMALLEST = 0x00800000, INFINITE = 0x7f800000 };
@@ -84,7 +66,7 @@ void lower_approximation(Lowering *l) {
     Floats x = float_sources(l, 1, type, false);
     for (uint32_t i = 0; i < x.count; i++) {
         switch (variant(l)) {
-        case APPROXIMATE_EX2: x.items[i] = ex2(l, x.items[i], flushes); break;
+        case APPROXIMATE_EX2: x.items[i] = ir_emit(&l->b, IR_fexp2, IR_I32, flushes, 1, &x.items[i]); break;
         case APPROXIMATE_LG2: x.items[i] = lg2(l, x.items[i], flushes); break;
         case APPROXIMATE_COS: x.items[i] = sine_or_cosine(l, x.items[i], true); break;
         case APPROXIMATE_SIN: x.items[i] = sine_or_cosine(l, x.items[i], false); break;

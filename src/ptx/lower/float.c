@@ -9,16 +9,13 @@ static float value_of(const IrInst *constant) {
     return value;
 }
 
-/* x * y + z rounded down, for x in [0, 1] and a z that dwarfs y: how expf finds the floor of a product. The sum is
- * within a factor of two of z, so their difference is exact, and one more fma gives the sign of the remainder. */
+/* x * y + z rounded down, for x in [0, 1] and a z that dwarfs y: how expf finds the floor of a product. */
 static IrInst *floor_of_fraction(Lowering *l, IrInst *const operands[3]) {
     IrInst *x = operands[0], *y = operands[1], *z = operands[2];
     if (!(lower_facts(l, lower_operand(l, 1)) & FACT_UNIT_INTERVAL) || type_at(l, 0) != PTX_f32) return NULL;
     if (y->op != IR_const || z->op != IR_const) return NULL;
     if (!(value_of(z) >= 1 && value_of(z) <= 0x1p100F && fabsf(value_of(y)) <= value_of(z) / 2)) return NULL;
-    IrInst *sum = fused(l, x, y, z);
-    IrInst *excess = fused(l, x, y, op2(l, IR_fsub, z, sum));
-    return op2(l, IR_add, sum, op_imm(l, IR_shr_s, excess, 31));
+    return ir_ternary(&l->b, IR_fma_down, x, y, z);
 }
 
 /* Adding zero is how compilers flush a value, and an optimiser that knows nothing of the mode would drop it. */

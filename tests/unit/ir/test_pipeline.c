@@ -21,9 +21,11 @@ static Error error;
 static Boundary boundary = {.error = &error};
 static Arena arena = {.boundary = &boundary};
 
-static const IrKernel *prepare(const char *text) {
-    static const IrVariant variant = {
-        .block = {256, 1, 1}, .vector_bytes = 64, .stack_bytes = 1024, .facts = IR_SMALL_GRID | IR_SMALL_OBJECTS};
+static const IrKernel *prepare_block(const char *text, uint32_t width, uint32_t height) {
+    IrVariant variant = {.block = {width, height, 1},
+                         .vector_bytes = 64,
+                         .stack_bytes = 1024,
+                         .facts = IR_SMALL_GRID | IR_SMALL_OBJECTS};
     PtxModule *module;
     uint32_t count;
     if (ptx_load(&(PtxImage){text, 0}, 1, 90, &module, &error)) fail_msg("%s", error.message);
@@ -33,6 +35,8 @@ static const IrKernel *prepare(const char *text) {
     ptx_unload(module);
     return kernel;
 }
+
+static const IrKernel *prepare(const char *text) { return prepare_block(text, 256, 1); }
 
 static int free_arena(void **unused) {
     (void)unused;
@@ -107,6 +111,26 @@ static void an_addition_is_deferred_only_if_nothing_can_see_when(void **unused) 
     assert_true(kernel->roots->counters && kernel->roots->others);
 }
 
+static void a_counter_stays_uniform_where_parted_threads_agree_on_it(void **unused) {
+#define JOIN(last)                                                                                                     \
+    "mov.u32 %r5, 7; setp.eq.s32 %p0, %r2, 0; @%p0 bra J; mov.u32 %r5, 9; ld.global.u32 %r6, [%rd2];"                  \
+    "setp.eq.s32 %p1, %r6, 0; @%p1 bra J; red.global.max.u32 [%rd1], %r6;" last                                        \
+    "J: mul.wide.s32 %rd4, %r5, 4; add.s64 %rd4, %rd2, %rd4; st.global.u32 [%rd4], 1;"
+    (void)unused;
+    const IrKernel *kernel = prepare(KERNEL(JOIN("")));
+    assert_int_equal(ir_lane_stride(kernel->regions.items->shapes, find_op(kernel, IR_store)), 4);
+    kernel = prepare(KERNEL(JOIN("mov.u32 %r5, 7;")));
+    assert_int_equal(ir_lane_stride(kernel->regions.items->shapes, find_op(kernel, IR_store)), IR_NO_STRIDE);
+}
+
+static void a_vector_spans_short_rows_only_if_that_pays(void **unused) {
+#define PIXEL "mov.u32 %r5, %tid.y; mad.lo.s32 %r5, %r5, %r2, %r1; mul.wide.s32 %rd4, %r5, 4; add.s64 %rd4, %rd0, %rd4;"
+#define LOOP "mov.u32 %r6, 0; L: sqrt.rn.f32 %r5, %r5; add.s32 %r6, %r6, 1; setp.lt.s32 %p0, %r6, %r2; @%p0 bra L;"
+    (void)unused;
+    assert_int_equal(prepare_block(KERNEL(PIXEL "st.global.u32 [%rd4], %r5;"), 8, 8)->layout.lane_bits, 3);
+    assert_int_equal(prepare_block(KERNEL(PIXEL LOOP "st.global.u32 [%rd4], %r5;"), 8, 8)->layout.lane_bits, 4);
+}
+
 static void a_store_may_stream_unless_its_root_is_read(void **unused) {
     (void)unused;
     assert_true(find_op(prepare(KERNEL("ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_store)->flags &
@@ -155,6 +179,8 @@ int main(void) {
         cmocka_unit_test(a_shuffle_needs_a_gate_only_where_lanes_may_be_at_another),
         cmocka_unit_test(only_loops_that_wait_for_others_poll),
         cmocka_unit_test(an_addition_is_deferred_only_if_nothing_can_see_when),
+        cmocka_unit_test(a_counter_stays_uniform_where_parted_threads_agree_on_it),
+        cmocka_unit_test(a_vector_spans_short_rows_only_if_that_pays),
         cmocka_unit_test(a_store_may_stream_unless_its_root_is_read),
         cmocka_unit_test(pointers_from_memory_are_noticed),
         cmocka_unit_test(the_validator_names_the_stage_and_the_fault),
