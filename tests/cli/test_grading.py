@@ -18,6 +18,7 @@ class Grading(CommandTest):
         self.write("week 1/broken.cu", KERNEL % "oops")
         self.write("week 1/host only.cu", '#include <stdio.h>\nint main() { puts("42"); }')
         self.write("week 1/$odd\tname.cu", "")
+        (self.folder / "week 1/lost.cu").symlink_to("nowhere")
         path = f"{Path(LOCKSTEP).parent}:{os.environ['PATH']}"
         table = self.execute(ROOT / "examples/grade.sh", "week 1", "expected.txt", PATH=path).stdout
         self.assertCountEqual(
@@ -28,7 +29,8 @@ class Grading(CommandTest):
                 ["wrong", "ok", "wrong", "1"],
                 ["broken", "compile-error", "wrong", "0"],
                 ["host only", "no-launch", "right", "0"],
-                ["$odd\\tname", "refused", "wrong", ""],
+                ["$odd\\tname", "compile-error", "wrong", "0"],
+                ["lost", "refused", "wrong", ""],
             ],
         )
 
