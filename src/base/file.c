@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static char *read_open_file(int fd, size_t most_bytes, size_t *length) {
+char *file_read_open(int fd, size_t most_bytes, size_t *length) {
     struct stat status;
     if (fstat(fd, &status)) return NULL;
     if (!S_ISREG(status.st_mode) || (size_t)status.st_size > most_bytes) {
@@ -31,7 +31,7 @@ static char *read_open_file(int fd, size_t most_bytes, size_t *length) {
 char *file_read(const char *path, size_t most_bytes, size_t *length) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) return NULL;
-    char *bytes = read_open_file(fd, most_bytes, length);
+    char *bytes = file_read_open(fd, most_bytes, length);
     close(fd);
     return bytes;
 }

@@ -6,6 +6,7 @@
 
 /* The bytes of a regular file and then a NUL, to be freed with free(); or NULL, with errno set. */
 char *file_read(const char *path, size_t most_bytes, size_t *length);
+char *file_read_open(int fd, size_t most_bytes, size_t *length);
 
 /* Tells one release of an installed file from another without reading it, and is 0 if there is no file. */
 uint64_t file_release(const char *path);

@@ -11,43 +11,81 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static uint32_t ask_ptxas(char *ptxas, const char *text, const char *kernel, char *architecture) {
-    char *command[] = {ptxas,        "-v",
-                       "-arch",      architecture,
-                       "-e",         (char *)kernel,
-                       "-o",         "/dev/null",
-                       "/dev/stdin", strstr(text, ".extern .func") ? "-c" : NULL,
-                       NULL};
+typedef struct {
+    char ptxas[PATH_MAX], target[32];
+    const char *text;
+    uint64_t key[2]; /* of all but the kernel's name */
+} Question;
+
+/* What ptxas says of one kernel, or of all if that is NULL. To be freed; NULL on failure. */
+static char *run_ptxas(Question *question, const char *kernel) {
+    char *command[11] = {question->ptxas, "-v", "-arch", question->target, "-o", "/dev/null", "/dev/stdin"};
+    char **next = command + 7, *log = NULL;
+    if (strstr(question->text, ".extern .func")) *next++ = "-c";
+    if (kernel) *next++ = "-e", *next = (char *)kernel;
     int input = process_memory_file(), output = process_memory_file();
-    size_t length = strlen(text);
-    char log[1 << 14] = "";
-    if (input >= 0 && output >= 0 && write(input, text, length) == (ssize_t)length &&
-        !process_run(command, (int[]){input, output, output}) && pread(output, log, sizeof log - 1, 0) < 0)
-        log[0] = 0;
+    size_t length = strlen(question->text);
+    if (input >= 0 && output >= 0 && write(input, question->text, length) == (ssize_t)length &&
+        !process_run(command, (int[]){input, output, output}) && !lseek(output, 0, SEEK_SET))
+        log = file_read_open(output, INT32_MAX, &length);
     close(input);
     close(output);
-    const char *used = strstr(log, ": Used ");
-    return used ? (uint32_t)strtoul(used + strlen(": Used "), NULL, 10) : 0;
+    return log;
+}
+
+static void key_for(const Question *question, const char *kernel, uint64_t key[2]) {
+    key[0] = XXH3_64bits_withSeed(kernel, strlen(kernel), question->key[0]);
+    key[1] = question->key[1];
+}
+
+/* Starting ptxas costs about as much as compiling this much PTX. Once the starts for one text have cost as much as
+ * the whole of it would, it is compiled whole. */
+static bool has_asked_often(const char *text) {
+    enum { BYTES_A_START = 16 << 10, FEWEST_STARTS = 4 };
+    static _Thread_local const char *last;
+    static _Thread_local size_t starts;
+    starts = text == last ? starts + 1 : 1;
+    bool is_often = starts > FEWEST_STARTS + strlen(text) / BYTES_A_START;
+    last = is_often ? NULL : text;
+    return is_often;
+}
+
+/* Keeps each count that ptxas gives, and returns the kernel's, or 0. */
+static uint32_t ask(Question *question, const char *kernel) {
+    static const char before_name[] = "entry function '", before_count[] = ": Used ";
+    char *log = run_ptxas(question, has_asked_often(question->text) ? NULL : kernel), *rest = log;
+    uint32_t answer = 0;
+    while (rest && (rest = strstr(rest, before_name))) {
+        rest += strlen(before_name);
+        const char *name = strsep(&rest, "'"), *used = rest ? strstr(rest, before_count) : NULL;
+        uint32_t count = used ? (uint32_t)strtoul(used + strlen(before_count), NULL, 10) : 0;
+        uint64_t key[2];
+        key_for(question, name, key);
+        if (count) disk_cache_write(key, &count, sizeof count);
+        if (!strcmp(name, kernel)) answer = count;
+    }
+    free(log);
+    return answer;
 }
 
 uint32_t registers_on(const GpuModel *gpu, const PtxModule *module, const PtxKernel *kernel) {
     if (kernel->registers && !kernel->registers_are_foreign) return kernel->registers;
-    char ptxas[PATH_MAX];
-    if (!toolkit_program("ptxas", ptxas)) return kernel->registers;
-    const char *text = ptx_kernel_text(module, kernel);
-    char architecture[32], special[48];
-    snprintf(architecture, sizeof architecture, "sm_%d%d", GPU_ATTRIBUTE(gpu, COMPUTE_CAPABILITY_MAJOR),
+    Question question = {.text = ptx_kernel_text(module, kernel)};
+    if (!toolkit_program("ptxas", question.ptxas)) return kernel->registers;
+    char special[48];
+    snprintf(question.target, sizeof question.target, "sm_%d%d", GPU_ATTRIBUTE(gpu, COMPUTE_CAPABILITY_MAJOR),
              GPU_ATTRIBUTE(gpu, COMPUTE_CAPABILITY_MINOR));
-    snprintf(special, sizeof special, ".target %sa", architecture);
-    char *target = strstr(text, special) ? special + strlen(".target ") : architecture;
+    snprintf(special, sizeof special, ".target %sa", question.target);
+    if (strstr(question.text, special)) strcat(question.target, "a");
+    ptx_fingerprint(module, question.key);
+    question.key[1] =
+        XXH3_64bits_withSeed(question.target, strlen(question.target), question.key[1] ^ file_release(question.ptxas));
 
     uint64_t key[2];
-    ptx_fingerprint(module, key);
-    key[0] = XXH3_64bits_withSeed(kernel->name, strlen(kernel->name), key[0]);
-    key[1] = XXH3_64bits_withSeed(target, strlen(target), key[1] ^ file_release(ptxas));
     size_t size;
+    key_for(&question, kernel->name, key);
     uint32_t *cached = disk_cache_read(key, &size), count = cached && size == sizeof count ? *cached : 0;
     free(cached);
-    if (!count && (count = ask_ptxas(ptxas, text, kernel->name, target))) disk_cache_write(key, &count, sizeof count);
+    if (!count) count = ask(&question, kernel->name);
     return count ? count : kernel->registers;
 }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import unittest
+from pathlib import Path
 
 from harness import CommandTest
 
@@ -112,6 +113,24 @@ class Sources(CommandTest):
             for command in (("check", "--json"), ("profile", "--html"), ("run", "--summary")):
                 self.assertIn("not writing", self.lockstep(*command, name, "true", status=125).stderr)
                 self.assertEqual((self.folder / name).read_text(), text)
+
+    def test_profile_asks_each_release_of_ptxas_a_few_times(self):
+        kernels = range(1, 11)
+        text = "template <int N> __device__ void f(volatile int *p) { int x[N]; for (int &v : x) v = *p; "
+        text += "for (int v : x) *p = v; }\n"
+        text += "".join(f'extern "C" __global__ void k{n}(int *p) {{ f<{6 * n}>(p); }}\n' for n in kernels)
+        launches = "".join(f"k{n}<<<1, 1>>>(p);" for n in kernels)
+        self.write("a.cu", text + f"int main() {{ int *p; cudaMalloc(&p, 4); {launches} return cudaFree(p); }}")
+        self.lockstep("cc", "-arch=compute_75", "--keep", "a.cu")
+        ptxas = Path(self.toolkit_nvcc()).resolve().with_name("ptxas")
+        log = self.execute(ptxas, "-v", "-arch=sm_90", "a.ptx").stderr
+        used = {name: max(int(count), 16) for name, count in re.findall(r"(?s)function '(\w+).*?Used (\d+)", log)}
+        for release in ("1", "2.0"):
+            self.write("bin/ptxas", f'#!/bin/sh\necho >>asked{release}\nexec "{ptxas}" "$@"').chmod(0o700)
+            self.lockstep("profile", "--json", "a.json", "./a.out", PATH=f"{self.folder}/bin:{os.environ['PATH']}")
+            profiled = json.loads((self.folder / "a.json").read_text())["launches"]
+            self.assertEqual({launch["kernel"]: launch["registers"] for launch in profiled}, used)
+            self.assertLess(len((self.folder / f"asked{release}").read_text()), len(kernels))
 
     def test_compile_error_shows_nvccs_message_and_hints(self):
         self.write("slips.cu", "texture<float> t;\n__global__ void k(int) {}\nint main() { k<<6, 6>>(1); }\n")
