@@ -44,8 +44,9 @@ static bool has_asked_often(const char *text) {
     enum { BYTES_A_START = 16 << 10, FEWEST_STARTS = 4 };
     static _Thread_local const char *last;
     static _Thread_local size_t starts;
+    size_t most_starts = FEWEST_STARTS + strlen(text) / BYTES_A_START;
     starts = text == last ? starts + 1 : 1;
-    bool is_often = starts > FEWEST_STARTS + strlen(text) / BYTES_A_START;
+    bool is_often = starts > most_starts;
     last = is_often ? NULL : text;
     return is_often;
 }
