@@ -39,10 +39,18 @@ static unsigned operand_dependence(const IrShapes *shapes, const IrInst *inst, u
     return dependence;
 }
 
+static void make_timed(IrShapes *shapes, IrSpace space) {
+    shapes->divergence.changed |= (aliases_of(space) & ~shapes->timed_spaces) != 0;
+    shapes->timed_spaces |= aliases_of(space);
+}
+
 static unsigned effect_dependence(IrShapes *shapes, const IrInst *inst) {
     unsigned all = (unsigned)low_bits(shapes->layout->bits), lanes = WARP_SIZE - 1, warps = all & ~lanes;
     unsigned operands = operand_dependence(shapes, inst, 1),
              time = (operands & IR_TIME) | (ir_polls(inst) ? IR_TIME : 0);
+    /* __syncthreads_or passes its predicate on this way. */
+    if (inst->op == IR_atomic && inst->space == IR_SHARED && ir_dependence_of(shapes, inst->args[IR_VALUES]) & IR_TIME)
+        make_timed(shapes, IR_SHARED);
     switch (inst->op) {
     case IR_load:
         if (!(inst->flags & IR_READ_ONLY) && (shapes->timed_spaces >> inst->space & 1)) time = IR_TIME;
@@ -56,10 +64,7 @@ static unsigned effect_dependence(IrShapes *shapes, const IrInst *inst) {
         shapes->timed_spaces = UINT32_MAX;
         return 0;
     case IR_store:
-        if (time || (shapes->divergence.parted[inst->block->id] & IR_TIME)) {
-            shapes->divergence.changed |= (aliases_of(inst->space) & ~shapes->timed_spaces) != 0;
-            shapes->timed_spaces |= aliases_of(inst->space);
-        }
+        if (time || (shapes->divergence.parted[inst->block->id] & IR_TIME)) make_timed(shapes, inst->space);
         return 0;
     case IR_shuffle: {
         unsigned offered = ir_dependence_of(shapes, inst->args[IR_OFFERED]);
