@@ -2,14 +2,15 @@
  * that touch one address or consecutive ones, which are tested for definedness and races by a few vector instructions.
  * Whatever those cannot settle goes, a lane at a time, to bounds.c, definedness.c and races.c.
  *
- * Blocks on different host threads share records without a lock. Each is one word, so the worst that can happen is
- * that two accesses within nanoseconds of each other do not see one another. */
+ * Blocks on different host threads look at a page's records, and add their own, under that page's lock. Of two accesses
+ * at the same instant, one therefore sees the other. */
 #include "check/access.h"
 
 #include "check/pages.h"
 #include "check/records.h"
 #include "engine/host.h"
 
+#include <sched.h>
 #include <string.h>
 
 #define ALL_DEFINED (UINT64_MAX / 0xff * BYTE_DEFINED)
@@ -72,6 +73,23 @@ INLINE void check_definedness(const Access *access, unsigned lane, unsigned coun
 
 INLINE unsigned size_shift(const Access *access) { return (unsigned)__builtin_ctz(access->bytes); }
 
+static void wait_for_lock(PageLock *lock) {
+    enum { SPINS_PER_YIELD = 1000 };
+    for (unsigned spins = 1; lock->is_held || atomic_exchange(&lock->is_held, true); spins++)
+        if (spins % SPINS_PER_YIELD == 0) sched_yield();
+}
+
+/* It is held until another is wanted, or the event ends. */
+INLINE void lock_page(const Access *access, uint64_t offset) {
+    if (!access->locks || access->target.space != IR_GLOBAL) return;
+    SeatState *seat = access->block->seat;
+    PageLock *lock = &access->locks[(access->target.base / PAGE_BYTES + offset / PAGE_BYTES) % (PAGE_LOCKS - 3)];
+    if (lock == seat->held) return;
+    seat_drop_lock(seat);
+    if (atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire)) wait_for_lock(lock);
+    seat->held = lock;
+}
+
 INLINE Record *plane_of(Page *page, unsigned plane) {
     Record *records = atomic_load_explicit(&page->planes[plane], memory_order_acquire);
     return records ? records : page_add_plane(page, plane);
@@ -129,7 +147,6 @@ INLINE void store_early(const Access *access, unsigned lane, uint64_t offset, ui
         memcpy(memory, (const char *)values + (lane << cell_shift), count << cell_shift);
     for (uint64_t at = 0; !is_row && at < count << cell_shift; at += 1U << cell_shift)
         store_cell(access, lane + (unsigned)(at >> size_shift(access)), offset + at, 1U << cell_shift);
-    atomic_thread_fence(memory_order_release);
 }
 
 INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_t offset, uint64_t count,
@@ -168,6 +185,7 @@ INLINE void check_cells(const Access *access, Page *page, unsigned lane, uint64_
 
 INLINE Page *page_for(const Access *access, uint64_t offset, unsigned shift) {
     Region *region = access->target.region;
+    lock_page(access, offset);
     Page *page = atomic_load_explicit(&region->pages[offset / PAGE_BYTES], memory_order_acquire);
     return page && page->cell_shift <= shift ? page
                                              : page_refine(access->block->grid, region, offset / PAGE_BYTES, shift);
@@ -189,6 +207,7 @@ HOST_CLONES static void check_any_cells(const Access *access, unsigned lane, uns
 /* `count` is a constant wherever this is inlined. */
 INLINE void check_races(const Access *access, unsigned lane, unsigned count, uint64_t offset, Manner manner) {
     unsigned shift = size_shift(access);
+    lock_page(access, offset);
     Page *page = atomic_load_explicit(&access->target.region->pages[offset / PAGE_BYTES], memory_order_acquire);
     if (page && page->cell_shift == shift && (count == 1 || offset % PAGE_BYTES + (count << shift) <= PAGE_BYTES))
         check_cells(access, page, lane, offset, count, 0, manner);
@@ -341,6 +360,7 @@ INLINE void check_scattered_races(const Access *access, const uint64_t *offsets,
     Record first_lanes = access->mine;
     each_lane(lane, lanes) {
         uint64_t offset = offsets[lane], cell = offset % PAGE_BYTES >> shift;
+        lock_page(access, offset);
         const Page *page = atomic_load_explicit(&region->pages[offset / PAGE_BYTES], memory_order_acquire);
         glance.mine = first_lanes + ((Record)lane << RECORD_THREAD_SHIFT);
         if (!is_plain || !page || page->cell_shift != shift || !is_cell_settled(page, glance, cell, manner)) {
@@ -348,7 +368,6 @@ INLINE void check_scattered_races(const Access *access, const uint64_t *offsets,
             continue;
         }
         if (manner == WRITING) put_bytes(memory + offset, values + (lane << shift), bytes);
-        atomic_thread_fence(memory_order_release);
         page->planes[manner == READING ? PLANE_READS : PLANE_WRITE][cell] = glance.mine;
     }
 }
@@ -366,6 +385,7 @@ INLINE void start_access(Access *access, const BuiltinCall *call, bool writes) {
     access->roots = &call->arguments[ROOT];
     access->bytes = (request.last_element + 1U) << request.element_shift;
     access->writes = writes;
+    access->locks = grid->shape.has_one_thread ? NULL : grid->locks;
     access->first = block->number << grid->block_shift;
     access->mine = access->first | (Record)block->clock << RECORD_CLOCK_SHIFT |
                    (Record)call->first_thread << RECORD_THREAD_SHIFT | request.scope << RECORD_SCOPE_SHIFT |
@@ -384,6 +404,7 @@ INLINE void enter_pages(const BlockState *block) {
 }
 
 INLINE void leave_pages(const BlockState *block) {
+    seat_drop_lock(block->seat);
     atomic_store_explicit(&block->seat->sweep_at_entry, 0, memory_order_release);
 }
 
@@ -447,21 +468,13 @@ HOST_CLONES void on_load(const BuiltinCall *call) {
     access.block->has_polled_device |= is_device_flag(&access);
 }
 
-HOST_CLONES void on_store(const BuiltinCall *call) {
-    Access access;
-    start_access(&access, call, true);
-    check_warp(&access, WRITING);
-    if (access.request.space != IR_LOCAL) note_progress();
-    if (access.request.detail & IR_STORE_IS_ASYNC) copies_begin(&access);
-    if (access.request.scope) publish(&access);
-    if (is_device_flag(&access)) order_signal(access.block);
-}
-
-/* An atomic that leaves memory as it was is how threads poll. */
-static bool changes_memory(const Access *access, unsigned lane) {
+/* A store or an atomic that leaves memory as it was may be part of a wait. */
+static bool changes_memory(Access *access, unsigned lane) {
     const Lanes *arguments = access->call->arguments;
     uint64_t address = access_address(access, lane), old = 0, operand = 0;
-    if (!target_holds(&access->target, address, access->bytes) || access->target.space == IR_LOCAL) return true;
+    find_target(access, lane, address);
+    if (access->target.space == IR_LOCAL || !target_holds(&access->target, address, access->bytes)) return false;
+    if (access->request.event == IR_EVENT_STORE) return !stores_what_is_there(access, lane);
     memcpy(&old, target_memory(&access->target, address - access->target.base), access->bytes);
     memcpy(&operand, (const char *)&arguments[VALUES] + lane * access->bytes, access->bytes);
     switch (access->request.detail) {
@@ -475,15 +488,33 @@ static bool changes_memory(const Access *access, unsigned lane) {
     }
 }
 
+static void look_for_progress(Access *access) {
+    each_lane(lane, access->call->active) {
+        if (!changes_memory(access, lane)) continue;
+        note_progress();
+        return;
+    }
+}
+
+INLINE void check_change(Access *access, Manner manner) {
+    if (!atomic_load_explicit(&progress_made, memory_order_relaxed)) look_for_progress(access);
+    check_warp(access, manner);
+}
+
+HOST_CLONES void on_store(const BuiltinCall *call) {
+    Access access;
+    start_access(&access, call, true);
+    check_change(&access, WRITING);
+    if (access.request.detail & IR_STORE_IS_ASYNC) copies_begin(&access);
+    if (access.request.scope) publish(&access);
+    if (is_device_flag(&access)) order_signal(access.block);
+}
+
 HOST_CLONES void on_atomic(const BuiltinCall *call) {
     Access access;
     start_access(&access, call, true);
     memset(call->results->u32, 0, sizeof call->results->u32);
-    check_warp(&access, UPDATING);
-    each_lane(lane, call->active) {
-        if (atomic_load_explicit(&progress_made, memory_order_relaxed)) break;
-        if (changes_memory(&access, lane)) note_progress();
-    }
+    check_change(&access, UPDATING);
     note_host_poll(&access);
     publish(&access);
 }
@@ -496,7 +527,6 @@ void on_observe(const BuiltinCall *call) {
     warp->poll_site = call->site;
     warp->poll_lane = (uint32_t)__builtin_ctz(call->active);
     warp->poll_address = addresses[warp->poll_lane];
-    if (!block_of(call)->grid->polls) block_of(call)->grid->polls = true;
     order_acquire(call, addresses, request_of(call).scope, request_of(call).detail);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     uint32_t bytes;
     bool writes;
     Target target;
+    PageLock *locks; /* NULL if no other host thread runs the grid */
 
     /* A record is surely ordered before this access if it is the same thread's, or if record - first < a limit. */
     Record mine; /* lane 0's */
@@ -74,6 +75,7 @@ void update_undefined(const Access *access, unsigned lane, uint64_t offset);
 void count_at_barrier(const Access *access, unsigned lane); /* as __syncthreads_count does, in reserved memory */
 void on_use(const BuiltinCall *call);
 void on_define(const BuiltinCall *call);
+void on_enter(const BuiltinCall *call);
 
 /* copies.c */
 void copies_begin(const Access *access);

@@ -56,6 +56,13 @@ static Region *region_at(const Access *access, uint64_t address) {
     return region ? *hint = *recent = region : NULL;
 }
 
+/* The host may pass `slab - first` for a kernel to index from `first`. That can point into anything. */
+static bool may_be_biased(const GridState *grid, const Object *object, uint64_t root, uint64_t address) {
+    bool is_parameter = false;
+    for (unsigned word = 0; word < IR_SOURCE_WORDS; word++) is_parameter |= grid->parameters[word] == root;
+    return is_parameter && root > object->start && address > root;
+}
+
 /* A pointer just past an object is that object's. In the kernels' heap it may equally be the start of the next. */
 static Region *region_meant(const Access *access, uint64_t root, uint64_t address) {
     SeatState *seat = access->block->seat;
@@ -63,9 +70,10 @@ static Region *region_meant(const Access *access, uint64_t root, uint64_t addres
     Region *region = region_at(access, root);
     if (!region && (region = region_at(access, root - 1)) && region->object->role == OBJECT_MAPPING) region = NULL;
     if (!region) seat->unknown_root = root;
-    bool is_doubtful = region && !region_holds(region, address) &&
-                       (region->object->role == OBJECT_MAPPING ||
-                        (region->object->role == OBJECT_HEAP && root == region->object->start && address < root));
+    bool is_doubtful =
+        region && !region_holds(region, address) &&
+        (region->object->role == OBJECT_MAPPING || may_be_biased(seat->grid, region->object, root, address) ||
+         (region->object->role == OBJECT_HEAP && root == region->object->start && address < root));
     Region *by_address = !region || is_doubtful ? region_at(access, address) : NULL;
     return by_address ? by_address : region;
 }

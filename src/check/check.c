@@ -1,14 +1,21 @@
 /* Starting and finishing, and the errors of API calls. */
 #include "check/grid.h"
+#include "check/python.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <stdlib.h>
 #include <string.h>
+
+bool same_values_race;
 
 void check_open(const char *path) { findings_open(path); }
 
 void check_start(void) {
     place_here(); /* the first loads the unwinder, which a signal handler could not */
+    same_values_race = getenv("LOCKSTEP_SAME_VALUE");
+    watch_system_calls();
+    python_ask_for_lines();
     observer = &checker;
 }
 

@@ -86,7 +86,8 @@ static void compare_planes(const Comparison *c, unsigned my_plane, unsigned thei
     unsigned step = 1U << MIN(c->mine->cell_shift, c->theirs->cell_shift);
     for (uint64_t at = 0; at < MIN(PAGE_BYTES, c->object->bytes - c->start); at += step) {
         Record mine = my_records[at >> c->mine->cell_shift], theirs = their_records[at >> c->theirs->cell_shift];
-        if (!mine || !theirs || (record_scope(mine) && record_scope(theirs)) || (mine & RECORD_SILENT && wrote) ||
+        if (!mine || !theirs || (record_scope(mine) && record_scope(theirs)) ||
+            (mine & RECORD_SILENT && wrote && !same_values_race) ||
             moment_follows(c->birth->parent, &c->birth->moment, theirs))
             continue;
         report(c, mine, writes, theirs, wrote, c->start + at);
@@ -98,8 +99,7 @@ static void compare_planes(const Comparison *c, unsigned my_plane, unsigned thei
 void compare_with_ancestors(GridState *child, Region *region) {
     for (const Birth *birth = child->birth; birth; birth = birth->parent->birth) {
         Region *other = grid_find_region(birth->parent, region->object);
-        if (!other || (child->polls && birth->parent->variables) || (child->variables && birth->parent->polls))
-            continue;
+        if (!other || child->polled & birth->parent->published || child->published & birth->parent->polled) continue;
         for (size_t index = MAX(region->first_page, other->first_page); index < MIN(region->end_page, other->end_page);
              index++) {
             Comparison c = {child,

@@ -49,6 +49,11 @@ static uint32_t naming(const WarpState *warp, uint32_t lanes, uint32_t members) 
 
 static void complete_meeting(const BuiltinCall *call, uint32_t lanes) {
     WarpState *warp = warp_of(call);
+    uint32_t others = 0;
+    each_lane(lane, lanes) others |= (uint32_t)(warp->meetings[lane] != request_of(call).detail) << lane;
+    if (others)
+        report_absent(call, lanes & ~others, warp->sites[trailing_zeros(others)], warp->members[trailing_zeros(others)],
+                      "run another kind of warp operation");
     warp->meeting &= ~lanes;
     if (request_of(call).detail == IR_MEETING_SYNC) order_lanes(block_of(call), warp, lanes);
     each_lane(lane, request_of(call).detail == IR_MEETING_SHUFFLE ? lanes : 0) {
@@ -75,6 +80,7 @@ void on_meet(const BuiltinCall *call) {
         warp->offered[lane] = arguments[OFFERED].u32[lane];
         warp->sources[lane] = arguments[SOURCE].u32[lane];
         warp->sites[lane] = call->site;
+        warp->meetings[lane] = (uint8_t)request_of(call).detail;
         if (!(warp->members[lane] >> lane & 1)) report_outsider(call, lane, warp->members[lane]);
     }
     warp->meeting |= call->active;

@@ -18,7 +18,7 @@ typedef struct PendingCopies {
 } PendingCopies;
 
 static PendingCopies *copies_of(WarpState *warp) {
-    if (!warp->copies) warp->copies = malloc(sizeof *warp->copies);
+    if (!warp->copies) warp->copies = calloc(1, sizeof *warp->copies);
     if (warp->copies && !warp->has_copies) memset(warp->copies, 0, offsetof(PendingCopies, copies));
     warp->has_copies = warp->copies;
     return warp->copies;
@@ -51,7 +51,7 @@ static void land(BlockState *block, uint32_t thread, uint32_t offset, uint32_t b
     Record clock_bits = low_bits(block->grid->block_shift) & ~low_bits(RECORD_CLOCK_SHIFT);
     for (uint32_t i = 0; i < bytes; i++) block->shared.states[offset + i] &= ~BYTE_IN_FLIGHT;
     for (Record *record = write_at(block, offset), *last = write_at(block, offset + bytes - 1);
-         record && offset % bytes == 0 && record <= last; record++)
+         record && !(offset & (bytes - 1)) && record <= last; record++)
         if (*record && record_thread(*record) == thread)
             *record = (*record & ~clock_bits) | (Record)block->clock << RECORD_CLOCK_SHIFT;
 }

@@ -116,3 +116,13 @@ void on_define(const BuiltinCall *call) {
         if (target->space == IR_LOCAL) access.block->local_used = access.block->grid->shape.local_bytes;
     }
 }
+
+/* What an earlier call left in the frame is not this one's. */
+void on_enter(const BuiltinCall *call) {
+    const BlockState *block = block_of(call);
+    size_t room = block->grid->shape.local_bytes;
+    each_lane(lane, call->active) {
+        size_t start = MIN(call->arguments[ADDRESS].u32[lane], room), bytes = call->arguments[2].u32[lane];
+        memset(block->local.states + (call->first_thread + lane) * room + start, BYTE_FRESH, MIN(bytes, room - start));
+    }
+}

@@ -89,7 +89,7 @@ static void compare(const Footprint *later, const Footprint *earlier) {
            k = first_ending_after(earlier, later->stretches->start);
     while (i < later->count && k < earlier->count) {
         const Stretch *mine = &later->stretches[i], *theirs = &earlier->stretches[k];
-        bool harmless = (mine->strong && theirs->strong) || (mine->silent && earlier->writes);
+        bool harmless = (mine->strong && theirs->strong) || (mine->silent && earlier->writes && !same_values_race);
         if (mine->start < theirs->end && theirs->start < mine->end && !harmless) {
             report_race(later, mine, earlier, theirs);
             return;
@@ -133,7 +133,7 @@ void footprint_leave(const Footprint *footprint, const CheckWork *work) {
     for (Footprint *earlier = object->footprints, *next; earlier; earlier = next, count++) {
         next = earlier->next;
         bool ordered = earlier->serial <= work->after.serials[earlier->slot] || work->order_unknown ||
-                       (earlier->publishes && kept->polls) || (earlier->polls && kept->publishes);
+                       earlier->published & kept->polled || earlier->polled & kept->published;
         if (!ordered && (earlier->writes || kept->writes)) compare(kept, earlier);
         if (supersedes(kept, earlier)) drop(earlier);
     }

@@ -10,9 +10,9 @@
 #include <string.h>
 #include <utlist.h>
 
-/* Even with one stream, what is known of an object this small is kept, since a second may be made before the host
- * waits. */
-enum { LARGEST_ALWAYS_KEPT = 4 << 20 };
+/* Even with one stream, what is known of so much at each end of an object is kept, since a second may be made before
+ * the host waits. */
+enum { PAGES_ALWAYS_KEPT = (1 << 20) / PAGE_BYTES };
 
 /* Regions. */
 
@@ -67,9 +67,9 @@ static void survey_parameters(GridState *grid, IrQuietRange *quiet) {
     unsigned count = MIN(launch->kernel->ptx->param_bytes / sizeof(uint64_t), IR_SOURCE_WORDS);
     grid->writes_anywhere = grid->shape.written >> IR_SOURCE_ANY & 1 || grid->birth;
     quiet[IR_QUIET_CONSTANTS].bytes = work_has_streams() ? 0 : UINT64_MAX;
+    if (count) memcpy(grid->parameters, launch->params, count * sizeof(uint64_t));
     for (unsigned word = 0; word < count; word++) {
-        uint64_t value;
-        memcpy(&value, (const uint64_t *)launch->params + word, sizeof value);
+        uint64_t value = grid->parameters[word];
         const Object *object = objects[word] = object_at(value);
         if (!(grid->shape.written >> word & 1)) continue;
         grid->written[word] = object;
@@ -84,13 +84,14 @@ static void survey_parameters(GridState *grid, IrQuietRange *quiet) {
 }
 
 static void *begin_grid(const ObservedGrid *shape, IrQuietRange *quiet) {
-    GridState *grid = calloc(1, sizeof *grid);
+    GridState *grid = calloc(1, sizeof *grid + (shape->has_one_thread ? 0 : PAGE_LOCKS) * sizeof(PageLock));
     if (!grid) return NULL;
     const Launch *launch = shape->launch;
     grid->shape = *shape;
     grid->launch = *launch;
     grid->shape.launch = &grid->launch;
-    grid->references = grid->shelf.sweep = 1;
+    grid->references = 1;
+    grid->shelf.sweep = 1;
     grid->kernel = launch->kernel;
     grid->work = work_current();
     grid->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -124,8 +125,8 @@ static void end_grid(void *data) {
         compare_with_ancestors(grid, region);
         if (work_is_alone()) object_review_states(object);
         check_unlock();
-        if (leaves_footprints(object) || (object->role != OBJECT_HEAP && object->bytes <= LARGEST_ALWAYS_KEPT))
-            region_leave_footprints(grid, region);
+        if (object->role != OBJECT_HEAP)
+            region_leave_footprints(grid, region, leaves_footprints(object) ? SIZE_MAX : PAGES_ALWAYS_KEPT);
     }
     check_lock();
     grid_release(grid);
@@ -139,6 +140,7 @@ static uint32_t *make_taints(size_t bytes) { return calloc(bytes / sizeof(uint32
 static void close_seat(void *data) {
     SeatState *seat = data;
     const ObservedGrid *shape = &seat->grid->shape;
+    seat_drop_lock(seat);
     waits_remove_seat(seat);
     pthread_mutex_lock(&seat->grid->lock);
     DL_DELETE2(seat->grid->seats, seat, prev_in_grid, next_in_grid);
@@ -149,7 +151,7 @@ static void close_seat(void *data) {
             free(block->warps[i].copies);
         }
         region_release(&block->region);
-        void *arrays[] = {block->warps, block->shared.taints, block->local.states, block->local.taints};
+        void *arrays[] = {block->warps, block->echoes, block->shared.taints, block->local.states, block->local.taints};
         for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     }
     free(seat);
@@ -242,7 +244,10 @@ json_t *finding_for_thread(FindingKind kind, const BlockState *block, uint32_t t
 
 /* Events. */
 
-static void on_fence(const BuiltinCall *call) { order_fence(call, request_of(call).scope, request_of(call).detail); }
+static void on_fence(const BuiltinCall *call) {
+    if (!block_of(call)->grid->has_fences) block_of(call)->grid->has_fences = true;
+    order_fence(call, request_of(call).scope, request_of(call).detail);
+}
 
 static void on_idle(const BuiltinCall *call) {
     if (request_of(call).detail)
@@ -253,10 +258,8 @@ static void on_idle(const BuiltinCall *call) {
 
 static void on_runtime(const BuiltinCall *call) {
     static void (*const handlers[])(const BuiltinCall *) = {
-        [IR_RUNTIME_ALLOCATE] = on_allocate,
-        [IR_RUNTIME_FREE] = on_free,
-        [IR_RUNTIME_DEFINE] = on_define,
-        [IR_RUNTIME_LAUNCH] = on_launch,
+        [IR_RUNTIME_ALLOCATE] = on_allocate, [IR_RUNTIME_FREE] = on_free,   [IR_RUNTIME_DEFINE] = on_define,
+        [IR_RUNTIME_LAUNCH] = on_launch,     [IR_RUNTIME_ENTER] = on_enter,
     };
     handlers[request_of(call).detail](call);
 }

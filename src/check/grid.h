@@ -112,6 +112,7 @@ typedef struct {
     WarpOrder *order;
     struct PendingCopies *copies;
     uint32_t members[WARP_SIZE], sites[WARP_SIZE], offered[WARP_SIZE], sources[WARP_SIZE], taken[WARP_SIZE];
+    uint8_t meetings[WARP_SIZE]; /* IrMeeting */
 } WarpState;
 
 typedef struct {
@@ -133,6 +134,7 @@ typedef struct {
     Region region;
     Scratch shared, local;
     uint32_t local_used;
+    char *echoes; /* an Echo for each word of shared memory; NULL until needed */
 
     /* The rest is cleared between blocks. */
     uint32_t clock, barrier_clock, latest_fence[REACH_COUNT];
@@ -144,8 +146,17 @@ typedef struct {
 
 enum { SEAT_VARIABLES = 64, GRID_VARIABLES = 4096, REGION_HINTS = 64, RECENT_REGIONS = 61 };
 
+/* Guards the records of the pages of global memory that hash to it. Take it before any other lock. */
+typedef struct {
+    atomic_bool is_held;
+    char rest_of_line[63];
+} PageLock;
+
+enum { PAGE_LOCKS = 1024 };
+
 typedef struct SeatState {
     struct GridState *grid;
+    PageLock *held;
     Region *hints[REGION_HINTS];    /* by access number */
     Region *recent[RECENT_REGIONS]; /* by page */
     uint64_t unknown_root;
@@ -169,8 +180,10 @@ typedef struct GridState {
     unsigned block_shift;
     uint32_t shared_bytes;
     bool writes_anywhere;
+    uint64_t parameters[IR_SOURCE_WORDS];
     const Object *written[IR_SOURCE_WORDS];
-    atomic_bool polls, polls_host, signals_host;
+    atomic_bool has_fences, polls_host, signals_host;
+    _Atomic uint64_t published, polled; /* sets of variables, as in Knowledge */
 
     pthread_mutex_t lock;
     void *region_tree;
@@ -183,7 +196,13 @@ typedef struct GridState {
     uint64_t release_count;
 
     _Atomic uint32_t sites[1 << IR_ACCESS_NUMBER_BITS];
+    PageLock locks[]; /* none if it has one thread */
 } GridState;
+
+static inline void seat_drop_lock(SeatState *seat) {
+    if (seat->held) atomic_store_explicit(&seat->held->is_held, false, memory_order_release);
+    seat->held = NULL;
+}
 
 static inline BlockState *block_of(const BuiltinCall *call) { return call->observed; }
 static inline WarpState *warp_of(const BuiltinCall *call) {

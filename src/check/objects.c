@@ -9,6 +9,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utlist.h>
 
 enum { MOST_DEAD = 1 << 16 };
@@ -33,6 +34,11 @@ static Object *overlapping(uint64_t start, uint64_t bytes) {
 }
 
 Object *object_at(uint64_t address) { return overlapping(address, 1); }
+
+Object *object_on_page(uint64_t address) {
+    uint64_t page = (uint64_t)getpagesize();
+    return overlapping(address / page * page, page);
+}
 
 Object *object_behind(const void *host) {
     Object *object = object_at((uint64_t)host);
@@ -256,10 +262,22 @@ void check_adopt_mapping(uint64_t address) {
     check_unlock();
 }
 
+/* glibc gives a large block pages of its own, and says so in the two words before it. */
+static bool is_mapped_block(uint64_t address, size_t bytes) {
+    enum { IS_MAPPED = 2 };
+    uint64_t page = (uint64_t)getpagesize();
+    const uint64_t *header = (const uint64_t *)address - 2;
+    return (uint64_t)header % page == 0 && !header[0] && header[1] % page == IS_MAPPED && header[1] > bytes;
+}
+
 void check_register(uint64_t address, size_t bytes, const void *owner) {
+    bool has_own_pages = is_mapped_block(address, bytes);
     check_lock();
     Object *object = object_create(address, bytes, MEMORY_REGISTERED, OBJECT_MAPPING);
-    if (object) object->owner = owner;
+    if (object) {
+        object->owner = owner;
+        object->shares_pages = !has_own_pages;
+    }
     check_unlock();
 }
 

@@ -26,6 +26,7 @@ typedef struct Object {
     ObjectRole role;
     const char *name; /* of a variable, while its module is loaded */
     const void *owner;
+    bool shares_pages; /* its first and last, with the rest of the program, even with its stack */
     Place made, ended;
 
     /* Kernels read these without the lock. */
@@ -40,8 +41,9 @@ typedef struct Object {
 
 static inline bool host_can_touch(const Object *object) { return object->kind != MEMORY_DEVICE; }
 
-/* NULL if there is none. The second takes a host address. */
+/* NULL if there is none. The last takes a host address. */
 Object *object_at(uint64_t address);
+Object *object_on_page(uint64_t address);
 Object *object_behind(const void *host);
 
 /* It displaces any that it overlaps. NULL if there is no memory. */

@@ -17,6 +17,10 @@ static uint64_t variable_bit(uint64_t address, unsigned reach) {
     return UINT64_C(1) << (address / 4 + reach * (PRIME / 2)) % PRIME;
 }
 
+static void add_to_set(_Atomic uint64_t *set, uint64_t address) {
+    if (variable_bit(address, 0) & ~*set) *set |= variable_bit(address, 0);
+}
+
 static size_t variable_index(uint64_t address, size_t count) { return address / 4 % (count - 3); }
 
 static void learn(Knowledge *knowledge, const Knowledge *more) {
@@ -117,6 +121,7 @@ static void release_within(const BuiltinCall *call, const uint64_t *addresses, W
         log_release(block, &release);
         *latest = release;
     }
+    each_lane(lane, reach == REACH_DEVICE ? call->active : 0) add_to_set(&grid->published, addresses[lane]);
     if (reach == REACH_DEVICE && !grid->variables) grid->variables = calloc(GRID_VARIABLES, sizeof(Knowledge));
     block->seat->has_variables = true;
     Knowledge *variables = reach == REACH_DEVICE ? grid->variables : block->seat->variables;
@@ -144,6 +149,7 @@ void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE],
     if (!order) return;
     if (far) pthread_mutex_lock(&block->grid->lock);
     each_lane(lane, call->active) {
+        add_to_set(&block->grid->polled, addresses[lane]);
         Knowledge seen = {.seen = variable_bit(addresses[lane], 0)}, acquired = seen;
         if (block->seat->has_variables)
             learn(&acquired, &block->seat->variables[variable_index(addresses[lane], SEAT_VARIABLES)]);

@@ -79,7 +79,7 @@ void shelf_sweep(GridState *grid) {
     for (Page *page = shelf->busy, *next; page; page = next) {
         next = page->next;
         if (page->unpackings >= MOST_UNPACKINGS) continue;
-        DL_DELETE(shelf->busy, page);
+        DL_DELETE(shelf->busy, page); // NOLINT(clang-analyzer-core.NullDereference): it is in the list
         DL_APPEND(shelf->idle, page);
         page->standing = PAGE_IDLE;
         page->region->pages[page->index] = NULL;

@@ -140,12 +140,18 @@ static void trace_page(const GridState *grid, Footprint *footprint, const Page *
     }
 }
 
-void region_leave_footprints(GridState *grid, Region *region) {
-    Footprint reads = {region->object, false,        grid->variables,
-                       grid->polls,    grid->kernel, .excused = grid->signals_host && grid->variables};
+void region_leave_footprints(GridState *grid, Region *region, size_t end_pages) {
+    Footprint reads = {region->object,
+                       false,
+                       grid->published,
+                       grid->polled,
+                       grid->has_fences,
+                       grid->kernel,
+                       .excused = grid->signals_host && grid->variables};
     Footprint writes = reads;
     writes.writes = true;
     for (size_t index = region->first_page; index < region->end_page; index++) {
+        if (MIN(index - region->first_page, region->end_page - 1 - index) >= end_pages) continue;
         const Page *page = region_page(grid, region, index);
         if (page) trace_page(grid, &reads, page, index * PAGE_BYTES);
         if (page) trace_page(grid, &writes, page, index * PAGE_BYTES);

@@ -14,7 +14,9 @@ const Page *region_page(GridState *grid, Region *region, size_t index);
 
 void region_clear(Region *region);
 void region_release(Region *region);
-void region_leave_footprints(GridState *grid, Region *region);
+
+/* Of so many pages at each end of what the launch touched. */
+void region_leave_footprints(GridState *grid, Region *region, size_t end_pages);
 
 /* packing.c, for the pages of global memory. Hold the grid's lock. */
 void shelf_make_room(Shelf *shelf, const Object *object, uint64_t bytes);

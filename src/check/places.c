@@ -72,8 +72,9 @@ static void add_frame(json_t *list, PtxFrame frame) {
 static json_t *describe_site(const Kernel *kernel, uint32_t site) {
     PtxFrame frames[MOST_INLINED];
     json_t *list = json_array();
-    for (uint32_t i = 0, count = ptx_site_frames(kernel->module->ptx, site, frames, MOST_INLINED); i < count; i++)
-        add_frame(list, frames[i]);
+    uint32_t count =
+        ptx_site_frames(kernel->module->ptx, ptx_site_to_blame(kernel->module->ptx, site), frames, MOST_INLINED);
+    for (uint32_t i = 0; i < count; i++) add_frame(list, frames[i]);
     char name[KERNEL_NAME_BYTES];
     kernel_name_readable(kernel->ptx->name, name);
     PtxSite ptx = ptx_site(kernel->module->ptx, site);

@@ -11,7 +11,7 @@
 /* As a float it is a NaN, and as a count it ends a loop. */
 #define POISON UINT32_C(0xffa5c3d7)
 
-enum { WORD = sizeof(uint32_t), END_BYTES = 256 << 10, LARGEST_POISONED = 64 << 20 };
+enum { WORD = sizeof(uint32_t), END_BYTES = 4 << 20, LARGEST_POISONED = 64 << 20 };
 
 void object_poison(Object *object) {
     if (object->bytes > LARGEST_POISONED || !object_states(object)) return;
@@ -25,11 +25,12 @@ void object_poison(Object *object) {
 
 void object_notice_host_writes(const Object *object, uint64_t offset, uint64_t bytes) {
     uint8_t *states = object->states;
-    const uint8_t *end = states + offset + bytes;
+    static const uint8_t defined[WORD] = {BYTE_DEFINED, BYTE_DEFINED, BYTE_DEFINED, BYTE_DEFINED};
     if (!states || !host_can_touch(object)) return;
-    for (uint8_t *state = states + offset; (state = memchr(state, BYTE_FRESH, (size_t)(end - state))); state++) {
-        uint64_t at = (uint64_t)(state - states) / WORD * WORD;
-        if (at + WORD > object->bytes || object->freed || memcmp(object->host + at, &(uint32_t){POISON}, WORD))
-            *state = BYTE_DEFINED;
-    }
+    const uint8_t *fresh = memchr(states + offset, BYTE_FRESH, bytes);
+    for (uint64_t at = fresh ? (uint64_t)(fresh - states) / WORD * WORD : offset + bytes; at < offset + bytes;
+         at += WORD)
+        if (memcmp(states + at, defined, WORD) &&
+            (at + WORD > object->bytes || object->freed || memcmp(object->host + at, &(uint32_t){POISON}, WORD)))
+            memcpy(states + at, defined, WORD);
 }

@@ -33,6 +33,29 @@ bool python_holds(const void *address) {
            code.dli_fbase == interpreter.dli_fbase;
 }
 
+static int run_script(void *script) {
+    int (*run)(const char *, void *) = (__typeof__(run))dlsym(RTLD_DEFAULT, "PyRun_SimpleStringFlags");
+    if (run) run(script, NULL);
+    return 0;
+}
+
+/* Numba has no setting for this, only an argument of each function's decorator. */
+void python_ask_for_lines(void) {
+    static char script[] = "exec('''\n"
+                           "import sys\n"
+                           "module = sys.modules.get('numba.cuda.dispatcher')\n"
+                           "plain = getattr(module, 'compile_cuda', None)\n"
+                           "def with_lines(*arguments, **options):\n"
+                           "    if 'lineinfo' in options and not options.get('debug'):\n"
+                           "        options['lineinfo'] = True\n"
+                           "    return plain(*arguments, **options)\n"
+                           "if plain:\n"
+                           "    module.compile_cuda = with_lines\n"
+                           "''', {})";
+    int (*call_later)(int (*)(void *), void *) = (__typeof__(call_later))dlsym(RTLD_DEFAULT, "Py_AddPendingCall");
+    if (python_is_present() && call_later && python.is_initialised()) call_later(run_script, script);
+}
+
 char *python_traceback(void) {
     void *thread =
         python_is_present() && python.dump_traceback && python.is_initialised() ? python.this_thread() : NULL;

@@ -7,6 +7,9 @@
 
 bool python_is_present(void);
 
+/* Has Numba, if it is loaded, compile kernels with line tables from now on. */
+void python_ask_for_lines(void);
+
 /* Whether the code at that address is the interpreter's. */
 bool python_holds(const void *address);
 

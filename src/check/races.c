@@ -3,6 +3,7 @@
  */
 #include "check/access.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void stored_bytes(const Access *access, unsigned lane, uint8_t bytes[LARGEST_ACCESS]) {
@@ -72,9 +73,40 @@ static void report(const Access *access, unsigned lane, Record earlier, bool wro
     finding_end(finding, advise(access, earlier, wrote && access->writes));
 }
 
-/* A reader cannot be told from the threads that stored the same value, each of which may read its own. */
-static bool may_be_among_writers(const Access *access, Record write) {
-    return write & RECORD_ECHOED || (write & RECORD_ECHOED_IN_WARP && is_in_same_warp(access, write));
+/* Of threads that store the same value, each may read its own. A word of shared memory lists them, since the last
+ * barrier. Elsewhere a reader gets the benefit of the doubt. */
+typedef struct Echo {
+    Record since;
+    uint32_t lanes[]; /* by warp */
+} Echo;
+
+static size_t echo_bytes(const GridState *grid) {
+    return sizeof(Echo) + round_up(grid->shape.warp_count * sizeof(uint32_t), sizeof(Record));
+}
+
+static Echo *echo_at(const Access *access, uint64_t offset) {
+    BlockState *block = access->block;
+    if (access->target.space != IR_SHARED || block->grid->shape.cluster_blocks > 1) return NULL;
+    if (!block->echoes)
+        block->echoes = calloc(block->grid->shared_bytes / sizeof(uint32_t) + 1, echo_bytes(block->grid));
+    return block->echoes ? (Echo *)(block->echoes + offset / sizeof(uint32_t) * echo_bytes(block->grid)) : NULL;
+}
+
+static void note_echo(const Access *access, unsigned lane, Record earlier, uint64_t offset) {
+    Echo *echo = echo_at(access, offset);
+    if (!echo) return;
+    if (echo->since != (access->first | access->block_limit)) memset(echo, 0, echo_bytes(access->block->grid));
+    echo->since = access->first | access->block_limit;
+    echo->lanes[access->call->first_thread / WARP_SIZE] |= 1U << lane;
+    echo->lanes[record_thread(earlier) / WARP_SIZE] |= 1U << record_thread(earlier) % WARP_SIZE;
+}
+
+static bool may_be_among_writers(const Access *access, unsigned lane, Record write, uint64_t offset) {
+    if (!(write & RECORD_ECHOED) && !(write & RECORD_ECHOED_IN_WARP && is_in_same_warp(access, write))) return false;
+    const Echo *echo = echo_at(access, offset);
+    if (!echo || echo->since != (access->first | access->block_limit) || warp_of(access->call)->has_order) return true;
+    uint32_t lanes = echo->lanes[access->call->first_thread / WARP_SIZE];
+    return access->warp_limit > access->block_limit ? lanes : lanes >> lane & 1;
 }
 
 /* A store that changes nothing can make no difference to a read. Test data is often all alike, though, so that is only
@@ -103,10 +135,11 @@ Record judge_cell(const Access *access, unsigned lane, const Page *page, uint64_
             (!wrote && order_read_has_ended(access->block, access->call->first_thread + lane, earlier)))
             continue;
         if (is_put_back(access, lane, earlier, wrote, offset, 1U << page->cell_shift)) continue;
-        if (wrote && access->writes && stores_same(access, lane, offset, 1U << page->cell_shift)) {
+        if (wrote && access->writes && !same_values_race && stores_same(access, lane, offset, 1U << page->cell_shift)) {
+            note_echo(access, lane, earlier, offset);
             flags |=
                 (earlier & RECORD_ECHOED) | (is_in_same_warp(access, earlier) ? RECORD_ECHOED_IN_WARP : RECORD_ECHOED);
-        } else if (access->writes || !may_be_among_writers(access, earlier)) {
+        } else if (access->writes || !may_be_among_writers(access, lane, earlier, offset)) {
             report(access, lane, earlier, wrote, address);
             break;
         }

@@ -15,6 +15,9 @@ struct CheckWork {
     struct CheckWork *queue_prev, *queue_next;
 };
 
+/* check.c: whether stores of the same value are reported too. */
+extern bool same_values_race;
+
 /* work.c */
 CheckWork *work_current(void); /* this thread's, or NULL; needs no lock */
 bool work_is_alone(void);      /* no other thread is running any */
@@ -41,8 +44,9 @@ typedef enum { AUTHOR_KERNEL, AUTHOR_COPY, AUTHOR_LIBRARY } Author;
 typedef struct Footprint {
     Object *object;
     bool writes;
-    bool publishes, polls; /* its kernel may have synchronised with other work, or with the host, through memory */
-    const Kernel *kernel;  /* NULL unless that is its author */
+    uint64_t published, polled; /* variables through which its kernel may have synchronised; see Knowledge */
+    bool has_fences;
+    const Kernel *kernel; /* NULL unless that is its author */
     Author author;
     Stretch *stretches; /* ascending */
     size_t count, capacity;
@@ -71,3 +75,11 @@ void footprints_forget_module(const Module *module);
 void guards_raise(void);
 void guards_lower(void);
 bool guards_handle_fault(uint64_t address, void *signal_context); /* takes the lock */
+
+/* Around a system call that is given a buffer. The first says whether there is a loan to take back. Both take the lock.
+ */
+bool guards_lend(const void *buffer, size_t bytes, bool writes);
+void guards_take_back(unsigned loans);
+
+/* system_calls.c */
+void watch_system_calls(void);

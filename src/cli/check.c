@@ -16,6 +16,7 @@ static const Option check_options[] = {
     {'a', "sarif", "FILE", "also write them as SARIF, for code review"},
     {'s', "suppress", "FILE", "leave out the findings that FILE's lines match, such as `race vendor/*`"},
     {'f', "fail-on", "KINDS", "exit with 1 only for these kinds, separated by commas, or `none`"},
+    {'v', "same-value", NULL, "also report races between stores of the same value"},
     {0},
 };
 
@@ -54,6 +55,7 @@ static bool take_option(void *data, int argc, char **argv, int *next) {
     case 'a': check->sarif_path = optarg; break;
     case 's': read_suppressions(check, optarg); break;
     case 'f': check->failing_kinds = parse_kinds(optarg); break;
+    case 'v': setenv("LOCKSTEP_SAME_VALUE", "1", 1); break;
     default: return false;
     }
     return true;

@@ -11,7 +11,10 @@ API_HEADERS_END
 #include <limits.h>
 #include <unistd.h>
 
-enum { NAP = 20 * MICROSECOND };
+enum {
+    NAP = 20 * MICROSECOND,
+    ALWAYS_AWAITED = 256, /* submissions, so that a short program's kernels are checked even if it then crashes */
+};
 
 struct StreamOrder {
     CheckClock clock;
@@ -158,8 +161,11 @@ static void nap(void) {
 
 void checking_settle(Stream *stream) {
     Mark end = {.stream = stream, .count = stream->submitted};
+    static unsigned submissions;
+    bool is_early = submissions < ALWAYS_AWAITED;
+    submissions += is_early;
     stream->references++;
-    while (check_watches_host() && !mark_is_reached(end) && !check_work_is_blocked()) nap();
+    while ((is_early || check_watches_host()) && !mark_is_reached(end) && !check_work_is_blocked()) nap();
     queue_release(stream);
 }
 

@@ -87,10 +87,13 @@ extern _Thread_local Runner *current_runner __attribute__((tls_model("initial-ex
 /* scheduler.c: the general schedule. */
 typedef enum { CLUSTER_DONE, CLUSTER_WAITING } ClusterState;
 void scheduler_start(Seat *seat);
-ClusterState scheduler_run(Runner *runner, Seat *seat); /* until it ends, or seems to wait for others */
+
+/* If it `is_fair`, a cluster also gives way when it has come out of a wait. All blocks then leave a barrier of the grid
+ * before any reaches the next, which would order what lies between the two. */
+ClusterState scheduler_run(Runner *runner, Seat *seat, bool is_fair); /* until it ends, or seems to wait for others */
 
 /* events.c: for when there is an observer. The first two return false if it has no memory. */
-bool observe_grid(Grid *grid, IrQuietRange quiet[IR_QUIET_RANGES]);
+bool observe_grid(Grid *grid, bool has_one_thread, IrQuietRange quiet[IR_QUIET_RANGES]);
 bool observe_seat(Seat *seat, const Grid *grid);
 bool observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]);
 

@@ -7,10 +7,11 @@ const Observer *observer;
 
 void builtin_event(const BuiltinCall *call) { observer_of(call->launch)->event(call); }
 
-bool observe_grid(Grid *grid, IrQuietRange quiet[IR_QUIET_RANGES]) {
+bool observe_grid(Grid *grid, bool has_one_thread, IrQuietRange quiet[IR_QUIET_RANGES]) {
     const CodeImage *image = grid->code->image;
     ObservedGrid shape = {grid->launch,         image->layout,      (uint32_t)divide_up(grid->index_count, WARP_SIZE),
-                          grid->cluster_blocks, image->local_bytes, image->written};
+                          grid->cluster_blocks, image->local_bytes, image->written,
+                          has_one_thread};
     grid->quiet = memset(quiet, 0, IR_QUIET_RANGES * sizeof *quiet);
     return (grid->observed = grid->observer->begin_grid(&shape, quiet));
 }

@@ -13,7 +13,8 @@ typedef struct {
     const Launch *launch;
     IrLayout layout;
     uint32_t warp_count, cluster_blocks, local_bytes;
-    uint64_t written; /* where the addresses that it writes come from; see IR_SOURCE_WORDS */
+    uint64_t written;    /* where the addresses that it writes come from; see IR_SOURCE_WORDS */
+    bool has_one_thread; /* of the host's */
 } ObservedGrid;
 
 typedef struct {

@@ -180,7 +180,8 @@ static void run_general(Job *job, Runner *runner, unsigned arrival) {
         Seat **link = &runner->seats;
         bool finished = false;
         while (*link) {
-            if (scheduler_run(runner, *link) == CLUSTER_WAITING) {
+            bool is_fair = observer && job->stretches->next >= job->stretches->end;
+            if (scheduler_run(runner, *link, is_fair) == CLUSTER_WAITING) {
                 link = &(*link)->next;
                 continue;
             }
@@ -316,10 +317,11 @@ Status launch_run(const Launch *launch, Error *error) {
     uint64_t per_sm = MIN(BLOCKS_PER_SM, THREADS_PER_SM / (launch->block[0] * launch->block[1] * launch->block[2]));
     job.most_resident = MAX(launch->sm_count * per_sm / job.grid.cluster_blocks, 1);
     IrQuietRange quiet[IR_QUIET_RANGES];
-    if (job.grid.observer && !observe_grid(&job.grid, quiet))
-        return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
     bool repeatable = observer && job.grid.cluster_count * job.grid.index_count <= OBSERVED_ALONE_THREADS;
-    if (repeatable || job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed()) {
+    bool alone = repeatable || job.grid.cluster_count == 1 || is_brief(launch, code) || schedule_seed();
+    if (job.grid.observer && !observe_grid(&job.grid, alone || workers_count() == 1, quiet))
+        return error_set(error, STATUS_OUT_OF_MEMORY, "out of host memory");
+    if (alone) {
         share_out(&job, 0, 1);
         job.claim = job.grid.cluster_count;
         take_part(&job);

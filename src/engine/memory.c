@@ -213,8 +213,8 @@ static bool place_in_chunk(Record *record, bool *dirty) {
     bool on_host = is_on_host(record->allocation.kind);
     size_t count = divide_up(record->allocation.bytes, MEMORY_ALIGNMENT), first = NO_UNIT;
     if (count % (PAGE_BYTES / MEMORY_ALIGNMENT) == 0) count++; /* staggers arrays of equal size */
-    /* An observer needs a gap as large after each, and to protect the pages of each that the host can touch. */
-    if (observer) count = round_up(2 * count, on_host ? PAGE_BYTES / MEMORY_ALIGNMENT : 1);
+    /* An observer needs a larger gap after each, and to protect the pages of each that the host can touch. */
+    if (observer) count = round_up(2 * count + 1, on_host ? PAGE_BYTES / MEMORY_ALIGNMENT : 1);
     Region *chunk = heap.chunks[on_host];
     while (chunk && (first = unit_map_take(&chunk->units, count, 1)) == NO_UNIT) chunk = chunk->next;
     if (!chunk) {

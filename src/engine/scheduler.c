@@ -7,6 +7,7 @@
 
 enum {
     POLLS_PER_TURN = 64,
+    POLLED_ROUNDS_PER_TURN = 256, /* in a loop that holds a barrier, lanes stop there and are never left polling */
     ROUNDS_PER_TURN = 4,
 };
 
@@ -128,6 +129,7 @@ typedef struct {
     Warp *warp;
     CodeWarp *slots;
     uint32_t last_pollers, polls;
+    bool has_polled, has_left_wait; /* the second: for a block's barrier */
 } Turn;
 
 /* Lanes keep their turn while some of them get out on each trip, as in a compare-and-swap loop. */
@@ -144,10 +146,14 @@ static void queue_at_gate(Turn *turn, uint32_t region, uint32_t lanes) {
     switch (gate) {
     case IR_GATE_POLL:
         turn->runner->builtin_site = code_region(turn->runner->grid->code, region)->site;
+        turn->has_polled = true;
         group.state = keeps_turn(turn, lanes) ? LANES_READY : LANES_POLLING;
         break;
     case IR_GATE_WARP: group.state = LANES_AT_WARP; break;
-    case IR_GATE_BLOCK: arrive(turn->block, warp, (LaneGroup){region, lanes, LANES_AT_BARRIER, 0}, 0, 0); return;
+    case IR_GATE_BLOCK:
+        turn->has_left_wait = turn->has_polled;
+        arrive(turn->block, warp, (LaneGroup){region, lanes, LANES_AT_BARRIER, 0}, 0, 0);
+        return;
     case IR_GATE_BARRIER + IR_BARRIER_SYNC:
     case IR_GATE_BARRIER + IR_BARRIER_ARRIVE:
         arrive_as_asked(turn->block, warp, turn->slots, region, lanes, gate == IR_GATE_BARRIER + IR_BARRIER_SYNC);
@@ -211,18 +217,27 @@ static bool step(Turn *turn) {
     return met;
 }
 
-/* With `insist`, lanes whose members will never come go on without them. Returns whether anything ran. */
-static bool run_warp(Runner *runner, Block *block, Warp *warp, bool insist) {
+/* A turn for each of a cluster's warps. */
+typedef struct {
+    bool insists; /* lanes whose members will never come go on without them */
+    bool is_fair; /* see scheduler_run */
+    bool has_polled, gives_way;
+} Round;
+
+/* Returns whether anything ran. */
+static bool run_warp(Runner *runner, Block *block, Warp *warp, Round *round) {
     if (!warp->group_count || (warp->group_count == 1 && warp->groups[0].state == LANES_AT_BARRIER)) return false;
-    Turn turn = {runner, block, warp, slots_of(runner, block, warp), 0, 0};
+    Turn turn = {runner, block, warp, slots_of(runner, block, warp), .has_polled = lanes_in(warp, LANES_POLLING)};
     uint32_t through = lanes_in(warp, LANES_AT_CLUSTER) & warp->cluster_passed,
              woken = through | lanes_in(warp, LANES_POLLING);
     warp->cluster_passed &= ~through;
     if (woken) make_ready(warp, woken);
-    uint32_t stranded = insist ? lanes_in(warp, LANES_AT_WARP) : 0;
+    uint32_t stranded = round->insists ? lanes_in(warp, LANES_AT_WARP) : 0;
     if (stranded) open_warp_gates(&turn, stranded);
     bool ran = stranded;
-    while (step(&turn)) ran = true;
+    while (!(round->is_fair && turn.has_left_wait) && step(&turn)) ran = true;
+    round->has_polled |= turn.has_polled;
+    round->gives_way = round->is_fair && turn.has_left_wait;
     return ran;
 }
 
@@ -271,16 +286,18 @@ void scheduler_start(Seat *seat) {
     }
 }
 
-ClusterState scheduler_run(Runner *runner, Seat *seat) {
+ClusterState scheduler_run(Runner *runner, Seat *seat, bool is_fair) {
     uint64_t seed = schedule_seed();
-    bool insist = false;
-    for (unsigned polling_rounds = 0; polling_rounds < ROUNDS_PER_TURN;) {
+    Round round = {.is_fair = is_fair};
+    for (unsigned polling_rounds = 0, polled_rounds = 0;
+         polling_rounds < ROUNDS_PER_TURN && polled_rounds < POLLED_ROUNDS_PER_TURN;) {
         bool ran = false, polling = false, alive = false;
+        round.has_polled = false;
         for (Block *block = seat->blocks; block < seat->blocks + seat->block_count; block++) {
             runner->block = block;
-            for (uint32_t i = 0; i < block->warp_count; i++) {
+            for (uint32_t i = 0; i < block->warp_count && !round.gives_way; i++) {
                 Warp *warp = &block->warps[seed ? (i + seed) % block->warp_count : i];
-                if (!run_warp(runner, block, warp, insist)) continue;
+                if (!run_warp(runner, block, warp, &round)) continue;
                 ran = true;
                 polling |= lanes_in(warp, LANES_POLLING) != 0;
             }
@@ -288,9 +305,11 @@ ClusterState scheduler_run(Runner *runner, Seat *seat) {
         }
         if (!alive) return CLUSTER_DONE;
         ran |= pass_cluster_barrier(seat);
-        if (!ran && insist) report_deadlock(runner, seat);
-        insist = !ran;
+        if (round.gives_way) break;
+        if (!ran && round.insists) report_deadlock(runner, seat);
+        round.insists = !ran;
         polling_rounds += polling;
+        polled_rounds += round.has_polled;
     }
     if (runner->grid->observer && runner->grid->observer->waiting(seat->observed, false))
         runner_fail(runner, runner->builtin_site, STATUS_DEADLOCK, "deadlock: its threads poll, and nothing changes");

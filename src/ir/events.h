@@ -21,7 +21,7 @@ typedef enum {
     IR_EVENT_PART,   /* -> taint, after it, for the lanes that waited */
     IR_EVENT_BYPASS, /* these lanes go round the last barrier (detail 0) or warp operation (1), to work that follows it
                       */
-    IR_EVENT_IDLE,   /* a pause (detail 0), or a look at the clock (1) */
+    IR_EVENT_IDLE,   /* a pause (detail 0), or a step towards the end of a wait, such as a look at the clock (1) */
     IR_EVENT_RUNTIME, /* detail: IrRuntime */
     IR_EVENT_COPIES,  /* (i32 groups that may stay pending) for cp.async; detail: IR_COMMITS_COPIES, IR_AWAITS_COPIES,
                          moved down by IR_COPIES_SHIFT */
@@ -32,6 +32,7 @@ typedef enum {
     IR_RUNTIME_FREE,     /* (pointer) */
     IR_RUNTIME_DEFINE,   /* (pointer) that the device runtime writes a result through */
     IR_RUNTIME_LAUNCH,   /* (the buffer of a child's arguments, i64 stream) */
+    IR_RUNTIME_ENTER,    /* (local address, i32 bytes) of the frame of a function that is called */
 } IrRuntime;
 
 enum { IR_STORE_HAS_TAINTS = 1, IR_STORE_IS_ASYNC = 2 };
@@ -73,6 +74,9 @@ enum {
 unsigned ir_order_at(const IrProgram *program, uint32_t site);
 void ir_blame_call(IrProgram *program, IrInst *inst, const IrInst *call);
 void ir_settle_blame(IrFunction *function);
+
+/* events/instrument.c, for a device function that has just been lowered. */
+void ir_mark_frame(IrFunction *function, uint32_t site);
 
 /* A root is 0 if unknown, or an address in a global object, or tag << 56 | bytes << 32 | start. */
 enum { IR_ROOT_SHARED = 0x53, IR_ROOT_LOCAL = 0x4c, IR_ROOT_TAG_SHIFT = 56, IR_ROOT_BYTES_SHIFT = 32 };

@@ -76,6 +76,9 @@ typedef struct {
 /* Its source line, and then those of the calls that it was inlined at. Returns how many. */
 uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frames, uint32_t most);
 
+/* The site itself, unless it has no line of the user's and an earlier one stands for it. */
+uint32_t ptx_site_to_blame(const PtxModule *module, uint32_t site);
+
 /* The instruction's name and modifiers (ptx/form.h), or NULL for site 0. */
 const struct PtxForm *ptx_site_form(const PtxModule *module, uint32_t site);
 

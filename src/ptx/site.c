@@ -96,6 +96,32 @@ uint32_t ptx_site_frames(const PtxModule *module, uint32_t site, PtxFrame *frame
     return location ? locate(function->object, location - 1, frames, most) : 0;
 }
 
+static bool has_users_line(const PtxModule *module, uint32_t site) {
+    PtxFrame frame;
+    return ptx_site_frames(module, site, &frame, 1) && !is_in_toolkit(frame.file);
+}
+
+/* nvcc gives no line to the loop that it makes of memcpy, nor to some stores that it merges; the branch that leads
+ * there has one. Under -G it does not say where it inlined the toolkit's code, which is just after the user's last
+ * line. */
+uint32_t ptx_site_to_blame(const PtxModule *module, uint32_t site) {
+    enum { FURTHEST_BRANCH = 64 };
+    const PtxFunction *function = function_at(module, site);
+    if (!function || has_users_line(module, site)) return site;
+    PtxFrame frame;
+    bool has_line = ptx_site_frames(module, site, &frame, 1);
+    uint32_t nearest = 0;
+    for (uint32_t other = site; other-- > function->first_site && (!nearest || site - other < FURTHEST_BRANCH);) {
+        const PtxInstruction *instruction = &function->instructions[other - function->first_site];
+        if (!has_users_line(module, other)) continue;
+        if (has_line)
+            return function->object->locations.items[instruction->location - 1].inlined_at.file ? site : other;
+        if (!strcmp(instruction->form->opcode->name, "bra")) return other;
+        if (!nearest) nearest = other;
+    }
+    return nearest ? nearest : site;
+}
+
 PtxSite ptx_site(const PtxModule *module, uint32_t site) {
     PtxSite result = {0};
     const PtxFunction *function = function_at(module, site);

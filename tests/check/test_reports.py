@@ -54,6 +54,10 @@ class ReportTest(unittest.TestCase):
             result, report = check("--fail-on", kinds, *CASES["leak_device"].command)
             self.assertEqual((result.returncode, len(report["findings"])), (status, 1))
 
+    def test_stores_of_the_same_value_on_request(self):
+        _, report = check("--same-value", *CASES["all_store_the_same_value"].command)
+        self.assertEqual({finding["kind"] for finding in report["findings"]}, {"race"})
+
     def test_the_status_is_the_programs_when_nothing_is_found(self):
         result, report = check("sh", "-c", "exit 7")
         self.assertEqual((result.returncode, report["findings"], report["version"]), (7, [], 1))

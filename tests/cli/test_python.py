@@ -23,7 +23,7 @@ class Clients(CommandTest):
         script = self.write(
             "overrun.py",
             "from numba import cuda\n"
-            "@cuda.jit(lineinfo=True)\n"
+            "@cuda.jit\n"
             "def fill(array):\n"
             "    array[cuda.threadIdx.x] = 1\n"
             "fill[1, 33](cuda.device_array(32))\n"

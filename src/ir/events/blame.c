@@ -17,7 +17,7 @@ void ir_blame_call(IrProgram *program, IrInst *inst, const IrInst *call) {
     site.blamed = look_up(program, call->site).blamed;
     const IrBorrowedSite *last = program->borrowed.count ? &program->borrowed.items[program->borrowed.count - 1] : NULL;
     if (!last || last->own != site.own || last->blamed != site.blamed)
-        vec_push(program->arena, &program->borrowed, site);
+        vec_push(program->arena, &program->borrowed, site); // NOLINT(*NullDereference): with no items it has no room
     inst->site = BORROWED | (program->borrowed.count - 1);
 }
 

@@ -25,6 +25,7 @@ static bool waits_for_lanes(const IrProgram *program, const IrInst *inst) {
 
 static bool is_work(const IrProgram *program, const IrInst *inst) {
     (void)program;
+    if (inst->op == IR_builtin) return inst->imm == IR_BUILTIN_vprintf;
     return (inst->op == IR_store || inst->op == IR_atomic) && inst->space != IR_LOCAL;
 }
 

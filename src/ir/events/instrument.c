@@ -91,7 +91,7 @@ static IrInst *needs_event(Instrumenter *in, IrBuilder *b, const IrInst *load) {
 static void observe(Instrumenter *in, const IrInst *access, IrRequest request) {
     IrBuilder b = after_results(in, access);
     request.event = IR_EVENT_OBSERVE;
-    request.detail = !(order_of(in, access) & IR_RELAXED);
+    request.detail = !(order_of(in, access) & IR_RELAXED) && (access->op != IR_atomic || in->uses[access->id]);
     emit_event(&b, access->args[IR_MASK], request, 1, &access->args[IR_BASE]);
 }
 
@@ -190,9 +190,20 @@ static void instrument_meeting(Instrumenter *in, IrBuilder *b, IrInst *inst) {
     if (shuffles) in->shadows[inst->id].taint.bits = ir_select(&after, waits, later, moved);
 }
 
+static void pool_taints(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
+    IrInst *own = in->shadows[inst->args[IR_OFFERED]->id].taint.bits;
+    if (!own) return;
+    IrInst *lanes = among_present(b, IR_ballot, both(b, inst->args[IR_MASK], ir_binary_imm(b, IR_ne, own, 0)), NULL);
+    lanes = both(b, lanes, inst->args[IR_MEMBERS]);
+    IrInst *last = ir_binary(b, IR_sub, ir_i32(b, WARP_SIZE - 1), ir_unary(b, IR_clz, lanes));
+    IrInst *bits = or_defined(b, ir_binary_imm(b, IR_ne, lanes, 0), among_present(b, IR_shuffle, own, last));
+    in->shadows[inst->id].taint = (Taint){bits, .computed = true, .votes = inst->op == IR_ballot ? lanes : NULL};
+}
+
 static void instrument_warp_operation(Instrumenter *in, IrBuilder *b, IrInst *inst) {
     if (inst->op == IR_shuffle) check_use(in, b, inst->args[IR_MASK], inst->args[IR_SOURCE_LANE], IR_USE_ADDRESS);
-    if (inst->op != IR_shuffle && inst->op != IR_warp_sync) propagate_taint(in, inst);
+    if (inst->op == IR_match) propagate_taint(in, inst);
+    if (inst->op == IR_ballot || inst->op == IR_reduce) pool_taints(in, b, inst);
     instrument_meeting(in, b, inst);
 }
 
@@ -227,6 +238,13 @@ static void gather_warp_at_matrix(Instrumenter *in, IrBuilder *b, const IrInst *
 
 static void tell_of_runtime(IrBuilder *b, IrInst *mask, IrRuntime what, uint32_t count, IrInst *const *arguments) {
     emit_event(b, mask, (IrRequest){.event = IR_EVENT_RUNTIME, .detail = what}, count, arguments);
+}
+
+void ir_mark_frame(IrFunction *function, uint32_t site) {
+    IrBuilder b = ir_before(function, ir_entry(function)->first);
+    b.site = site;
+    IrInst *arguments[] = {ir_emit(&b, IR_frame, IR_I32, 0, 0, NULL), ir_i32(&b, function->frame_bytes)};
+    tell_of_runtime(&b, ir_bool(&b, true), IR_RUNTIME_ENTER, COUNT_OF(arguments), arguments);
 }
 
 static void instrument_runtime_malloc(Instrumenter *in, IrBuilder *b, IrInst *call) {
@@ -322,6 +340,7 @@ uint64_t ir_add_events(IrFunction *function) {
     find_sources(&in);
     find_calm_loads(&in);
     in.clock_matters = clock_may_end_wait(&in, &cfg);
+    mark_counted_waits(&in, &cfg);
     start_taints(&in);
     vec_each(inst, &in.originals) instrument(&in, *inst);
     finish_taints(&in);

@@ -8,6 +8,7 @@ typedef struct {
     IrInst *bits;  /* NULL if the value is always defined */
     bool computed; /* whatever `bits` says, all of it is undefined if any is */
     bool altered;  /* masked, shifted or widened: a step in moving bytes about, unless it is stored as it is */
+    IrInst *votes; /* just which bits are undefined, in a ballot that has at most been masked and shifted */
 } Taint;
 
 typedef struct {
@@ -43,7 +44,8 @@ void excuse_idioms(IrFunction *function);
 /* bypass.c */
 void mark_bypasses(IrFunction *function);
 
-/* clocks.c */
+/* waiting.c */
+void mark_counted_waits(const Instrumenter *in, const IrCfg *cfg);
 bool clock_may_end_wait(const Instrumenter *in, const IrCfg *cfg);
 
 /* phases.c. The first gives the IR_object that an address must lie in, or NULL. */

@@ -105,10 +105,12 @@ static unsigned passing_bytes(uint64_t mask, IrType type) {
 }
 
 static IrInst *shifted(IrBuilder *b, const IrInst *shift, IrInst *bits) {
-    uint64_t all = low_bits(ir_bytes(shift->type)), amount = MIN(shift->args[1]->imm, 63);
-    IrInst *bytes =
-        ir_binary_imm(b, shift->op == IR_shl ? IR_shl : IR_shr_u, ir_binary_imm(b, IR_and, bits, all), amount / 8);
-    return with_bytes(b, amount % 8 ? ir_binary_imm(b, IR_or, bits, IR_TAINT_COMPUTED) : bits, bytes, all);
+    uint64_t all = low_bits(ir_bytes(shift->type));
+    IrInst *amount = ir_resize(b, ir_binary_imm(b, IR_min_u, shift->args[1], 63), IR_I32, false);
+    IrInst *bytes = ir_binary(b, shift->op == IR_shl ? IR_shl : IR_shr_u, ir_binary_imm(b, IR_and, bits, all),
+                              ir_binary_imm(b, IR_shr_u, amount, 3));
+    IrInst *is_whole = ir_binary_imm(b, IR_eq, ir_binary_imm(b, IR_and, amount, 7), 0);
+    return with_bytes(b, ir_select(b, is_whole, bits, ir_binary_imm(b, IR_or, bits, IR_TAINT_COMPUTED)), bytes, all);
 }
 
 /* An operand of `and` or `or` does not matter where the other, being defined, decides the result. */
@@ -138,9 +140,33 @@ static Taint packed(Instrumenter *in, IrBuilder *b, const IrInst *x, const IrIns
     return (Taint){.bits = with_bytes(b, bits, ir_binary(b, IR_xor, any, mended), IR_TAINT_BYTES)};
 }
 
+/* A bit for each byte that is not zero. The product gathers their top bits. */
+static IrInst *nonzero_bytes(IrBuilder *b, IrInst *value) {
+    uint64_t lows = UINT64_MAX / 0xff * 0x7f;
+    bool is_wide = value->type == IR_I64;
+    value = ir_resize(b, value, is_wide ? IR_I64 : IR_I32, false);
+    IrInst *tops = ir_binary(b, IR_or, ir_binary_imm(b, IR_add, ir_binary_imm(b, IR_and, value, lows), lows), value);
+    tops = ir_binary_imm(b, IR_mul, ir_binary_imm(b, IR_and, tops, ~lows), UINT64_C(0x0002040810204081));
+    return ir_resize(b, ir_binary_imm(b, IR_shr_u, tops, is_wide ? 56 : 28), IR_I32, false);
+}
+
+/* Of a word that was loaded whole, the bytes that a computed mask keeps. */
+static Taint masked(Instrumenter *in, IrBuilder *b, const IrInst *word, IrInst *mask) {
+    IrInst *bits = taint_bits(in, b, word), *kept = ir_binary(b, IR_and, bits, nonzero_bytes(b, mask));
+    return (Taint){with_bytes(b, bits, kept, IR_TAINT_BYTES), .altered = true};
+}
+
+static bool is_exact_to_the_byte(const Instrumenter *in, const IrInst *value, const IrInst *other) {
+    Taint taint = in->shadows[value->id].taint;
+    return taint.bits && !taint.computed && !in->shadows[other->id].taint.bits;
+}
+
 static Taint logical(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     const IrInst *x = inst->args[0], *y = inst->args[1];
     if (inst->type != IR_I1 && inst->op == IR_or && !(possible(in, x) & possible(in, y))) return packed(in, b, x, y);
+    for (unsigned i = 0; inst->op == IR_and && inst->type != IR_I1 && y->op != IR_const && i < 2; i++)
+        if (is_exact_to_the_byte(in, inst->args[i], inst->args[!i]))
+            return masked(in, b, inst->args[i], inst->args[!i]);
     if (inst->type == IR_I1 || y->op != IR_const)
         return (Taint){either(b, unless_decided(in, b, inst, 0), unless_decided(in, b, inst, 1)), .computed = true};
     IrInst *bits = taint_bits(in, b, x);
@@ -157,14 +183,25 @@ static Taint chosen(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     return (Taint){ir_select(b, ir_binary_imm(b, IR_eq, doubt, 0), bits, doubt), .computed = false};
 }
 
+static Taint some_votes(Instrumenter *in, IrBuilder *b, const IrInst *inst, unsigned operand) {
+    Taint ballot = in->shadows[inst->args[operand]->id].taint;
+    IrInst *other = inst->args[!operand], *doubt = in->shadows[other->id].taint.bits;
+    IrInst *votes = ir_binary(b, inst->op, ballot.votes, other);
+    IrInst *bits = ir_select(b, ir_binary_imm(b, IR_eq, votes, 0), ir_i32(b, 0), ballot.bits);
+    return (Taint){either(b, bits, doubt), .computed = true, .votes = doubt ? NULL : votes};
+}
+
 static Taint taint_after(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     Taint first = in->shadows[inst->args[0]->id].taint;
+    if (first.votes && (inst->op == IR_and || inst->op == IR_shl || inst->op == IR_shr_u))
+        return some_votes(in, b, inst, 0);
+    if (inst->op == IR_and && in->shadows[inst->args[1]->id].taint.votes) return some_votes(in, b, inst, 1);
     switch (inst->op) {
     case IR_select: return chosen(in, b, inst);
     case IR_and:
     case IR_or: return logical(in, b, inst);
     case IR_zext:
-    case IR_sext: return (Taint){first.bits, first.computed, true};
+    case IR_sext: return (Taint){first.bits, first.computed, .altered = true};
     case IR_object: return first;
     case IR_trunc:
         if (first.computed) return first;
@@ -172,7 +209,7 @@ static Taint taint_after(Instrumenter *in, IrBuilder *b, const IrInst *inst) {
     case IR_shl:
     case IR_shr_u:
     case IR_shr_s:
-        if (inst->args[1]->op != IR_const) break;
+        if (inst->args[1]->op != IR_const && !is_exact_to_the_byte(in, inst->args[0], inst->args[1])) break;
         return (Taint){shifted(b, inst, taint_bits(in, b, inst->args[0])), .altered = true};
     default: break;
     }

@@ -91,6 +91,8 @@ void lower_marks(Lowering *l) {
             orders[l->function->first_site + i] |= IR_IN_TOOLKIT;
     }
     mark_merged(l->function, orders + l->function->first_site);
+    if (l->function->symbol->kind == SYMBOL_FUNCTION && lowered->frame_bytes)
+        ir_mark_frame(lowered, l->function->first_site);
     /* A frame's size is known only now, since alloca adds to it. */
     ir_each_block(block, lowered)
         ir_each_inst(inst, block)
