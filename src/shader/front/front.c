@@ -35,10 +35,8 @@ static void run_with_repairs(SlangJob *job, const char *entry) {
 static const char *set_entry_apart(SlangJob *job, const char *entry) {
     const char *own_name = entry;
     int count = 0;
-    vec_each(source, &job->sources) {
-        vec_each(token, &(*source)->tokens) {
-            count += !strcmp(token->text, entry) && token[-1].kind == TOKEN_WORD && token_is(token + 1, "(");
-        }
+    each_token(token, &job->sources) {
+        count += !strcmp(token->text, entry) && token[-1].kind == TOKEN_WORD && token_is(token + 1, "(");
     }
     vec_each(source, &job->sources) {
         vec_each(token, &(*source)->tokens) {

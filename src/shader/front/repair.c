@@ -65,11 +65,9 @@ static bool calls_intrinsic(const Sources *sources, const Token *open) {
     if (!open || !token_is(open, "(") || !ends_operand(open - 1) || open[-1].kind != TOKEN_WORD ||
         token_is(open - 2, "."))
         return false;
-    vec_each(source, sources) {
-        vec_each(token, &(*source)->tokens) {
-            if (!strcmp(token->text, open[-1].text) && token[-1].kind == TOKEN_WORD && ends_operand(token - 1))
-                return false;
-        }
+    each_token(token, sources) {
+        if (!strcmp(token->text, open[-1].text) && token[-1].kind == TOKEN_WORD && ends_operand(token - 1))
+            return false;
     }
     return true;
 }
@@ -211,15 +209,73 @@ static void separate_names(Arena *arena, const Sources *sources, Token *name) {
     }
     if (token_is(name - 1, "struct") || token_is(name + 1, "(")) return;
     bool is_struct = false;
-    vec_each(source, sources) {
-        vec_each(token, &(*source)->tokens)
-            is_struct |= !strcmp(token->text, name->text) && token_is(token - 1, "struct");
+    each_token(token, sources) is_struct |= !strcmp(token->text, name->text) && token_is(token - 1, "struct");
+    each_token(token, sources) {
+        if (is_struct && !strcmp(token->text, name->text) && names_type(token))
+            token->replacement = arena_format(arena, "%s_type", name->text);
     }
-    vec_each(source, sources) {
-        vec_each(token, &(*source)->tokens) {
-            if (is_struct && !strcmp(token->text, name->text) && names_type(token))
-                token->replacement = arena_format(arena, "%s_type", name->text);
-        }
+}
+
+/* In `static const uint2 TILE = uint2(16, 8);`, the text of the component of `name` that the letter stands for. */
+static const char *component_given(Arena *arena, Token *name, char letter) {
+    if (!token_is(name - 1, "int2 int3 int4 uint2 uint3 uint4") || !token_is(name - 2, "const static") ||
+        !token_is(name + 1, "=") || name->enclosing)
+        return NULL;
+    Token *before = name + 2 + !strcmp(name[2].text, name[-1].text);
+    int wanted = (int)(strchr("xyzw", letter) - "xyzw"), count = 0;
+    const char *text = NULL;
+    for (; token_is(before, count ? "," : "( {"); count++) {
+        Token *last = far_end(before, 1, ASSIGNMENT);
+        if (count == wanted) text = spelling(arena, before + 1, last);
+        before = last + 1;
+    }
+    if (!text || count != width_of(name[-1].text) || !token_is(before + 1, ";")) return NULL;
+    return arena_format(arena, "((%s)(%s))", *name[-1].text == 'u' ? "uint" : "int", text);
+}
+
+/* Slang folds no vectors, which shaders use for the sizes of groups and tiles. */
+static void fold_components(Arena *arena, const Sources *sources, Token *use) {
+    if (use->kind != TOKEN_WORD) return;
+    const Token *outermost = use;
+    while (outermost->enclosing) outermost = outermost->enclosing;
+    if (token_is(outermost, "{") || token_is(use - 1, ".") || !token_is(use + 1, ".") || !token_is(use + 2, "x y z w"))
+        return;
+    each_token(name, sources) {
+        const char *text = strcmp(name->text, use->text) ? NULL : component_given(arena, name, *use[2].text);
+        if (!text) continue;
+        use->replacement = text;
+        use[1].replacement = use[2].replacement = "";
+    }
+}
+
+/* The name of a type, but for whether it is a float that may have 16 bits. */
+static const char *without_precision(const char *type) {
+    static const char *const names[] = {"float", "half", "min16float"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (starts_with(type, names[i])) return type + strlen(names[i]);
+    return type;
+}
+
+/* Of two functions that differ only so, the one with the first `half` or `min16float`. NULL if they differ more. */
+static Token *less_precise(Token *first, Token *second) {
+    if (!token_is(first + 1, "(") || !token_is(second + 1, "(") || !first[1].partner || !second[1].partner ||
+        first[1].partner - first != second[1].partner - second || !token_is(first[1].partner + 1, "{"))
+        return NULL;
+    Token *found = NULL;
+    for (ptrdiff_t i = 2; first + i < first[1].partner; i++) {
+        if (!strcmp(first[i].text, second[i].text) || token_is(first + i + 1, ", ) = [")) continue;
+        if (strcmp(without_precision(first[i].text), without_precision(second[i].text))) return NULL;
+        if (!found) found = starts_with(first[i].text, "float") ? second : first;
+    }
+    return found;
+}
+
+/* A half is a float here, so overloads for both collide. The one for floats stays. */
+static void drop_half_overload(Arena *arena, const Sources *sources, Token *name) {
+    each_token(other, sources) {
+        bool is_twin = other != name && other->enclosing == name->enclosing && !strcmp(other->text, name->text);
+        Token *dropped = is_twin ? less_precise(other, name) : NULL;
+        if (dropped) dropped->replacement = arena_format(arena, "%s_half", name->text);
     }
 }
 
@@ -282,6 +338,9 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
         truncate_arguments(arena, token, message);
     if (strstr(message, "mutating")) mark_mutating(token);
     if (strstr(message, "conflicts with existing declaration")) separate_names(arena, sources, token);
+    if (strstr(message, "redeclared")) drop_half_overload(arena, sources, token);
+    if (strstr(message, "compile-time constant"))
+        each_token(use, sources) fold_components(arena, sources, use);
     if (starts_with(message, "compute derivative group")) sample_first_level(token);
     if (!strcmp(code, "E30015")) hoist_loop_variable(arena, token);
     if (!strcmp(code, "E31224")) start_of_statement(token)->before = "static "; /* a const global with a value */

@@ -28,6 +28,10 @@ typedef struct {
 
 typedef Vec(Source *) Sources;
 
+#define each_token(token, sources)                                                                                     \
+    vec_each(source_of_##token, sources)                                                                               \
+        vec_each(token, &(*source_of_##token)->tokens)
+
 /* Looks for the file as Windows would: with either slash, and in any case. */
 Source *source_read(Arena *arena, const char *path);
 

@@ -11,6 +11,11 @@ float gain <string label = "Gain";> = 2;
 struct Packed { float4 halves[2]; };
 static Packed Packed = {1, 2, 3, 4, 5, 6, 7, 8};
 groupshared int swapped;
+static const uint2 TILE = uint2(1, 2 + 1);
+static const int3 SHAPE = {TILE.x, 2, 1};
+groupshared float tile[TILE.y * SHAPE.y];
+half brightness(half3 colour) { return colour.r; }
+float brightness(float3 c) { return c.g; }
 enum Colour { RED, GREEN };
 static const uint green = Colour::GREEN;
 
@@ -30,7 +35,7 @@ void halve(inout float x) { x /= 2; }
 float first(float2 v) { return v.x; }
 float Run(float x) { return x; }
 
-[numthreads(1, 1, 1)]
+[numthreads(TILE.x, SHAPE.x, 1)]
 void Run() {
     float4 v = float4(F(1), 2, 3, 4);
     float3 three = v;
@@ -69,6 +74,8 @@ void Run() {
     float tight[8] = (float[8])Packed.halves;
     float listed[5] = {v, 5};
     EXPECT(float4(tight[U(5)], listed[U(1)], bias, gain), float4(6, 2, 1, 2));
+    tile[5] = brightness(three);
+    EXPECT(tile[U(5)], 4);
     uint old;
     swapped = 3;
     InterlockedCompareExchange(swapped, 3, -4, old);
