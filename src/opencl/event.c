@@ -54,7 +54,7 @@ static cl_int status_now(cl_event event) {
     return event->status;
 }
 
-static cl_int status_of(cl_event event) {
+cl_int event_status(cl_event event) {
     pthread_mutex_lock(&event->context->lock);
     cl_int status = status_now(event);
     pthread_mutex_unlock(&event->context->lock);
@@ -86,6 +86,12 @@ cl_int clWaitForEvents(cl_uint count, const cl_event *list) {
     return failed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
 }
 
+static cl_int answer_status(cl_event event, Query query) {
+    cl_int status = event_status(event);
+    if (status <= CL_COMPLETE) early_use_settle();
+    return ANSWER(cl_int, status);
+}
+
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *value, size_t *size) {
     REQUIRE(object_is(event, KIND_EVENT), INVALID_EVENT);
     Query query = {room, value, size};
@@ -93,7 +99,7 @@ cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *val
     case CL_EVENT_COMMAND_QUEUE: return ANSWER(cl_command_queue, event->queue);
     case CL_EVENT_CONTEXT: return ANSWER(cl_context, event->context);
     case CL_EVENT_COMMAND_TYPE: return ANSWER(cl_command_type, event->type);
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return ANSWER(cl_int, status_of(event));
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: return answer_status(event, query);
     case CL_EVENT_REFERENCE_COUNT: return ANSWER(cl_uint, event->object.references);
     default: return CL_INVALID_VALUE;
     }
@@ -161,6 +167,7 @@ static bool run_one_callback(cl_context context) {
 }
 
 void run_callbacks(cl_context context) {
+    early_use_settle();
     object_retain(context);
     pthread_mutex_lock(&context->lock);
     while (run_one_callback(context)) {

@@ -70,6 +70,9 @@ static inline bool event_is_held(cl_event event) {
     return event->status == CL_QUEUED || (!event->queue && event->status > 0);
 }
 
+/* Takes the lock. */
+cl_int event_status(cl_event event);
+
 /* Returns its final status. */
 cl_int event_wait(cl_event event);
 

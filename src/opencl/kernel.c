@@ -59,6 +59,7 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status) {
     REQUIRE_OR_NULL(name, INVALID_VALUE);
     bundle_each(item, &program->binary, ITEM_KERNEL)
         if (!strcmp(item.bytes + sizeof(KernelFacts), name)) return new_kernel(program, item, status);
+    if (*name == '_') return outcome(NULL, CL_INVALID_KERNEL_NAME, status); /* PyOpenCL tries attributes as kernels */
     return outcome(NULL, FAILURE(INVALID_KERNEL_NAME, "the program has no kernel `%s`", name), status);
 }
 

@@ -28,6 +28,7 @@ static void destroy_memory(void *object) {
     cl_mem memory = object;
     ON_DEVICE(memory->context->devices[0]);
     if (!memory->parent || memory->destructors) context_drain(memory->context);
+    early_use_settle();
     mappings_destroy(memory);
     if (!memory->parent && memory->address) device_driver.cuMemFree(memory->address);
     destructors_run(memory->destructors, memory);

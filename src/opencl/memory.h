@@ -93,6 +93,10 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const Tran
 cl_int enqueue_fill(cl_command_queue queue, cl_command_type type, cl_mem memory, Side box, const size_t extent[3],
                     const void *pattern, size_t pattern_bytes, Waits waits);
 
+/* early_use.c: enqueues a non-blocking read of a range, and stops watching any memory that a transfer shares. */
+cl_int early_use_enqueue(cl_command_queue queue, const Command *command, Waits waits);
+void early_use_clear(const Transfer *transfer);
+
 /* Images. */
 
 /* Checks a region of an image, and gives its place and extent. */

@@ -152,6 +152,9 @@ int context_index_of(cl_context context, cl_device_id device);
 /* Waits for all that the context's devices have been given. */
 void context_drain(cl_context context);
 
+/* After any wait of the host's, with no lock; see early_use.c. */
+void early_use_settle(void);
+
 /* Makes the device current to the end of the block, and then gives the program back any CUDA context of its own. */
 #define ON_DEVICE(device) __attribute__((cleanup(device_leave), unused)) CUcontext previous_ = device_visit(device)
 CUcontext device_visit(cl_device_id device);

@@ -59,6 +59,7 @@ CUresult transfer_run(const void *data, CUstream stream) {
 }
 
 cl_int transfer_now(cl_context context, const Transfer *transfer) {
+    early_use_clear(transfer);
     ON_DEVICE(context->devices[0]);
     TRY(error_from_driver(transfer_run(transfer, CU_STREAM_LEGACY)));
     TRY_DRIVER(cuStreamSynchronize(CU_STREAM_LEGACY));
@@ -68,6 +69,8 @@ cl_int transfer_now(cl_context context, const Transfer *transfer) {
 cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const Transfer *transfer, cl_mem first,
                         cl_mem second, Waits waits, bool blocking) {
     Command command = {type, transfer_run, transfer, sizeof *transfer, (void *[]){first, second}, 2, NULL};
+    early_use_clear(transfer);
+    if (type == CL_COMMAND_READ_BUFFER && !blocking) return early_use_enqueue(queue, &command, waits);
     return enqueue(queue, &command, waits, blocking);
 }
 

@@ -104,6 +104,20 @@ for first in 65, 64:
         self.assertEqual((by_kind["out-of-bounds"]["line"], by_kind["out-of-bounds"]["count"]), (5, 1))
         self.assertIn("put barrier() between", by_kind["race"]["hint"])
 
+    def test_check_sees_a_read_that_was_not_waited_for(self):
+        host = """from host import *
+values = zeros("int", 1 << 16)
+memory = buffer(values)
+for count, blocking in (1 << 15, 0), (1 << 16, 0), (1 << 16, BLOCKING):
+    sized = c_size_t(0), c_size_t(4 * count)
+    call("clEnqueueReadBuffer", queue, memory, blocking, *sized, address(values), 0, None, None)
+sum(values)"""
+        python = ["env", f"PYTHONPATH={ROOT}/tests/opencl", sys.executable, "-B"]
+        self.lockstep("check", *python, self.write("waits.py", host.replace("BLOCKING", "1")))
+        (found,) = self.findings(*python, self.write("early.py", host.replace("BLOCKING", "0")))
+        self.assertEqual(found["kind"], "host-access")
+        self.assertIn("clFinish", found["hint"])
+
     def test_profile_counts_by_source_line(self):
         self.write("transpose.cl", KERNEL.replace("TILE + 1", "TILE"))
         self.lockstep("profile", "--json", "profile.json", "./transpose")
