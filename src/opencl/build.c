@@ -69,9 +69,16 @@ static Bundle find_in_cache(const uint64_t key[2]) {
     return (Bundle){0};
 }
 
-Bundle build_request(Bundle *request, Action action) {
+static void meet_compiler(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_compiler);
+}
+
+uint64_t compiler_release(void) { return meet_compiler(), compiler_id; }
+bool compiler_has_tools(void) { return meet_compiler(), tools != 0; }
+
+Bundle build_request(Bundle *request, Action action) {
+    meet_compiler();
     bundle_add(request, ITEM_ACTION, &action, sizeof action);
     Bundle reply = {0};
     if (bundle_seal(request)) {

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-static const char format[] = "lockstep OpenCL binary, version 1";
+static const char format[] = "lockstep OpenCL binary, version 2";
 
 typedef struct {
     uint32_t tag, size;

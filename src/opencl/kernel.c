@@ -145,6 +145,17 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     return CL_SUCCESS;
 }
 
+uint64_t kernel_place_locals(cl_kernel kernel, char *values) {
+    uint64_t bytes = 0;
+    each_argument(argument, kernel) {
+        if (argument->facts->kind != ARGUMENT_LOCAL) continue;
+        bytes = round_up(bytes, argument->facts->alignment);
+        if (values) memcpy(values + argument->offset, &bytes, sizeof bytes);
+        bytes += argument->local_bytes;
+    }
+    return bytes;
+}
+
 /* The driver's function. */
 
 static size_t attribute_of(CUfunction function, CUfunction_attribute attribute) {
@@ -153,22 +164,21 @@ static size_t attribute_of(CUfunction function, CUfunction_attribute attribute) 
     return (size_t)value;
 }
 
-cl_int library_function(CUlibrary library, const char *name, CUfunction *function) {
+cl_int library_function(CUlibrary library, const char *name, Function *function) {
     CUkernel found = NULL;
+    CUfunction handle = NULL;
     TRY_DRIVER(cuLibraryGetKernel(&found, library, name));
-    TRY_DRIVER(cuKernelGetFunction(function, found));
+    TRY_DRIVER(cuKernelGetFunction(&handle, found));
+    *function = (Function){handle, attribute_of(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                           attribute_of(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                           attribute_of(handle, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES), false};
     return CL_SUCCESS;
 }
 
 static cl_int find_function(cl_kernel kernel, cl_device_id device, Form form, Function *function) {
     if (form == FORM_GENERAL) TRY(program_load_general(kernel->program));
-    CUfunction handle = NULL;
     ON_DEVICE(device);
-    TRY(library_function(kernel->program->forms[form].library, kernel->name, &handle));
-    *function = (Function){handle, attribute_of(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-                           attribute_of(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-                           attribute_of(handle, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)};
-    return CL_SUCCESS;
+    return library_function(kernel->program->forms[form].library, kernel->name, function);
 }
 
 cl_int kernel_function(cl_kernel kernel, cl_device_id device, Form form, Function *function) {
@@ -225,7 +235,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel
     switch (name) {
     case CL_KERNEL_WORK_GROUP_SIZE: return ANSWER(size_t, function.most_threads);
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return ANSWER(size_t, required[0], required[1], required[2]);
-    case CL_KERNEL_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, function.local_bytes + locals_place(kernel, NULL));
+    case CL_KERNEL_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, function.local_bytes + kernel_place_locals(kernel, NULL));
     case CL_KERNEL_PRIVATE_MEM_SIZE: return ANSWER(cl_ulong, function.private_bytes);
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
         return ANSWER(size_t, device_attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE));

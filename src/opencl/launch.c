@@ -23,7 +23,7 @@ static CUresult for_each_grid(const Launch *launch, CUstream stream, __typeof__(
     void *parameters[launch->kernel->facts->argument_count * (1 + IMAGE_WORDS) + LAUNCH_GENERAL_VALUES],
         **next = parameters;
     size_t image_words = 0, groups[3];
-    for (const Argument *argument = launch->kernel->arguments; argument->facts; argument++) {
+    each_argument(argument, launch->kernel) {
         *next++ = (char *)launch->values + argument->offset;
         image_words += argument->facts->kind == ARGUMENT_IMAGE ? IMAGE_WORDS : 0;
     }
@@ -60,8 +60,8 @@ static cl_int settle_local_size(cl_kernel kernel, cl_device_id device, size_t mo
                                 Range *range) {
     const uint32_t *required = kernel->facts->required_size;
     if (!given && !required[0]) {
-        choose_local_size(range->global, device->most_threads, most_threads, !kernel->facts->observes_groups,
-                          range->local);
+        choose_local_size(range->global, device->most_threads, most_threads,
+                          !kernel->facts->observes_groups && compiler_has_tools(), range->local);
         return CL_SUCCESS;
     }
     double threads = 1;
@@ -90,7 +90,7 @@ static Form form_for(const Range *range, cl_device_id device) {
 /* Copies the arguments into the launch, and lists the memory objects among them. */
 static cl_int take_arguments(cl_kernel kernel, Launch *launch, void **objects) {
     char *words = mempcpy(launch->values, kernel->values, kernel->value_bytes);
-    for (const Argument *argument = kernel->arguments; argument->facts; argument++) {
+    each_argument(argument, kernel) {
         REQUIRE(argument->is_set, INVALID_KERNEL_ARGS, "the argument `%s` of `%s` has not been set", argument->name,
                 kernel->name);
         cl_mem memory = *objects++ = argument->memory;
@@ -110,14 +110,16 @@ static cl_int prepare(cl_kernel kernel, const size_t *local, Launch *launch, voi
     TRY(take_arguments(kernel, launch, objects));
     TRY(kernel_function(kernel, launch->device, FORM_PLAIN, &function));
     TRY(settle_local_size(kernel, launch->device, function.most_threads, local, &launch->range));
-    size_t local_bytes = function.local_bytes + locals_place(kernel, NULL);
+    size_t local_bytes = function.local_bytes + kernel_place_locals(kernel, NULL);
     REQUIRE(local_bytes <= launch->device->local_bytes, OUT_OF_RESOURCES,
             "`%s` takes %zu bytes of local memory, and the device has %zu", kernel->name, local_bytes,
             launch->device->local_bytes);
     Form form = form_for(&launch->range, launch->device);
     if (form == FORM_GENERAL) TRY(kernel_function(kernel, launch->device, form, &function));
-    if (locals_need_variables(kernel)) return locals_as_variables(kernel, launch->device, form, &launch->function);
-    launch->local_bytes = locals_place(kernel, (char *)launch->values);
+    Function special = function;
+    TRY(kernel_specialise(kernel, launch->device, form, &special));
+    if (special.most_threads >= function.most_threads) function = special; /* it might take more registers */
+    if (!function.has_local_variables) launch->local_bytes = kernel_place_locals(kernel, (char *)launch->values);
     launch->function = function.handle;
     return CL_SUCCESS;
 }

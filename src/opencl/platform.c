@@ -1,6 +1,8 @@
 /* The platform and its devices. The driver is opened when devices are first asked for. */
 #include "opencl/abi.h"
-#include "opencl/object.h"
+#include "opencl/program.h"
+
+#include <stdio.h>
 
 #define VERSION "OpenCL 1.2 lockstep " LOCKSTEP_VERSION
 #define EXTENSIONS "cl_khr_icd " LANGUAGE_EXTENSIONS
@@ -120,6 +122,13 @@ static cl_int answer_name(Query query, cl_device_id device) {
     return answer_text(query, name);
 }
 
+/* PyOpenCL and others keep binaries for as long as this stays the same. */
+static cl_int answer_release(Query query) {
+    char text[sizeof LOCKSTEP_VERSION + 16];
+    snprintf(text, sizeof text, LOCKSTEP_VERSION "+%08x", (uint32_t)compiler_release());
+    return answer_text(query, text);
+}
+
 #define INFO(name, Type, ...)                                                                                          \
     case CL_DEVICE_##name: return ANSWER(Type, __VA_ARGS__);
 
@@ -135,7 +144,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
 #include "opencl/device_info.def"
     case CL_DEVICE_NAME: return answer_name(query, device);
     case CL_DEVICE_VENDOR: return answer_text(query, "lockstep");
-    case CL_DRIVER_VERSION: return answer_text(query, LOCKSTEP_VERSION);
+    case CL_DRIVER_VERSION: return answer_release(query);
     case CL_DEVICE_PROFILE: return answer_text(query, "FULL_PROFILE");
     case CL_DEVICE_VERSION: return answer_text(query, VERSION);
     case CL_DEVICE_OPENCL_C_VERSION: return answer_text(query, "OpenCL C 1.2 ");

@@ -8,7 +8,7 @@ typedef void Notify(cl_program program, void *data);
 
 static void unload(cl_program program) {
     if (program->forms[FORM_PLAIN].library) context_drain(program->context);
-    locals_unload(program);
+    specialised_unload(program);
     for (Form form = 0; form < FORM_COUNT; form++) {
         if (program->forms[form].library) device_driver.cuLibraryUnload(program->forms[form].library);
         free(program->forms[form].ptx);

@@ -24,7 +24,7 @@ struct _cl_program {
     char *options, *log;
     Bundle binary;
     LoadedForm forms[FORM_COUNT];
-    struct SizedKernel *sized_kernels; /* see local_arguments.c */
+    struct Specialised *specialised; /* see specialise.c */
     size_t kernel_count;
 };
 
@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     CUfunction handle;
     size_t most_threads, local_bytes, private_bytes;
+    bool has_local_variables; /* for its local arguments, whose offsets are then 0 */
 } Function;
 
 struct _cl_kernel {
@@ -56,8 +57,15 @@ struct _cl_kernel {
     Function *functions; /* for each of the context's devices and each form, under the program's lock */
 };
 
+#define each_argument(argument, kernel)                                                                                \
+    for (const Argument *argument = (kernel)->arguments; argument->facts; argument++)
+
 /* Has the compiler answer the request, or finds its answer in the cache. The reply has an ITEM_TYPE if it succeeded. */
 Bundle build_request(Bundle *request, Action action);
+
+/* What tells this compiler from another, and whether it could compile anything here. */
+uint64_t compiler_release(void);
+bool compiler_has_tools(void);
 
 /* The PTX of a binary, to be freed, with real paths in its line information if anything will show them. */
 char *ptx_with_sources(const Bundle *binary);
@@ -65,16 +73,15 @@ char *ptx_with_sources(const Bundle *binary);
 /* With the program's lock: compiles and loads the general form if this is its first use. */
 cl_int program_load_general(cl_program program);
 
-cl_int library_function(CUlibrary library, const char *name, CUfunction *function);
+cl_int library_function(CUlibrary library, const char *name, Function *function);
 cl_int kernel_function(cl_kernel kernel, cl_device_id device, Form form, Function *function);
 
 /* The bytes that the local arguments take. Their offsets go into `values`, a copy of the kernel's, if it is given. */
-uint64_t locals_place(cl_kernel kernel, char *values);
+uint64_t kernel_place_locals(cl_kernel kernel, char *values);
 
-/* Under `check`: the kernel with a variable for each local argument, of the size that is set. Its offsets are 0. */
-bool locals_need_variables(cl_kernel kernel);
-cl_int locals_as_variables(cl_kernel kernel, cl_device_id device, Form form, CUfunction *function);
-void locals_unload(cl_program program);
+/* Replaces the function by one for the arguments that are set, if that is of use. */
+cl_int kernel_specialise(cl_kernel kernel, cl_device_id device, Form form, Function *function);
+void specialised_unload(cl_program program);
 
 /* A local size for a range that names none. Unless `may_pad`, it divides the global size. */
 void choose_local_size(const size_t global[3], const size_t limits[3], size_t most_threads, bool may_pad,

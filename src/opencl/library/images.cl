@@ -62,9 +62,10 @@ INLINE float4 to_floats(Image image, uint4 channels) {
     if (type_of(image) == CLK_HALF_FLOAT)
         return __builtin_convertvector(as_half4(__builtin_convertvector(channels, ushort4)), float4);
     float4 x = __builtin_convertvector(is_snorm(image) ? sign_extended(image, channels) : as_int4(channels), float4);
-    float4 unit = unit_of(image), step = 1 / unit_of(image), quotient = x * step;
-    quotient = __builtin_elementwise_fma(__builtin_elementwise_fma(-quotient, unit, x), step, quotient); /* now exact */
-    return quotient < -1 ? -1 : quotient;
+    /* As exact as a division: the reciprocal is given to twice a float's precision. */
+    float step = 1 / unit_of(image), rest = __builtin_fmaf(-step, unit_of(image), 1) * step;
+    float4 quotient = __builtin_elementwise_fma(x, (float4)step, x * rest);
+    return is_snorm(image) ? __builtin_elementwise_max(quotient, (float4)-1) : quotient;
 }
 
 INLINE uint4 from_floats(Image image, float4 colour) {
@@ -86,9 +87,9 @@ INLINE bool holds(Image image, int3 at) {
 INLINE int index_of(Image image, int3 at) { return (at.z * image.size.y + at.y) * image.size.x + at.x; }
 
 /* The stored channels. Outside the image they are zero, which every order swizzles to its border colour. */
-INLINE uint4 load(Image image, int3 at) {
+INLINE uint4 load(Image image, int3 at, bool is_inside) {
     uint4 words = 0;
-    if (holds(image, at)) {
+    if (is_inside | holds(image, at)) {
         int i = index_of(image, at);
         switch (field(image, FORMAT_LOG_TEXEL)) {
         case 0: words.x = image.texels[i]; break;
@@ -120,11 +121,12 @@ INLINE void store(Image image, int3 at, uint4 colour) {
 /* Addressing. */
 
 INLINE uint address_mode(uint sampler) { return sampler & (SAMPLER_NEAREST - SAMPLER_ADDRESS_STEP); }
+INLINE bool stays_inside(uint sampler) { return address_mode(sampler) != CLK_ADDRESS_CLAMP; }
 INLINE int within(int i, int size) { return __builtin_elementwise_min(__builtin_elementwise_max(i, 0), size - 1); }
 
 INLINE int addressed(uint sampler, int i, int size) {
-    if (address_mode(sampler) == CLK_ADDRESS_REPEAT) return i < 0 ? i + size : i >= size ? i - size : i;
-    return address_mode(sampler) == CLK_ADDRESS_CLAMP ? i : within(i, size);
+    if (address_mode(sampler) == CLK_ADDRESS_REPEAT) i = i < 0 ? i + size : i >= size ? i - size : i;
+    return stays_inside(sampler) ? within(i, size) : i;
 }
 
 INLINE float in_texels(uint sampler, float s, int size) {
@@ -152,12 +154,12 @@ INLINE BUILTIN int3 nearest(Image image, uint sampler, float3 s, int filtered, i
 }
 
 INLINE BUILTIN float4 sample(Image image, uint sampler, int3 at, int filtered, int axes) {
-    return to_floats(image, load(image, nearest(image, sampler, at, filtered, axes)));
+    return to_floats(image, load(image, nearest(image, sampler, at, filtered, axes), stays_inside(sampler)));
 }
 
 INLINE BUILTIN float4 sample(Image image, uint sampler, float3 s, int filtered, int axes) {
     int3 low = nearest(image, sampler, s, filtered, axes), high = low;
-    if (!(sampler & SAMPLER_LINEAR)) return to_floats(image, load(image, low));
+    if (!(sampler & SAMPLER_LINEAR)) return to_floats(image, load(image, low, stays_inside(sampler)));
     float3 fraction = 0;
     each_axis(d, filtered) {
         float u = in_texels(sampler, s[d], image.size[d]) - 0.5f, below = __builtin_floorf(u);
@@ -174,7 +176,7 @@ INLINE BUILTIN float4 sample(Image image, uint sampler, float3 s, int filtered, 
             at[d] = corner >> d & 1 ? high[d] : low[d];
             weight *= corner >> d & 1 ? fraction[d] : 1 - fraction[d];
         }
-        sum = __builtin_elementwise_fma((float4)weight, to_floats(image, load(image, at)), sum);
+        sum = __builtin_elementwise_fma((float4)weight, to_floats(image, load(image, at, stays_inside(sampler))), sum);
     }
     return sum;
 }
@@ -188,47 +190,49 @@ INLINE uint4 colour_ui(Image image, uint4 stored) { return swizzle(image, stored
 INLINE int4 colour_i(Image image, uint4 stored) { return sign_extended(image, swizzle(image, stored, 1)); }
 
 #define WIDEN(type)                                                                                                    \
-    INLINE BUILTIN type##3 widened(type x) { return (type##3)(x, 0, 0); }                                    \
-    INLINE BUILTIN type##3 widened(type##2 x) { return (type##3)(x, 0); }                                    \
+    INLINE BUILTIN type##3 widened(type x) { return (type##3)(x, 0, 0); }                                              \
+    INLINE BUILTIN type##3 widened(type##2 x) { return (type##3)(x, 0); }                                              \
     INLINE BUILTIN type##3 widened(type##4 x) { return x.xyz; }
 WIDEN(int)
 WIDEN(float)
 
 #define IMAGE(axes) describe(__builtin_astype(image, global uchar *), axes)
 #define PLACE(filtered, axes) IMAGE(axes), __builtin_astype(sampler, ulong), widened(at), filtered, axes
+#define NEAREST(filtered, axes)                                                                                        \
+    load(IMAGE(axes), nearest(PLACE(filtered, axes)), stays_inside(__builtin_astype(sampler, ulong)))
 
 #define SAMPLED(Kind, Coordinates, filtered, axes)                                                                     \
     BUILTIN float4 read_imagef(read_only Kind image, sampler_t sampler, Coordinates at) {                              \
         return colour_f(IMAGE(axes), sample(PLACE(filtered, axes)));                                                   \
     }                                                                                                                  \
     BUILTIN int4 read_imagei(read_only Kind image, sampler_t sampler, Coordinates at) {                                \
-        return colour_i(IMAGE(axes), load(IMAGE(axes), nearest(PLACE(filtered, axes))));                               \
+        return colour_i(IMAGE(axes), NEAREST(filtered, axes));                                                         \
     }                                                                                                                  \
     BUILTIN uint4 read_imageui(read_only Kind image, sampler_t sampler, Coordinates at) {                              \
-        return colour_ui(IMAGE(axes), load(IMAGE(axes), nearest(PLACE(filtered, axes))));                              \
+        return colour_ui(IMAGE(axes), NEAREST(filtered, axes));                                                        \
     }
 
 #define READS(Kind, Coordinates, axes)                                                                                 \
     BUILTIN float4 read_imagef(Kind image, Coordinates at) {                                                           \
-        return colour_f(IMAGE(axes), to_floats(IMAGE(axes), load(IMAGE(axes), widened(at))));                    \
+        return colour_f(IMAGE(axes), to_floats(IMAGE(axes), load(IMAGE(axes), widened(at), false)));                   \
     }                                                                                                                  \
     BUILTIN int4 read_imagei(Kind image, Coordinates at) {                                                             \
-        return colour_i(IMAGE(axes), load(IMAGE(axes), widened(at)));                                            \
+        return colour_i(IMAGE(axes), load(IMAGE(axes), widened(at), false));                                           \
     }                                                                                                                  \
     BUILTIN uint4 read_imageui(Kind image, Coordinates at) {                                                           \
-        return colour_ui(IMAGE(axes), load(IMAGE(axes), widened(at)));                                           \
+        return colour_ui(IMAGE(axes), load(IMAGE(axes), widened(at), false));                                          \
     }
 
 #define WRITES(Kind, Coordinates, axes)                                                                                \
     BUILTIN void write_imagef(Kind image, Coordinates at, float4 colour) {                                             \
-        store(IMAGE(axes), widened(at), from_floats(IMAGE(axes), colour));                                       \
+        store(IMAGE(axes), widened(at), from_floats(IMAGE(axes), colour));                                             \
     }                                                                                                                  \
     BUILTIN void write_imagei(Kind image, Coordinates at, int4 colour) {                                               \
         int most = channel_mask(IMAGE(axes)) >> 1;                                                                     \
-        store(IMAGE(axes), widened(at), as_uint4(colour > most ? most : colour < ~most ? ~most : colour));       \
+        store(IMAGE(axes), widened(at), as_uint4(colour > most ? most : colour < ~most ? ~most : colour));             \
     }                                                                                                                  \
     BUILTIN void write_imageui(Kind image, Coordinates at, uint4 colour) {                                             \
-        store(IMAGE(axes), widened(at), __builtin_elementwise_min(colour, (uint4)channel_mask(IMAGE(axes))));    \
+        store(IMAGE(axes), widened(at), __builtin_elementwise_min(colour, (uint4)channel_mask(IMAGE(axes))));          \
     }
 
 #define QUERY(Result, name, Kind, result)                                                                              \
