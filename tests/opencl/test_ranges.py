@@ -54,6 +54,8 @@ class Ranges(unittest.TestCase):
         for size, local, offset in [
             ([512], None, None),
             ([10007], None, None),
+            ([48, 32], None, None),
+            ([259, 257], None, None),
             ([1031, 5], None, [3, 2**40]),
             ([6, 10, 4], [3, 5, 2], [2**32 - 2, 0, 7]),
             ([1, 66000], [1, 1], None),
