@@ -173,6 +173,17 @@ class Values(unittest.TestCase):
                         (kind, call, value, expected),
                     )
 
+    def test_powers_at_their_edges(self):
+        inf, nan = math.inf, math.nan
+        for call, cases in {
+            "powr(x, y)": [(-1, 2, nan), (0, 0, nan), (inf, 0, nan), (1, inf, nan), (1, nan, nan), (-0.0, -3, inf)],
+            "pown(x, (int)y)": [(nan, 0, 1), (-3, 3, -27), (-2, -5, -1 / 32), (-0.0, -1, -inf), (-1, -(2**31), 1)],
+            "pown(x, (int)y + 1)": [(-1, 2**24, -1), (-1, 2**30, -1)],
+        }.items():
+            xs, ys, expected = zip(*(cases * COUNT)[:COUNT], strict=True)
+            (found,) = evaluate("float", "float", [call], array("f", xs), array("f", ys)).values()
+            self.assertEqual(str(list(found)), str([float(value) for value in expected]), call)
+
     def test_fast_math(self):
         xs, ys = reals("float", 0.1, 1.4, 1), reals("float", 0.1, 1.4, 2)
         calls = [prefix + call for prefix in ("native_", "half_") for call in FAST]

@@ -45,6 +45,19 @@ DEVICE_2(hypot)
 DEVICE_2(pow)
 DEVICE_2(remainder)
 
+/* libclc's take five times as long as pow. */
+#define POWER_OF_INTEGER(type, n, first, rest, first_n, rest_n, name)                                                  \
+    BUILTIN type##n name(type##n x, int##n k) { return (type##n)(name(x.first, k.first), name(x.rest, k.rest)); }
+
+BUILTIN float pown(float x, int k) {
+    if (k >= 0 && k <= 4) return (k > 0 ? x : 1) * (k > 1 ? x : 1) * (k > 2 ? x : 1) * (k > 3 ? x : 1);
+    return k == (int)(float)k && k != INT_MAX ? __nv_powf(x, k) : __nv_pow(x, k);
+}
+EACH_WIDTH(POWER_OF_INTEGER, float, pown)
+
+#define HAS_NO_POWER(x, y) (!(x >= 0) || y != y || (y == 0 && (x == 0 || x == INFINITY)) || (x == 1 && (y == INFINITY || y == -INFINITY)))
+BINARY(float, powr, HAS_NO_POWER(x, y) ? NAN : __nv_powf(__builtin_fabsf(x), y))
+
 /* libclc's is approximate. */
 UNARY(float, sqrt, __builtin_sqrtf(x))
 UNARY(double, sqrt, __builtin_sqrt(x))
