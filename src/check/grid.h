@@ -43,6 +43,7 @@ typedef struct Page {
     size_t index;
     enum { PAGE_LOOSE, PAGE_BUSY, PAGE_IDLE, PAGE_PACKED } standing;
     unsigned unpackings;
+    uint64_t packed_at; /* the sweep from which it may be, if it is still idle */
     Packed *packed[PLANE_COUNT];
     struct Page *prev, *next;
 } Page;

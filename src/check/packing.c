@@ -2,8 +2,8 @@
  * but they are regular, and few are wanted twice, so pages that have gone unused are compressed.
  *
  * Accesses take no lock. A sweep therefore only takes pages out of their regions, from where the next access fetches
- * them back. Those that are still out at the next sweep are packed, once every seat has left the event that it was in.
- */
+ * them back. Those that are still out at a later sweep are packed, once every seat has left the event that it was in.
+ * Each time that a page has had to be unpacked, it is left out for twice as many sweeps. */
 #include "check/pages.h"
 
 #include <lz4.h>
@@ -15,7 +15,7 @@ enum {
     ALLOWANCE = 48 << 20,
     GROWTH_PER_SWEEP = 32, /* as a divisor of the budget */
     LEAST_GROWTH = 8 << 20,
-    MOST_UNPACKINGS = 8, /* a page that is wanted so often stays as it is */
+    MOST_DOUBLINGS = 20,
     PLANE_BYTES = PAGE_BYTES * sizeof(Record),
 };
 
@@ -71,14 +71,16 @@ void shelf_sweep(GridState *grid) {
     Shelf *shelf = &grid->shelf;
     size_t wanted = ALLOWANCE + shelf->room, growth = MAX(wanted / GROWTH_PER_SWEEP, LEAST_GROWTH);
     if (shelf->plane_bytes <= MAX(wanted, shelf->bytes_after_sweep + growth) || !seats_have_moved_on(grid)) return;
-    for (Page *page; (page = shelf->idle) && shelf->plane_bytes > wanted;) {
+    for (Page *page = shelf->idle, *next; page && shelf->plane_bytes > wanted; page = next) {
+        next = page->next;
+        if (shelf->sweep < page->packed_at) continue;
         DL_DELETE(shelf->idle, page);
         page->standing = PAGE_PACKED;
         pack(page);
     }
     for (Page *page = shelf->busy, *next; page; page = next) {
         next = page->next;
-        if (page->unpackings >= MOST_UNPACKINGS) continue;
+        page->packed_at = shelf->sweep + (UINT64_C(1) << MIN(page->unpackings, MOST_DOUBLINGS));
         DL_DELETE(shelf->busy, page); // NOLINT(clang-analyzer-core.NullDereference): it is in the list
         DL_APPEND(shelf->idle, page);
         page->standing = PAGE_IDLE;
