@@ -18,8 +18,8 @@ def is_planted(case, finding):
 
 def complaint(case):
     result, report = check(*case.command, env=os.environ | {"LOCKSTEP_VALIDATE": "1"})
-    findings = report["findings"]
-    right = len(findings) == bool(case.kind) and all(is_planted(case, finding) for finding in findings)
+    findings = report["findings"] if report else []
+    right = report and len(findings) == bool(case.kind) and all(is_planted(case, finding) for finding in findings)
     if right and result.returncode == bool(case.kind):
         return ""
     wanted = f"{case.kind} at line {case.line}" if case.kind else "nothing"

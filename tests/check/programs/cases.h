@@ -1,4 +1,4 @@
-// A program holds many cases, and runs the one that its argument names.
+// A program holds many cases, and runs those that its arguments name.
 //
 // A planted bug's line ends in a comment of "finds" and its kind. The other side of a race ends in "races here".
 #pragma once
@@ -32,7 +32,7 @@ template <typename T = int> struct Fresh {
     explicit Fresh(size_t elements) : count(elements) { cudaMalloc(&data, count * sizeof(T)); }
     Fresh(const Fresh &) = delete;
     ~Fresh() {
-        cudaDeviceSynchronize();
+        cudaDeviceSynchronize(); // without it, racecheck reports nothing
         cudaFree(data);
     }
     operator T *() const { return data; }
@@ -122,7 +122,9 @@ struct Texture {
 __device__ inline int global_id() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 int main(int argc, char **argv) {
-    if (argc != 2 || !cases().count(argv[1])) return printf("name a case\n"), 2;
-    cases()[argv[1]]();
+    for (int i = 1; i < argc || i == 1; i++) {
+        if (i == argc || !cases().count(argv[i])) return printf("name a case\n"), 2;
+        cases()[argv[i]]();
+    }
     return 0;
 }
