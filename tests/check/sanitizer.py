@@ -1,4 +1,4 @@
-"""Runs every case but the deadlocks under NVIDIA's compute-sanitizer, on a machine with a GPU and a toolkit, and prints a table.
+"""Runs all cases but the deadlocks under NVIDIA's compute-sanitizer, on a machine with a GPU, and prints a table.
 
 Arguments narrow the run to some cases. If PROGRAMS is set, it names a folder where they are already built.
 """
@@ -52,7 +52,7 @@ def verdict(program, case, tool):
 
 
 def verdicts(program, cases, tool):
-    """A process is slow to start under the tool, so correct programs share one. Any that it may blame runs alone too."""
+    """A process is slow to start under the tool, so correct programs share one. Any that it blames runs alone too."""
     suspects = cases
     if len(cases) > 1:
         reports, timed_out = run_tool(program, [case.name for case in cases], tool)
