@@ -2,4 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS "*.c")
 add_library(lockstep-codegen SHARED ${sources})
 target_link_libraries(lockstep-codegen PRIVATE lockstep_ir lockstep_llvm)
-target_link_options(lockstep-codegen PRIVATE -Wl,--build-id -Wl,--exclude-libs,ALL)
+target_link_options(lockstep-codegen PRIVATE -Wl,--build-id -Wl,--exclude-libs,ALL -Wl,-z,initfirst)

@@ -170,8 +170,9 @@ typedef struct {
     Boundary boundary;
 } Passes;
 
-/* LLVM registers destructors as it loads and runs. A child forked at such a moment would hang in exit() on the C
- * library's lock, so fork waits. Not for ever: it may come from a constructor, which keeps us from loading LLVM. */
+/* The libraries behind LLVM register destructors as they load. A child forked at such a moment would hang in exit() on
+ * the C library's lock, so fork waits. Not for ever: it may come from a constructor, which keeps us from loading them.
+ */
 static pthread_rwlock_t compiling = PTHREAD_RWLOCK_INITIALIZER;
 static _Thread_local bool holds_compilers;
 
