@@ -4,6 +4,7 @@
 #include "base/bits.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <pthread.h>
 
 enum { MILLION = 1000000, SLACK_KIB = 1024, SLACK_MAPPINGS = 32 };
@@ -14,6 +15,7 @@ typedef struct {
 
 static Footprint footprint(void) {
     Footprint now = {0};
+    malloc_trim(0); /* how many free pages the C library holds on to varies from run to run */
     FILE *file = fopen("/proc/self/statm", "r");
     EXPECT(fscanf(file, "%*s %ld", &now.resident_kib) == 1);
     now.resident_kib *= getpagesize() / 1024;
