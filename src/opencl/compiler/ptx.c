@@ -91,8 +91,8 @@ void emit_ptx(LLVMModuleRef module) {
     words_split(&lines, arena_string(&command_arena, LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)), "\n");
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    vec_each(line, &lines)
-        if (out) write_line(out, *line);
+    vec_each(line, &lines) /* LLVM 19 puts labels that nothing uses inside calls */
+        if (out && !starts_with(*line, "$L__tmp")) write_line(out, *line);
     if (!out || fclose(out)) refuse(CL_OUT_OF_HOST_MEMORY, "out of memory");
     bundle_add(&reply, ITEM_PTX, text, size);
     free(text);

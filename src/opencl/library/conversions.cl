@@ -1,5 +1,6 @@
-/* Forms that libclc 22 gets wrong on this target: a NaN under saturation, directed rounding to a denormal half, and a
- * saturated 64-bit sum whose product alone is out of range. */
+/* Forms that libclc gets wrong on this target: a NaN under saturation, directed rounding to a denormal half, and a
+ * saturated 64-bit sum whose product alone is out of range. Version 19 also rounds large integers wrongly, and has no
+ * mad_hi. */
 #include "opencl/library/library.h"
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -35,6 +36,26 @@
 
 TO_INTEGERS(float)
 TO_INTEGERS(double)
+
+/* In PTX, because LLVM 19 turns some of its own intrinsics for these into conversions to the nearest. */
+#define DIRECTED(suffix, rounding, type, from, ptx_types, result_register, source_register)                            \
+    BUILTIN type convert_##type##suffix(from x) {                                                                      \
+        type result;                                                                                                   \
+        __asm__("cvt." rounding "." ptx_types " %0, %1;" : "=" result_register(result) : source_register(x));          \
+        return result;                                                                                                 \
+    }                                                                                                                  \
+    EACH_WIDTH(VECTOR_CONVERSION, type, from, suffix)
+
+#define EACH_DIRECTION(...)                                                                                            \
+    DIRECTED(_rtz, "rz", __VA_ARGS__) DIRECTED(_rtp, "rp", __VA_ARGS__) DIRECTED(_rtn, "rm", __VA_ARGS__)
+
+EACH_DIRECTION(float, int, "f32.s32", "f", "r")
+EACH_DIRECTION(float, uint, "f32.u32", "f", "r")
+EACH_DIRECTION(float, long, "f32.s64", "f", "l")
+EACH_DIRECTION(float, ulong, "f32.u64", "f", "l")
+EACH_DIRECTION(float, double, "f32.f64", "f", "d")
+EACH_DIRECTION(double, long, "f64.s64", "d", "l")
+EACH_DIRECTION(double, ulong, "f64.u64", "d", "l")
 
 /* The nearest half, or else its neighbour. `step` is from the nearest's magnitude. */
 
@@ -79,3 +100,16 @@ BUILTIN long mad_sat(long x, long y, long z) {
     }
 
 EACH_WIDTH(VECTOR_3, long, mad_sat)
+
+#define MAD_HI(type)                                                                                                   \
+    BUILTIN type mad_hi(type x, type y, type z) { return (ulong)mul_hi(x, y) + z; }                                    \
+    EACH_WIDTH(VECTOR_3, type, mad_hi)
+
+MAD_HI(char)
+MAD_HI(uchar)
+MAD_HI(short)
+MAD_HI(ushort)
+MAD_HI(int)
+MAD_HI(uint)
+MAD_HI(long)
+MAD_HI(ulong)
