@@ -133,6 +133,8 @@ static Resource *declare(Reader *reader, const Entity *variable, const Type *typ
     resource = add_resource(reader, name);
     resource->type = type;
     resource->is_coherent = variable->is_coherent;
+    vec_each(note, &reader->compiled->defaults)
+        resource->is_coherent |= !strcmp(note->text, COHERENT) && name_is_within(name, note->name);
     if (is_counter) {
         describe_counter(reader, resource);
     } else if (type->kind == SpvOpTypeSampler) {

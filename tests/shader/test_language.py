@@ -19,7 +19,7 @@ class Language(DispatchTest):
         self.expect("numbers.hlsl")
 
     def test_dialect(self):
-        self.expect("dialect.hlsl")
+        self.expect("dialect.hlsl", "--groups 1 --size flags=1")
 
     def test_waves(self):
         # Every thread tries 23. A quarter try one more in the branch, three quarters one on each trip, and 12 the last.

@@ -16,7 +16,7 @@ static bool make_repairs(SlangJob *job) {
         Source *source = source_of(job, diagnostic);
         bool is_last = diagnostic == job->diagnostics.items + job->diagnostics.count - 1;
         if (source && strcmp(diagnostic->severity, "warning") != 0)
-            repair(job->arena, &job->sources, source, diagnostic, is_last ? NULL : diagnostic + 1);
+            repair(job->arena, &job->sources, source, diagnostic, is_last ? NULL : diagnostic + 1, &job->defaults);
     }
     bool changed = false;
     vec_each(source, &job->sources) {

@@ -13,6 +13,9 @@ typedef Vec(Note) Notes;
 
 typedef enum { DECLARED_VALUE = 'v', DECLARED_READABLE = 'r', DECLARED_WRITABLE = 'w' } Declared;
 
+/* The text of a default that is an attribute of a resource. */
+#define COHERENT "globallycoherent"
+
 /* The module, and what SPIR-V does not say. */
 typedef struct {
     const uint32_t *words;

@@ -279,6 +279,18 @@ static void drop_half_overload(Arena *arena, const Sources *sources, Token *name
     }
 }
 
+/* Slang cannot pass a `globallycoherent` buffer to a function, so the word goes round it, as a note. */
+static void note_coherence(Arena *arena, const Sources *sources, const Token *argument, Notes *defaults) {
+    each_token(name, sources) {
+        if (name->enclosing || strcmp(name->text, argument->text)) continue;
+        for (Token *word = start_of_statement(name); word < name; word++) {
+            if (!token_is(word, COHERENT)) continue;
+            word->replacement = "";
+            vec_push(arena, defaults, (Note){name->text, COHERENT});
+        }
+    }
+}
+
 /* Slang wants quads of threads for a sample's derivatives. A texture has one level, so they would decide nothing. */
 static void sample_first_level(Token *token) {
     Token *open = token_is(token, "(") ? token : token + 1;
@@ -326,8 +338,8 @@ static bool mend_template(Arena *arena, Token *token, const char *message) {
     return true;
 }
 
-void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic,
-            const Diagnostic *next) {
+void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic, const Diagnostic *next,
+            Notes *defaults) {
     Token *token = source_token_at(source, diagnostic->line, diagnostic->column);
     const char *code = diagnostic->code, *message = diagnostic->message;
     if (!token || token_is(token, "; ) ] { } return else case")) return;
@@ -338,6 +350,7 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
         truncate_arguments(arena, token, message);
     if (strstr(message, "mutating")) mark_mutating(token);
     if (strstr(message, "conflicts with existing declaration")) separate_names(arena, sources, token);
+    if (strstr(message, "is missing: 'coherent'")) note_coherence(arena, sources, token, defaults);
     if (strstr(message, "redeclared")) drop_half_overload(arena, sources, token);
     if (strstr(message, "compile-time constant"))
         each_token(use, sources) fold_components(arena, sources, use);

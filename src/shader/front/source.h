@@ -54,4 +54,5 @@ typedef struct {
 
 /* If Direct3D's compilers accept what Slang reports here, edits the source to say the same in Slang's terms. `next` is
  * the diagnostic that follows, or NULL. */
-void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic, const Diagnostic *next);
+void repair(Arena *arena, const Sources *sources, Source *source, const Diagnostic *diagnostic, const Diagnostic *next,
+            Notes *defaults);

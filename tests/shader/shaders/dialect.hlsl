@@ -14,6 +14,8 @@ groupshared int swapped;
 static const uint2 TILE = uint2(1, 2 + 1);
 static const int3 SHAPE = {TILE.x, 2, 1};
 groupshared float tile[TILE.y * SHAPE.y];
+globallycoherent RWByteAddressBuffer flags;
+uint flag_at(uint at, RWByteAddressBuffer from) { return from.Load(at); }
 half brightness(half3 colour) { return colour.r; }
 float brightness(float3 c) { return c.g; }
 enum Colour { RED, GREEN };
@@ -76,6 +78,7 @@ void Run() {
     EXPECT(float4(tight[U(5)], listed[U(1)], bias, gain), float4(6, 2, 1, 2));
     tile[5] = brightness(three);
     EXPECT(tile[U(5)], 4);
+    EXPECT(flag_at(0, flags), 0);
     uint old;
     swapped = 3;
     InterlockedCompareExchange(swapped, 3, -4, old);
