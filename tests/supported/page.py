@@ -88,9 +88,11 @@ def table(heads: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 
 def implemented(library: Path) -> set[str]:
-    """The strong symbols. What only refuses is weak, and so are the generated per-thread forms."""
-    symbols = subprocess.run(["nm", "-D", "--defined-only", library], check=True, capture_output=True, text=True).stdout
-    return {re.sub(r"(_v\d|_64|_pt..)+$", "", name) for name in re.findall(r" T (cu\w+)", symbols)}
+    """The exports that do more than refuse, without the generated per-thread forms."""
+    symbols = subprocess.run(["objdump", "--syms", library], check=True, capture_output=True, text=True).stdout
+    exported = set(re.findall(r" g +F .* (cu\w+)$", symbols, re.M))
+    refused = set(re.findall(r" F refusals\s.* (?:unwatched_)?(cu\w+)$", symbols, re.M))
+    return {re.sub(r"(_v\d|_64)+$", "", name) for name in exported - refused if not re.search(r"_pt..$", name)}
 
 
 def by_topic(names: set[str], topics: dict[str, str]) -> str:
