@@ -1,5 +1,6 @@
 /* lockstep estimate */
 #include "base/journal.h"
+#include "base/setting.h"
 #include "cli/driver.h"
 #include "cli/environment.h"
 #include "cli/measure_copies.h"

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/cache_folder.h"
+#include "base/setting.h"
 #include "cli/environment.h"
 #include "cli/scratch.h"
 
@@ -20,10 +21,6 @@
 
 #define LIBRARY "liblockstep-opencl.so"
 #define LISTS "opencl-vendors"
-
-static const char *setting(const char *name, const char *otherwise) {
-    return getenv(name) && *getenv(name) ? getenv(name) : otherwise;
-}
 
 static void add_library(Words *libraries, const char *path) {
     if (*path && !ends_with(path, LIBRARY) && !words_contain(libraries, path)) words_add(libraries, path);

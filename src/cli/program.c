@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include "base/bits.h"
+#include "base/setting.h"
 #include "cli/architectures.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
@@ -41,8 +42,6 @@ void program_close(const Program *program) {
     if (program->scratch) scratch_remove(program->scratch);
 }
 
-static const char *setting(const char *name) { return getenv(name) ? getenv(name) : ""; }
-
 static const char *processor_features(void) {
     const char *all = read_file("/proc/cpuinfo"), *flags = all ? strstr(all, "\nflags") : NULL;
     return flags ? text_format("%.*s", (int)strcspn(flags + 1, "\n"), flags + 1) : "";
@@ -57,7 +56,7 @@ static Words build_facts(const Program *program) {
     words_add_all(&facts, (const char *[]){folder, host, own_path(""), require_nvcc(), NULL});
     words_add_all(&facts, program->sources.items);
     words_add_all(&facts, program->flags.items);
-    for (size_t i = 0; i < COUNT_OF(build_variables); i++) words_add(&facts, setting(build_variables[i]));
+    for (size_t i = 0; i < COUNT_OF(build_variables); i++) words_add(&facts, setting(build_variables[i], ""));
     bool is_native = false;
     vec_each(fact, &facts) is_native |= strstr(*fact, "=native") != NULL;
     if (is_native) words_add(&facts, processor_features());
@@ -87,20 +86,20 @@ static Words include_folders(const Program *program) {
         if (is_one_of(previous, "-I --include-path -isystem")) words_split(&folders, *flag, ",");
         previous = *flag;
     }
-    words_split(&folders, text_format("%s:%s", setting("CPATH"), setting("CPLUS_INCLUDE_PATH")), ":");
+    words_split(&folders, text_format("%s:%s", setting("CPATH", ""), setting("CPLUS_INCLUDE_PATH", "")), ":");
     return folders;
 }
 
 static void add_tools(Words *inputs) {
     Words folders = {0}, parts = {0};
     char nvcc[PATH_MAX];
-    words_split(&folders, setting("PATH"), ":");
+    words_split(&folders, setting("PATH", ""), ":");
     vec_each(folder, &folders) words_add(inputs, text_format("%s/gcc", *folder));
     words_split(&parts, toolkit_parts, " ");
     if (realpath(require_nvcc(), nvcc))
         vec_each(part, &parts) words_add(inputs, text_format("%s/%s", path_folder(path_folder(nvcc)), *part));
     words_add_all(inputs, (const char *[]){require_nvcc(), own_path("bin/lockstep"), NULL});
-    if (*setting("NVCC_CCBIN")) words_add(inputs, setting("NVCC_CCBIN"));
+    if (*setting("NVCC_CCBIN", "")) words_add(inputs, setting("NVCC_CCBIN", ""));
 }
 
 /* None if the host compiler does not list them. */
@@ -115,7 +114,7 @@ static Words list_inputs(const Program *program) {
     dependencies_from_linker(&inputs, libraries);
     words_add_all(&inputs, program->sources.items);
     add_tools(&inputs);
-    if (path_exists(setting("LOCKSTEP_GPU"))) words_add(&inputs, setting("LOCKSTEP_GPU"));
+    if (path_exists(setting("LOCKSTEP_GPU", ""))) words_add(&inputs, setting("LOCKSTEP_GPU", ""));
     vec_each(flag, &program->flags) {
         if (flag[1] && is_one_of(*flag, "--options-file -optf -ccbin --compiler-bindir")) words_add(&inputs, flag[1]);
     }

@@ -1,5 +1,6 @@
 #include "cli/records.h"
 
+#include "base/setting.h"
 #include "cli/environment.h"
 #include "cli/reporting.h"
 #include "cli/scratch.h"
@@ -45,9 +46,8 @@ void report_files_write(ReportFiles *files, const Profile *profile) {
 
 const GpuModel *chosen_model(void) {
     static GpuModel model;
-    const char *choice = getenv("LOCKSTEP_GPU");
+    const char *choice = setting("LOCKSTEP_GPU", "h100");
     Error error;
-    if (!choice || !*choice) choice = "h100";
     if (!*model.name && gpu_model_load(choice, &model, &error))
         quit("cannot use the GPU model `%s`: %s", choice, error.message);
     return &model;

@@ -1,5 +1,6 @@
 #include "cli/run_options.h"
 
+#include "base/setting.h"
 #include "cli/environment.h"
 
 #include <ctype.h>
@@ -25,29 +26,6 @@ const Option run_options[] = {
     {'e', "seed", "N", "make the schedule repeatable; another N gives another schedule"},
     {0},
 };
-
-typedef struct {
-    const char *names;
-    double size;
-} Unit;
-
-static const Unit time_units[] = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m min", 60}, {"h", 3600}, {0}};
-static const Unit memory_units[] = {
-    {"b", 1}, {"k kb kib", 0x1p10}, {"m mb mib", 0x1p20}, {"g gb gib", 0x1p30}, {"t tb tib", 0x1p40}, {0}};
-
-/* 0 unless the text is a positive number and a unit. `bare` is the unit of a number alone. */
-static double parse_quantity(const char *text, const Unit *units, double bare) {
-    char *end;
-    double number = strtod(text, &end), size = *end ? 0 : bare;
-    char *name = text_format("%s", end + strspn(end, " "));
-    for (char *letter = name; *letter; letter++) *letter = (char)tolower((unsigned char)*letter);
-    for (; units->names; units++)
-        if (is_one_of(name, units->names)) size = units->size;
-    return number > 0 && number * size < 0x1p63 ? number * size : 0;
-}
-
-double parse_seconds(const char *text) { return parse_quantity(text, time_units, 1); }
-uint64_t parse_bytes(const char *text) { return (uint64_t)parse_quantity(text, memory_units, 1); }
 
 static void set_seed(const char *text) {
     char *end;

@@ -13,10 +13,6 @@ extern const Option device_options[], run_options[];
 /* As option_take(device_options, ...), and puts the setting in the environment. */
 int device_option_take(int argc, char **argv, int *next);
 
-/* Such as 500ms or 4G. 0 unless the text is a positive number, with a unit or without. */
-double parse_seconds(const char *text);
-uint64_t parse_bytes(const char *text);
-
 typedef struct {
     Program program; /* has no sources when the run is of a command */
     Words argv;

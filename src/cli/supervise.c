@@ -18,11 +18,7 @@ static const double memory_check_seconds = 0.02, seconds_between_questions = 0.0
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
+static double now(void) { return 1e-9 * (double)machine_nanoseconds(); }
 
 static struct timespec duration(double seconds) {
     time_t whole = (time_t)seconds;

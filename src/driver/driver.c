@@ -3,23 +3,18 @@
 
 #include "base/journal.h"
 #include "base/machine.h"
-#include "base/ranks.h"
 #include "driver/checking.h"
 #include "driver/library.h"
 #include "driver/profiling.h"
 #include "driver/queue.h"
 #include "engine/block.h"
-#include "engine/memory.h"
 
 API_HEADERS_BEGIN
 #include <cudaProfiler.h>
 API_HEADERS_END
 
-#include <ctype.h>
-
 enum { EXIT_PATIENCE = SECOND, BRIEF_EXIT_PATIENCE = 20 * MILLISECOND };
 
-Setup setup;
 _Thread_local bool driver_in_callback;
 static _Thread_local volatile bool in_call __attribute__((tls_model("initial-exec")));
 
@@ -127,79 +122,10 @@ static void enter_child(void) {
     availability = CUDA_ERROR_NOT_INITIALIZED;
 }
 
-/* Settings. */
-
-static const char *setting(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static CUresult read_model(void) {
-    const char *choice = setting("LOCKSTEP_GPU");
-    Error error;
-    if (!gpu_model_load(choice ? choice : "h100", &setup.gpu, &error)) return CUDA_SUCCESS;
-    journal_report(JOURNAL_UNSUPPORTED, "cannot use the GPU model `%s`: %s", choice, error.message);
-    return CUDA_ERROR_NO_DEVICE;
-}
-
-static CUresult read_memory(void) {
-    const char *text = setting("LOCKSTEP_MEMORY"), *units = "KMGT";
-    if (!text) {
-        memory_set_capacity(MIN(memory_capacity(), setup.gpu.memory_bytes));
-        return CUDA_SUCCESS;
-    }
-    char *end;
-    uint64_t number = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    if (!number || end[unit != NULL] || number > (uint64_t)INT64_MAX >> shift) {
-        say("LOCKSTEP_MEMORY=%s is not a size; give one such as 512M or 16G", text);
-        return CUDA_ERROR_NO_DEVICE;
-    }
-    memory_set_capacity(number << shift);
-    return CUDA_SUCCESS;
-}
-
-/* The list ends at its first entry that names no device. */
-static void choose_visible(const char *list, int present) {
-    for (unsigned seen = 0;;) {
-        char *end;
-        long number = strtol(list, &end, 10);
-        if (end == list || number < 0 || number >= present || seen >> number & 1) return;
-        seen |= 1U << number;
-        setup.device_numbers[setup.device_count++] = (int)number;
-        if (*end != ',') return;
-        list = end + 1;
-    }
-}
-
-static CUresult read_devices(void) {
-    const char *text = setting("LOCKSTEP_DEVICES"), *visible = getenv("CUDA_VISIBLE_DEVICES");
-    char *end = "";
-    long present = text ? strtol(text, &end, 10) : MIN(ranks_on_machine(), MOST_DEVICES);
-    if (*end || present < 1 || present > MOST_DEVICES) {
-        say("LOCKSTEP_DEVICES=%s is not a number from 1 to %d", text, MOST_DEVICES);
-        return CUDA_ERROR_NO_DEVICE;
-    }
-    if (visible) choose_visible(visible, (int)present);
-    for (; !visible && setup.device_count < present; setup.device_count++)
-        setup.device_numbers[setup.device_count] = setup.device_count;
-    if (setup.device_count) return CUDA_SUCCESS;
-    say("CUDA_VISIBLE_DEVICES=%s hides every device; unset it, or set it to 0", visible);
-    return CUDA_ERROR_NO_DEVICE;
-}
+/* Start. */
 
 static CUresult start(void) {
-    TRY(read_model());
-    TRY(read_devices());
-    Error error;
-    if (memory_start(&error)) {
-        journal_report(JOURNAL_UNSUPPORTED, "%s", error.message);
-        return driver_result(error.status);
-    }
-    TRY(read_memory());
-    const char *blocking = setting("CUDA_LAUNCH_BLOCKING");
-    setup.launches_block = blocking && !strcmp(blocking, "1");
+    TRY(setup_read());
     launch_start();
     pthread_atfork(NULL, NULL, enter_child);
     checking_start(shut_down);

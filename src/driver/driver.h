@@ -29,6 +29,9 @@ typedef struct {
 
 extern Setup setup;
 
+/* Fills that in, and starts device memory. Says what is wrong with a bad setting. */
+CUresult setup_read(void);
+
 #define GPU(attribute) setup.gpu.attributes[CU_DEVICE_ATTRIBUTE_##attribute]
 
 static inline uint32_t gpu_architecture(void) {

@@ -51,6 +51,7 @@ static void settings_shape_the_devices(void **state) {
     expect("LOCKSTEP_DEVICES=4", "CUDA_VISIBLE_DEVICES=3,1,7,0", "2 x");
     expect("CUDA_VISIBLE_DEVICES=", NULL, "hides every device");
     expect("LOCKSTEP_DEVICES=many", NULL, "error 100");
+    expect("LOCKSTEP_MEMORY=1.5 MiB", NULL, "1572864 bytes");
     expect("LOCKSTEP_MEMORY=3 apples", NULL, "is not a size");
     expect("LOCKSTEP_GPU=h900", NULL, "the built-in models are a100 h100 h200 rtx4090 t4");
 }
