@@ -52,8 +52,8 @@ const char *report_reword(Arena *arena, const char *hint, json_t *record) {
     for (size_t i = 0; language != CUDA && i < COUNT_OF(phrases); i++) {
         const char *at = phrases[i][language] ? strstr(hint, phrases[i][CUDA]) : NULL;
         if (at)
-            hint = report_format(arena, "%.*s%s%s", (int)(at - hint), hint, phrases[i][language],
-                                 at + strlen(phrases[i][CUDA]));
+            hint = arena_format(arena, "%.*s%s%s", (int)(at - hint), hint, phrases[i][language],
+                                at + strlen(phrases[i][CUDA]));
     }
     return hint;
 }

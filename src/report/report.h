@@ -91,4 +91,3 @@ const char *report_short_path(const char *path);
 /* json.c */
 json_t *report_as_json(const Report *report, uint64_t launches);
 json_t *report_as_sarif(const Report *report, const char *version);
-#define report_format arena_format

@@ -1,1 +1,0 @@
-#include "tool/text.h"
