@@ -17,6 +17,15 @@ typedef struct {
 
 enum { CODE_DEFERRED_COUNT = 1 << 15 };
 
+/* Floats cannot be summed ahead without changing the result, so they queue, and one update adds them all in order. An
+ * address has the queue (address / its size) modulo their number, if it was the first to ask. */
+typedef struct {
+    uint64_t key, bytes; /* as above, and how much of `addends` is filled */
+    uint8_t addends[112];
+} CodeQueue;
+
+enum { CODE_QUEUE_COUNT = 1 << 12 };
+
 typedef struct CodeContext CodeContext;
 
 /* One block, as its code sees it. */
@@ -35,6 +44,8 @@ struct CodeContext {
     CodeDeferred *deferred;
     /* For an addition whose entry holds another address. */
     void (*defer)(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t site);
+    CodeQueue *queues;
+    void (*serve_queue)(CodeQueue *queue, uint64_t key); /* one that is full, or free */
     /* Where a warp's lanes went, in the general schedule. */
     uint32_t wait_count;
     struct {

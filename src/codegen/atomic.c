@@ -102,16 +102,51 @@ static Value fetch_add(Emitter *e, const IrInst *inst, Value pointer, Value valu
     return LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, pointer, value, LLVMAtomicOrderingMonotonic, false);
 }
 
+static Value update_lane(Emitter *e, const LaneLoop *loop, Value pointer) {
+    Update update = begin_update(e, loop->inst, pointer);
+    end_update(e, loop->inst, &update, combine(e, loop, update.old, pointer));
+    return update.old;
+}
+
+static void serve_queue_if(Emitter *e, Value condition, Value queue, Value key) {
+    Choice choice = begin_if(e, condition, false);
+    call_pointer(e, context_field(e, e->pointer, offsetof(CodeContext, serve_queue)), LLVMVoidTypeInContext(e->llvm), 2,
+                 (Value[]){queue, key});
+    end_if(e, &choice);
+}
+
+/* The first addition is made at once, so that a wild address faults at its own line. */
+static void queue_addend(Emitter *e, const LaneLoop *loop, Value pointer) {
+    unsigned size = ir_bytes(loop->inst->element);
+    Value address = LLVMBuildPtrToInt(e->builder, pointer, e->i64, ""), key = binary_imm(e, LLVMOr, address, size == 8);
+    Value number = binary_imm(e, LLVMAnd, binary_imm(e, LLVMLShr, address, trailing_zeros(size)), CODE_QUEUE_COUNT - 1);
+    Value queue = offset_by(e, context_field(e, e->pointer, offsetof(CodeContext, queues)),
+                            binary_imm(e, LLVMMul, number, sizeof(CodeQueue)));
+    Value owner = load(e, e->i64, queue), filled = offset_imm(e, queue, offsetof(CodeQueue, bytes));
+    Choice owned = begin_if(e, compare(e, LLVMIntEQ, owner, key), true);
+    Value before = load(e, e->i64, filled), after = binary_imm(e, LLVMAdd, before, size);
+    store(e, lane_operand(e, loop, IR_VALUES), offset_by(e, offset_imm(e, queue, offsetof(CodeQueue, addends)), before));
+    store(e, after, filled);
+    serve_queue_if(e, compare(e, LLVMIntEQ, after, constant(e->i64, sizeof((CodeQueue){0}).addends)), queue, key);
+    begin_else(e, &owned);
+    update_lane(e, loop, pointer);
+    serve_queue_if(e, compare(e, LLVMIntEQ, owner, constant(e->i64, 0)), queue, key);
+    end_if(e, &owned);
+    e->defers = true;
+}
+
+static bool is_queued(const IrInst *inst) { return inst->kind == IR_ATOMIC_FADD && inst->flags & IR_DEFERRED; }
+
 static void update_each(Emitter *e, const IrInst *inst) {
     spill_operands(e, inst);
     LaneLoop loop = begin_lanes(e, inst);
-    Value pointer = lane_pointer(e, &loop), old;
-    if (inst->kind == IR_ATOMIC_ADD && !is_block_private(inst)) {
+    Value pointer = lane_pointer(e, &loop), old = NULL;
+    if (inst->kind == IR_ATOMIC_ADD && !is_block_private(inst))
         old = fetch_add(e, inst, pointer, lane_operand(e, &loop, IR_VALUES));
-    } else {
-        Update update = begin_update(e, inst, pointer);
-        end_update(e, inst, &update, combine(e, &loop, old = update.old, pointer));
-    }
+    else if (is_queued(inst))
+        queue_addend(e, &loop, pointer);
+    else
+        old = update_lane(e, &loop, pointer);
     if (e->uses[inst->id]) set_lane_result(e, &loop, 0, old);
     end_lanes(e, &loop);
 }
@@ -160,7 +195,7 @@ static Value update_one_place(Emitter *e, const IrInst *inst) {
 
 void emit_atomic(Emitter *e, const IrInst *inst) {
     Value start = NULL, *parts = new_parts(e, inst, 1);
-    if (e->width > 1 && is_uniform(e, inst->args[IR_BASE]) && is_uniform(e, inst->args[IR_INDEX]))
+    if (e->width > 1 && !is_queued(inst) && is_uniform(e, inst->args[IR_BASE]) && is_uniform(e, inst->args[IR_INDEX]))
         start = update_one_place(e, inst);
     else
         update_each(e, inst);

@@ -104,11 +104,14 @@ void block_install_calls(CodeContext *context);
 typedef struct DeferredTable {
     CodeDeferred entries[CODE_DEFERRED_COUNT];
     uint16_t used[CODE_DEFERRED_COUNT];
-    uint32_t used_count;
+    uint32_t used_count, used_queue_count;
+    uint16_t used_queues[CODE_QUEUE_COUNT];
+    CodeQueue queues[CODE_QUEUE_COUNT];
 } DeferredTable;
 
 bool deferred_is_allowed(const Launch *launch, const IrRoots *roots);
 void deferred_take(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t site);
+void deferred_serve(CodeQueue *queue, uint64_t key);
 void deferred_flush(DeferredTable *table);
 
 /* fault.c */

@@ -40,6 +40,7 @@ void block_install_calls(CodeContext *context) {
     context->call_builtin = call_builtin;
     context->look_up = look_up;
     context->defer = deferred_take;
+    context->serve_queue = deferred_serve;
     context->clock = machine_nanoseconds;
 }
 

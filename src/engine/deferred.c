@@ -1,6 +1,8 @@
 #include "engine/block.h"
 #include "engine/memory.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 static bool find_root(const Launch *launch, uint32_t name, Allocation *found) {
@@ -45,7 +47,52 @@ void deferred_take(CodeDeferred *entry, uint64_t key, uint64_t addend, uint32_t 
     *entry = (CodeDeferred){key, 0};
 }
 
+/* As an atomic on global memory does it. */
+static float flushed(float x) { return fabsf(x) < FLT_MIN ? copysignf(0, x) : x; }
+
+static float add_singles(float sum, const CodeQueue *queue) {
+    for (size_t at = 0; at < queue->bytes; at += sizeof(float)) {
+        float addend;
+        memcpy(&addend, queue->addends + at, sizeof addend);
+        /* Beside an addend this large a denormal changes nothing, and the sum is none. */
+        sum = __builtin_expect(fabsf(addend) >= 0x1p-100F, true) ? sum + addend : flushed(flushed(sum) + flushed(addend));
+    }
+    return sum;
+}
+
+static double add_doubles(double sum, const CodeQueue *queue) {
+    for (size_t at = 0; at < queue->bytes; at += sizeof(double))
+        sum += *(double *)memcpy(&(double){0}, queue->addends + at, sizeof(double));
+    return sum;
+}
+
+static void empty_queue(CodeQueue *queue) {
+    if (queue->bytes && queue->key & 1) {
+        _Atomic double *target = (_Atomic double *)(queue->key - 1);
+        for (double old = *target; !atomic_compare_exchange_weak(target, &old, add_doubles(old, queue));) {
+        }
+    } else if (queue->bytes) {
+        _Atomic float *target = (_Atomic float *)queue->key;
+        for (float old = *target; !atomic_compare_exchange_weak(target, &old, add_singles(old, queue));) {
+        }
+    }
+    queue->bytes = 0;
+}
+
+void deferred_serve(CodeQueue *queue, uint64_t key) {
+    DeferredTable *table = current_runner->seats->deferred;
+    if (!current_runner->grid->may_defer) return;
+    if (!queue->key) table->used_queues[table->used_queue_count++] = (uint16_t)(queue - table->queues);
+    queue->key = key;
+    empty_queue(queue);
+}
+
 void deferred_flush(DeferredTable *table) {
+    while (table->used_queue_count) {
+        CodeQueue *queue = &table->queues[table->used_queues[--table->used_queue_count]];
+        empty_queue(queue);
+        queue->key = 0;
+    }
     while (table->used_count) {
         CodeDeferred *entry = &table->entries[table->used[--table->used_count]];
         if (entry->sum) add_now(entry->key, entry->sum);

@@ -157,6 +157,7 @@ Seat *seat_take(const Grid *grid) {
         block->warps = (Warp *)(block->context.slots + slot_bytes);
         block->warp_count = gangs;
         block->context.deferred = seat->deferred ? seat->deferred->entries : NULL;
+        block->context.queues = seat->deferred ? seat->deferred->queues : NULL;
         if (grid->launch->kernel->ptx->param_bytes)
             memcpy((void *)specials[IR_PARAM_BASE], grid->launch->params, grid->launch->kernel->ptx->param_bytes);
         texture_pass_images(&grid->code->variant, (char *)specials[IR_PARAM_BASE]);

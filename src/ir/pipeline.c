@@ -86,13 +86,21 @@ static void optimise(IrKernel *kernel, IrFunction *function, IrPass pass, void (
     simplify(debug, function, pass_names[pass]);
 }
 
+static bool has_atomics(const IrFunction *function) {
+    ir_each_block(block, function)
+        ir_each_inst(inst, block)
+            if (inst->op == IR_atomic) return true;
+    return false;
+}
+
 static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
     bool hot = !kernel->general && !kernel->is_fallback;
     if (hot) optimise(kernel, function, IR_PASS_split, ir_split_loops, debug);
     ir_lower_addresses(kernel, function);
     simplify(debug, function, "addresses");
     kernel->loads_pointers = ir_loads_pointers(function) || (kernel->fallback && kernel->fallback->loads_pointers);
-    if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer)) ir_mark_deferred(kernel->roots, function);
+    if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer) && has_atomics(function))
+        ir_mark_deferred(kernel->roots, ir_analyse_shapes(function, &kernel->layout, NULL));
     if (hot && ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
     if (!kernel->general && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_outline)) {
         ir_outline(kernel, function);

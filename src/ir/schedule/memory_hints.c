@@ -3,7 +3,7 @@
  *
  * IR_STREAMING: a store through a root that the kernel never loads through. Whether it does bypass the caches is
  * decided as it runs, by how much has been written.
- * IR_DEFERRED: an integer addition whose result is unused, after which the block neither tells anyone that it has made
+ * IR_DEFERRED: an addition whose result is unused, after which the block neither tells anyone that it has made
  * it nor touches that object in another way. Nothing can then see when it happens, before the launch ends. That the
  * kernel's other roots are other objects is left for the launch to check (IrKernel.roots). */
 #include "ir/schedule/schedule.h"
@@ -85,18 +85,25 @@ static uint32_t root_bit(IrRoots *roots, const IrInst *access) {
     return 1U << number;
 }
 
-static bool only_counts(const IrInst *inst, const uint32_t *uses) {
-    return inst->op == IR_atomic && inst->space == IR_GLOBAL && inst->kind == IR_ATOMIC_ADD && !uses[inst->id];
+/* Lanes that add floats to one place already share an update. */
+static bool only_counts(const IrShapes *shapes, const IrInst *inst, const uint32_t *uses) {
+    if (inst->op != IR_atomic || inst->space != IR_GLOBAL || uses[inst->id]) return false;
+    if (inst->kind != IR_ATOMIC_FADD) return inst->kind == IR_ATOMIC_ADD;
+    unsigned address = ir_dependence_of(shapes, inst->args[IR_BASE]) | ir_dependence_of(shapes, inst->args[IR_INDEX]);
+    return inst->element >= IR_I32 && address & low_bits(shapes->layout->gang_bits);
 }
 
 /* Returns the roots touched from the block's start on, given those from its end on. */
-static uint32_t walk_back(IrRoots *roots, const IrBlock *block, uint32_t later, const uint32_t *uses, bool marks) {
+static uint32_t walk_back(IrRoots *roots, const IrShapes *shapes, const IrBlock *block, uint32_t later, const uint32_t *uses, bool marks) {
     for (IrInst *inst = block->last; inst; inst = inst->previous) {
-        if (!only_counts(inst, uses)) {
+        if (!only_counts(shapes, inst, uses)) {
             if (publishes(inst) || inst->op == IR_builtin || (inst->op == IR_atomic && is_global(inst)))
                 later = IR_ANY_ROOT;
             if (is_global(inst) && !(inst->flags & IR_READ_ONLY)) later |= root_bit(roots, inst);
-        } else if (marks && !(later & root_bit(roots, inst))) {
+        } else if (later & root_bit(roots, inst)) {
+            /* It is made at once, and must not overtake an earlier one. */
+            if (inst->kind == IR_ATOMIC_FADD) later |= root_bit(roots, inst);
+        } else if (marks) {
             inst->flags |= IR_DEFERRED;
             if (later) roots->counters |= root_bit(roots, inst);
             roots->others |= later;
@@ -105,7 +112,8 @@ static uint32_t walk_back(IrRoots *roots, const IrBlock *block, uint32_t later, 
     return later;
 }
 
-void ir_mark_deferred(IrRoots *roots, IrFunction *function) {
+void ir_mark_deferred(IrRoots *roots, const IrShapes *shapes) {
+    IrFunction *function = shapes->cfg.function;
     const uint32_t *uses = ir_count_uses(function);
     uint32_t *touched = arena_array(ir_arena(function), uint32_t, function->blocks.count);
     for (bool changed = true, settled = false; changed || !settled;) {
@@ -115,7 +123,7 @@ void ir_mark_deferred(IrRoots *roots, IrFunction *function) {
             const IrBlock *block = function->blocks.items[id];
             uint32_t later = 0;
             for (uint32_t i = 0; i < block->successor_count; i++) later |= touched[block->successors[i]->id];
-            later = walk_back(roots, block, later, uses, settled);
+            later = walk_back(roots, shapes, block, later, uses, settled);
             changed |= later != touched[id];
             touched[id] = later;
         }

@@ -56,7 +56,7 @@ void ir_add_prefetches(const IrShapes *shapes);
 
 /* memory_hints.c */
 bool ir_loads_pointers(const IrFunction *function);
-void ir_mark_deferred(IrRoots *roots, IrFunction *function);
+void ir_mark_deferred(IrRoots *roots, const IrShapes *shapes);
 void ir_mark_streaming(IrFunction *function);
 
 /* regions.c */
