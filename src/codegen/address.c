@@ -211,7 +211,8 @@ Nearness test_nearness(Emitter *e, const IrInst *inst, unsigned slices, const Va
                              splat(e, binary(e, LLVMSub, anchor, binary_imm(e, LLVMMul, before, unit)), e->lanes));
         Value expected = binary_imm(e, LLVMMul, lane_numbers(e, key, 0), kind == NEAR_SAME ? 0 : unit);
         Value wrong = kind == NEAR_TWO_VECTORS
-                          ? compare(e, LLVMIntUGE, picks, constant(LLVMTypeOf(picks), 2 * e->lanes * unit))
+                          ? compare(e, LLVMIntUGE, picks,
+                                    constant(LLVMTypeOf(picks), 2 * e->lanes * sizeof(uint32_t) / size * unit))
                           : compare(e, LLVMIntNE, picks, expected);
         astray = binary(e, LLVMOr, astray, binary(e, LLVMAnd, wrong, mask));
         Value pointer = by_base

@@ -125,7 +125,8 @@ static void queue_addend(Emitter *e, const LaneLoop *loop, Value pointer) {
     Value owner = load(e, e->i64, queue), filled = offset_imm(e, queue, offsetof(CodeQueue, bytes));
     Choice owned = begin_if(e, compare(e, LLVMIntEQ, owner, key), true);
     Value before = load(e, e->i64, filled), after = binary_imm(e, LLVMAdd, before, size);
-    store(e, lane_operand(e, loop, IR_VALUES), offset_by(e, offset_imm(e, queue, offsetof(CodeQueue, addends)), before));
+    store(e, lane_operand(e, loop, IR_VALUES),
+          offset_by(e, offset_imm(e, queue, offsetof(CodeQueue, addends)), before));
     store(e, after, filled);
     serve_queue_if(e, compare(e, LLVMIntEQ, after, constant(e->i64, sizeof((CodeQueue){0}).addends)), queue, key);
     begin_else(e, &owned);

@@ -194,7 +194,11 @@ static void read_near(Emitter *e, const Load *job, const Nearness *near, unsigne
     } else {
         Value table =
             read_at(e, job, LLVMVectorType(e->i32, 2 * e->lanes), vouched(e, job, pointer, job->masks[slice]));
-        job->results[slice] = host_permute(e, table, near->picks[slice]);
+        unsigned bits = ir_bits(job->inst->element), in_word = 32 / bits;
+        Value picks = near->picks[slice],
+              words = host_permute(e, table, binary_imm(e, LLVMLShr, picks, trailing_zeros(in_word)));
+        Value shifts = binary_imm(e, LLVMShl, binary_imm(e, LLVMAnd, picks, in_word - 1), trailing_zeros(bits));
+        job->results[slice] = in_word > 1 ? resize(e, binary(e, LLVMLShr, words, shifts), job->element, false) : words;
     }
 }
 
@@ -230,7 +234,7 @@ static Load another_way(Emitter *e, const Load *job) {
 
 static void read_near_or_scattered(Emitter *e, const Load *job) {
     const IrInst *inst = job->inst;
-    bool consecutive = !may_overread(e, inst) || inst->element != IR_I32 || inst->count > 1 || !host_can_permute(e);
+    bool consecutive = !may_overread(e, inst) || inst->element > IR_I32 || inst->count > 1 || !host_can_permute(e);
     Nearness near = test_nearness(e, inst, job->slices, job->masks, consecutive ? NEAR_CONSECUTIVE : NEAR_TWO_VECTORS);
     Load quick = another_way(e, job);
     Choice choice = begin_if(e, near.holds, true);

@@ -55,7 +55,8 @@ static float add_singles(float sum, const CodeQueue *queue) {
         float addend;
         memcpy(&addend, queue->addends + at, sizeof addend);
         /* Beside an addend this large a denormal changes nothing, and the sum is none. */
-        sum = __builtin_expect(fabsf(addend) >= 0x1p-100F, true) ? sum + addend : flushed(flushed(sum) + flushed(addend));
+        sum =
+            __builtin_expect(fabsf(addend) >= 0x1p-100F, true) ? sum + addend : flushed(flushed(sum) + flushed(addend));
     }
     return sum;
 }

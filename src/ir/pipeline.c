@@ -95,6 +95,7 @@ static bool has_atomics(const IrFunction *function) {
 
 static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *debug) {
     bool hot = !kernel->general && !kernel->is_fallback;
+    if (hot && kernel->layout.gang_bits) optimise(kernel, function, IR_PASS_trips, ir_speculate_in_loops, debug);
     if (hot) optimise(kernel, function, IR_PASS_split, ir_split_loops, debug);
     ir_lower_addresses(kernel, function);
     simplify(debug, function, "addresses");

@@ -94,7 +94,8 @@ static bool only_counts(const IrShapes *shapes, const IrInst *inst, const uint32
 }
 
 /* Returns the roots touched from the block's start on, given those from its end on. */
-static uint32_t walk_back(IrRoots *roots, const IrShapes *shapes, const IrBlock *block, uint32_t later, const uint32_t *uses, bool marks) {
+static uint32_t walk_back(IrRoots *roots, const IrShapes *shapes, const IrBlock *block, uint32_t later,
+                          const uint32_t *uses, bool marks) {
     for (IrInst *inst = block->last; inst; inst = inst->previous) {
         if (!only_counts(shapes, inst, uses)) {
             if (publishes(inst) || inst->op == IR_builtin || (inst->op == IR_atomic && is_global(inst)))

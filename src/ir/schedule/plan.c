@@ -62,24 +62,49 @@ static bool is_ragged(const IrShapes *shapes, const IrLoop *loop) {
     return false;
 }
 
-/* A search, which has no counter, is the exception: each of its loads waits for the last, and only other lanes' can
- * overlap with it. */
-bool ir_suits_one_lane(const IrShapes *shapes, const IrLoop *loop) {
-    uint64_t work = 0, scattered = 0;
-    bool counts = false;
-    ir_each_block_of(block, loop, shapes->cfg.function) {
-        ir_each_inst(inst, block) {
-            if (is_scattered(shapes, inst))
-                scattered += SCATTERED_COST;
-            else if (size_of(shapes, inst))
-                work += ir_ops[inst->op].cost;
-        }
-    }
+static bool has_counter(const IrLoop *loop) {
     ir_each_phi(phi, loop->header) {
         const IrInst *next = ir_next_value(loop, phi);
-        counts |= next->op == IR_add && next->args[0] == phi && next->args[1]->op == IR_const;
+        if (next->op == IR_add && (next->args[0] == phi || next->args[1] == phi) &&
+            !ir_in_loop(loop, next->args[next->args[0] == phi]->block))
+            return true;
     }
-    return counts && scattered > 2 * work && is_ragged(shapes, loop);
+    return false;
+}
+
+/* Whether a load will be merged with one just before it. */
+static bool follows_neighbour(const IrInst *load) {
+    enum { NEARBY = 32 };
+    const IrInst *earlier = load->previous;
+    for (unsigned i = 0; load->op == IR_load && earlier && !ir_has(earlier, OP_EFFECT) && i < NEARBY;
+         i++, earlier = earlier->previous)
+        if (earlier->op == IR_load && earlier->args[IR_BASE] == load->args[IR_BASE] &&
+            earlier->args[IR_INDEX] == load->args[IR_INDEX])
+            return true;
+    return false;
+}
+
+/* A loop that mostly gathers suits one lane if it is ragged, or if it scatters too and has no branch to mispredict. A
+ * search, which has no counter, is the exception: each of its loads waits for the last, and only other lanes' can
+ * overlap with it. That does not hold for a search whose stack is its own. */
+bool ir_suits_one_lane(const IrShapes *shapes, const IrLoop *loop) {
+    uint64_t work = 0, scattered = 0;
+    bool scatters = false, has_stack = false, is_straight = loop->end - loop->header->id <= 2;
+    ir_each_block_of(block, loop, shapes->cfg.function) {
+        ir_each_inst(inst, block) {
+            bool irregular = ir_has(inst, OP_MEMORY) && ir_lane_stride(shapes, inst) == IR_NO_STRIDE;
+            bool on_stack = irregular && inst->space == IR_LOCAL;
+            if (on_stack || is_scattered(shapes, inst)) {
+                scattered += follows_neighbour(inst) ? SCATTERED_COST / 4 : SCATTERED_COST;
+                scatters |= irregular && inst->op == IR_store && inst->space == IR_GLOBAL;
+                has_stack |= on_stack && inst->op == IR_store;
+            } else if (size_of(shapes, inst)) {
+                work += ir_ops[inst->op].cost;
+            }
+        }
+    }
+    return (has_stack || has_counter(loop)) && scattered > 2 * work &&
+           ((scatters && is_straight) || is_ragged(shapes, loop));
 }
 
 static unsigned registers_for(const IrShapes *shapes, const IrInst *value) {
@@ -143,8 +168,10 @@ static void profile_access(Profile *profile, const IrShapes *shapes, const IrIns
     profile->column_bits = MAX(profile->column_bits, bits);
     const IrInst *by_lane = ir_dependence_of(shapes, index) & lane_mask(shapes) ? index : base;
     if (ir_adds_constant(shapes, by_lane)) by_lane = by_lane->args[0];
+    const IrLoop *own = by_lane->op == IR_phi ? ir_loop_at(&shapes->cfg, by_lane->block) : NULL;
+    bool chases = own && ir_next_value(own, by_lane)->op == IR_result;
     profile->has_lane_streams |=
-        loop && access->space == IR_GLOBAL && (by_lane->op == IR_phi || !ir_in_loop(loop, by_lane->block));
+        loop && access->space == IR_GLOBAL && ((by_lane->op == IR_phi && !chases) || !ir_in_loop(loop, by_lane->block));
 }
 
 /* The slices that a test of threadIdx alone lets into the block, given those that reach its dominator. */

@@ -30,6 +30,8 @@ IrCuts ir_find_cuts(IrKernel *kernel, IrFunction *function, bool general);
 /* weights.c */
 bool ir_is_rare(const IrBlock *block);
 uint32_t *ir_block_weights(const IrCfg *cfg); /* by block; 0 for the rare */
+typedef enum { IR_UNGUESSED, IR_GUESSED_FALSE, IR_GUESSED_TRUE } IrGuess;
+IrGuess *ir_guess_tests(const IrCfg *cfg, uint32_t room); /* by value, for so many */
 
 /* plan.c: returns whether the threads work together, through barriers or shared memory. */
 bool ir_plan_gangs(IrKernel *kernel, const IrCuts *cuts);
@@ -38,6 +40,9 @@ bool ir_suits_one_lane(const IrShapes *shapes, const IrLoop *loop);
 
 /* speculate.c: returns the fallback, or NULL if there was nothing to assume. */
 IrFunction *ir_speculate(IrFunction *function);
+
+/* speculate_loops.c */
+void ir_speculate_in_loops(const IrShapes *shapes);
 
 /* split_loops.c */
 void ir_split_loops(const IrShapes *shapes);

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ASSUMPTIONS = 96, ADDED_BY_ASSUMPTION = 16, LOPSIDED = 4, NEAR_ZERO = 64 };
+enum { MOST_ASSUMPTIONS = 96, ADDED_BY_ASSUMPTION = 16, NEAR_ZERO = 64 };
 
 enum {
     AT_ENTRY = 1 << 0, /* it can be computed there */
@@ -17,12 +17,10 @@ enum {
     BENT = 1 << 3, /* it does not grow evenly with the ids */
 };
 
-typedef enum { UNGUESSED, GUESSED_FALSE, GUESSED_TRUE } Guess;
-
 typedef struct {
     IrFunction *function;
     uint8_t *traits; /* by value */
-    Guess *guesses;
+    const IrGuess *guesses;
     IrInst **at_entry;
     IrBuilder entry;
     IrInst *all_hold;
@@ -63,34 +61,6 @@ static int coordinate_of(const Speculator *speculator, const IrInst *inst) {
         if (traits == (AT_ENTRY | BY_BLOCK | BY_THREAD) && traits_of(speculator, bound) == AT_ENTRY) return i;
     }
     return -1;
-}
-
-static void guess(Speculator *speculator, const IrInst *test, bool holds, unsigned depth) {
-    if (!test->id || !depth || speculator->guesses[test->id]) return;
-    speculator->guesses[test->id] = holds ? GUESSED_TRUE : GUESSED_FALSE;
-    if (test->op == IR_xor && ir_is_const(test->args[1], 1)) guess(speculator, test->args[0], !holds, depth - 1);
-    for (unsigned i = 0; i < 2 && test->op == (holds ? IR_and : IR_or); i++)
-        guess(speculator, test->args[i], holds, depth - 1);
-}
-
-/* A branch is taken toward the side that holds much more work. */
-static void guess_from_branches(Speculator *speculator, const IrCfg *cfg) {
-    enum { MOST_DEPTH = 16 };
-    const uint32_t *weights = ir_block_weights(cfg);
-    uint64_t *work = arena_array(ir_arena(cfg->function), uint64_t, cfg->function->blocks.count);
-    for (uint32_t id = cfg->function->blocks.count; id--;) {
-        ir_each_inst(inst, cfg->function->blocks.items[id]) work[id] += (uint64_t)weights[id] * ir_ops[inst->op].cost;
-        if (id) work[cfg->nodes[id].dominator->id] += work[id];
-    }
-    ir_each_block(block, cfg->function) {
-        if (block->last->op != IR_branch || !weights[block->id]) continue;
-        uint64_t sides[2];
-        for (unsigned i = 0; i < 2; i++)
-            sides[i] = block->successors[i]->predecessors.count == 1 ? work[block->successors[i]->id] : 0;
-        const IrInst *test = block->last->args[0];
-        if (MAX(sides[0], sides[1]) > LOPSIDED * MIN(sides[0], sides[1]))
-            guess(speculator, test, sides[0] > sides[1], MOST_DEPTH);
-    }
 }
 
 static IrInst *at_entry(Speculator *speculator, IrInst *value) {
@@ -151,7 +121,8 @@ static void speculate_on(Speculator *speculator, IrInst *inst) {
     }
     /* With no branch to go by, a small constant is a lower bound and anything else an upper one. */
     bool is_lower = bound->op == IR_const && llabs(ir_signed(bound) / 2) <= NEAR_ZERO / 2;
-    bool holds = speculator->guesses[inst->id] ? speculator->guesses[inst->id] == GUESSED_TRUE : is_lower == coordinate;
+    bool holds =
+        speculator->guesses[inst->id] ? speculator->guesses[inst->id] == IR_GUESSED_TRUE : is_lower == coordinate;
     if (inst->op == IR_eq || inst->op == IR_ne) holds = inst->op == IR_ne;
     assume(speculator, inst->op, inst->args[0], inst->args[1], holds);
     ir_replace(inst, ir_bool(&speculator->entry, holds));
@@ -164,9 +135,8 @@ IrFunction *ir_speculate(IrFunction *function) {
     uint32_t values = 2 * function->inst_count + ADDED_BY_ASSUMPTION * MOST_ASSUMPTIONS; /* copies included */
     Speculator speculator = {.function = function,
                              .traits = arena_array(arena, uint8_t, values),
-                             .guesses = arena_array(arena, Guess, values),
+                             .guesses = ir_guess_tests(&cfg, values),
                              .at_entry = arena_array(arena, IrInst *, values)};
-    guess_from_branches(&speculator, &cfg);
 
     uint32_t count = function->blocks.count;
     IrBlock *tests = ir_new_block(function);

@@ -39,3 +39,33 @@ uint32_t *ir_block_weights(const IrCfg *cfg) {
     }
     return weights;
 }
+
+static void guess(IrGuess *guesses, const IrInst *test, bool holds, unsigned depth) {
+    if (!test->id || !depth || guesses[test->id]) return;
+    guesses[test->id] = holds ? IR_GUESSED_TRUE : IR_GUESSED_FALSE;
+    if (test->op == IR_xor && ir_is_const(test->args[1], 1)) guess(guesses, test->args[0], !holds, depth - 1);
+    for (unsigned i = 0; i < 2 && test->op == (holds ? IR_and : IR_or); i++)
+        guess(guesses, test->args[i], holds, depth - 1);
+}
+
+/* A branch is taken toward the side that holds much more work. */
+IrGuess *ir_guess_tests(const IrCfg *cfg, uint32_t room) {
+    enum { MOST_TERMS = 16, LOPSIDED = 4 };
+    IrGuess *guesses = arena_array(ir_arena(cfg->function), IrGuess, room);
+    const uint32_t *weights = ir_block_weights(cfg);
+    uint64_t *work = arena_array(ir_arena(cfg->function), uint64_t, cfg->function->blocks.count);
+    for (uint32_t id = cfg->function->blocks.count; id--;) {
+        ir_each_inst(inst, cfg->function->blocks.items[id]) work[id] += (uint64_t)weights[id] * ir_ops[inst->op].cost;
+        if (id) work[cfg->nodes[id].dominator->id] += work[id];
+    }
+    ir_each_block(block, cfg->function) {
+        if (block->last->op != IR_branch || !weights[block->id]) continue;
+        uint64_t sides[2];
+        for (unsigned i = 0; i < 2; i++)
+            sides[i] = block->successors[i]->predecessors.count == 1 ? work[block->successors[i]->id] : 0;
+        const IrInst *test = block->last->args[0];
+        if (MAX(sides[0], sides[1]) > LOPSIDED * MIN(sides[0], sides[1]))
+            guess(guesses, test, sides[0] > sides[1], MOST_TERMS);
+    }
+    return guesses;
+}

@@ -106,6 +106,10 @@ static void an_addition_is_deferred_only_if_nothing_can_see_when(void **unused) 
     assert_false(
         find_op(prepare(KERNEL(COUNT "ld.global.u32 %r5, [%rd1]; st.global.u32 [%rd2], %r5;")), IR_atomic)->flags &
         IR_DEFERRED);
+    assert_true(find_op(prepare(KERNEL("red.global.add.f32 [%rd2], %r1;")), IR_atomic)->flags & IR_DEFERRED);
+    assert_false(
+        find_op(prepare(KERNEL("red.global.add.f32 [%rd2], %r1; red.global.add.f32 [%rd0], %r1;")), IR_atomic)->flags &
+        IR_DEFERRED);
     const IrKernel *kernel = prepare(KERNEL(COUNT "st.global.u32 [%rd2], 1;"));
     assert_true(find_op(kernel, IR_atomic)->flags & IR_DEFERRED);
     assert_true(kernel->roots->counters && kernel->roots->others);
@@ -129,6 +133,29 @@ static void a_vector_spans_short_rows_only_if_that_pays(void **unused) {
     (void)unused;
     assert_int_equal(prepare_block(KERNEL(PIXEL "st.global.u32 [%rd4], %r5;"), 8, 8)->layout.lane_bits, 3);
     assert_int_equal(prepare_block(KERNEL(PIXEL LOOP "st.global.u32 [%rd4], %r5;"), 8, 8)->layout.lane_bits, 4);
+}
+
+static void a_bounds_test_that_moves_with_a_loop_is_made_once_a_trip(void **unused) {
+    (void)unused;
+    const IrKernel *kernel = prepare(KERNEL(
+        "mov.u32 %r5, 0; L: add.s32 %r6, %r1, %r5; setp.ge.s32 %p0, %r6, %r2; @%p0 bra N; mul.wide.s32 %rd4, %r6, 4;"
+        "add.s64 %rd4, %rd0, %rd4; st.global.u32 [%rd4], %r5; N: add.s32 %r5, %r5, 1; setp.lt.s32 %p1, %r5, 99; @%p1 "
+        "bra L;"));
+    unsigned masked = 0, whole = 0;
+    ir_each_block(block, kernel->regions.items->code)
+        ir_each_inst(inst, block)
+            if (inst->op == IR_store) ++*(ir_is_const(inst->args[IR_MASK], 1) ? &whole : &masked);
+    assert_true(masked == 1 && whole == 1);
+}
+
+static void a_loop_over_a_threads_own_row_runs_a_lane_at_a_time_if_it_writes(void **unused) {
+#define ROW(work)                                                                                                      \
+    "mul.lo.s32 %r6, %r1, %r2; mov.u32 %r5, 0; mov.u32 %r8, 0; L: add.s32 %r7, %r6, %r5; mul.wide.s32 %rd4, %r7, 4;"   \
+    "add.s64 %rd4, %rd1, %rd4; ld.global.u32 %r7, [%rd4]; add.s32 %r8, %r8, %r7;" work                                 \
+    "add.s32 %r5, %r5, 1; setp.lt.s32 %p0, %r5, %r2; @%p0 bra L; st.global.u32 [%rd2], %r8;"
+    (void)unused;
+    assert_null(find_op(prepare(KERNEL(ROW(""))), IR_outlined));
+    assert_non_null(find_op(prepare(KERNEL(ROW("st.global.u32 [%rd4], %r8;"))), IR_outlined));
 }
 
 static void a_store_may_stream_unless_its_root_is_read(void **unused) {
@@ -181,6 +208,8 @@ int main(void) {
         cmocka_unit_test(an_addition_is_deferred_only_if_nothing_can_see_when),
         cmocka_unit_test(a_counter_stays_uniform_where_parted_threads_agree_on_it),
         cmocka_unit_test(a_vector_spans_short_rows_only_if_that_pays),
+        cmocka_unit_test(a_bounds_test_that_moves_with_a_loop_is_made_once_a_trip),
+        cmocka_unit_test(a_loop_over_a_threads_own_row_runs_a_lane_at_a_time_if_it_writes),
         cmocka_unit_test(a_store_may_stream_unless_its_root_is_read),
         cmocka_unit_test(pointers_from_memory_are_noticed),
         cmocka_unit_test(the_validator_names_the_stage_and_the_fault),
