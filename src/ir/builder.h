@@ -53,6 +53,7 @@ void ir_set(IrBuilder *b, uint32_t variable, IrInst *value);
 
 /* A MASKED operation whose mask is true, followed by `args`. Overwrite args[IR_MASK] to predicate it. */
 IrInst *ir_masked(IrBuilder *b, IrOp op, IrType type, uint64_t imm, uint32_t arg_count, IrInst *const *args);
+static inline void ir_pause(IrBuilder *b, IrInst *nanoseconds) { ir_masked(b, IR_pause, IR_VOID, 0, 1, &nanoseconds); }
 
 /* Accesses must be aligned to their whole size. Each returns the memory operation, for its flags and mask. */
 IrInst *ir_load(IrBuilder *b, IrSpace space, IrInst *address, IrType element, uint32_t count, IrInst **results);

@@ -10,6 +10,9 @@ static void count_ops(const Ops *ops, const ClassCost *costs, double warps, doub
         line->operations[costs[op->class].unit] += warps;
         line->flops[costs[op->class].unit] += lanes * op->flops;
         if (op->class == CLASS_barrier) line->barriers += warps;
+        if (op->class != CLASS_spill_load && op->class != CLASS_spill_store) continue;
+        line->local_requests += warps;
+        line->local_sectors += warps * LINE_BYTES / SECTOR_BYTES;
     }
 }
 
@@ -37,7 +40,7 @@ static void count_block(const Recording *recording, uint32_t number, const Class
 static void count_access(Counters *line, const Probe *probe, IrSpace space, const AccessTally *tally) {
     double requests = (double)tally->requests, units = (double)tally->units, excess = (double)tally->excess;
     AccessKind kind = probe->kind;
-    if (kind == ACCESS_CLOCK || (kind == ACCESS_LOAD && probe->flags & ACCESS_UNIFORM)) return;
+    if (kind >= ACCESS_CLOCK || (kind == ACCESS_LOAD && probe->flags & ACCESS_UNIFORM)) return;
     line->shared_load_wavefronts += (double)tally->retry_loads;
     if (kind == ACCESS_DETOUR) {
         line->instructions += requests * probe->bytes;

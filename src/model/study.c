@@ -47,6 +47,7 @@ static void destroy(KernelNotes *notes) {
 
 typedef struct {
     Study *study;
+    const GpuModel *gpu;
     ListingSource source;
 } ListingJob;
 
@@ -55,6 +56,7 @@ static void list(void *data, Arena *scratch) {
     Study *study = job->study;
     study->arena.boundary = scratch->boundary;
     Listing *listing = listing_make(&job->source, &study->arena, scratch);
+    if (listing->may_spill) listing_add_spills(listing, spills_on(job->gpu, &job->source), &study->arena);
     for (KeptPrediction *kept = study->kept; kept < study->kept + KEPT_PREDICTIONS; kept++)
         kept->prediction.line_stalls = arena_array(&study->arena, double, listing->lines.count);
     study->listing = listing;
@@ -71,7 +73,8 @@ Study *study_of(const Launch *launch, const GpuModel *gpu, Error *error) {
     }
     study->notes.destroy = destroy;
     study->number = count++;
-    ListingJob job = {study, {launch->kernel->module->ptx, launch->kernel->ptx, &gpu->timing, 0, launch->stack_bytes}};
+    ListingJob job = {
+        study, gpu, {launch->kernel->module->ptx, launch->kernel->ptx, &gpu->timing, 0, launch->stack_bytes}};
     job.source.registers = (uint32_t)occupancy_registers(registers_on(gpu, job.source.module, job.source.kernel));
     code_run_passes(list, &job, error);
     if (study->listing && atomic_compare_exchange_strong(&launch->kernel->notes, &notes, &study->notes)) return study;

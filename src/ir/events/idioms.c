@@ -57,7 +57,7 @@ static void pause_in_idle_loop(IrFunction *function, const IrLoop *loop) {
     }
     IrBuilder b = ir_after_phis(function, loop->header);
     b.site = site;
-    ir_masked(&b, IR_pause, IR_VOID, 0, 0, NULL);
+    ir_pause(&b, ir_i32(&b, 0));
 }
 
 void excuse_idioms(IrFunction *function) {

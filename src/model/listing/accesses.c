@@ -39,15 +39,15 @@ static Found split_address(const Draft *draft, IrInst *inst, IrInst *address, Pr
 
 static uint32_t atomic_flags(const Draft *draft, const IrInst *atomic) {
     bool is_float = atomic->kind == IR_ATOMIC_FADD, combines = atomic->kind <= IR_ATOMIC_MAX_U;
+    bool is_uniform = !choice_of(draft, atomic->args[IR_BASE])->varies;
+    /* A warp can sum 32-bit values, but only multiply a wider one. */
+    bool is_summed = atomic->type != IR_I64 || !choice_of(draft, atomic->args[IR_VALUES])->varies;
     if (atomic->space != IR_SHARED)
-        return is_float                                                       ? ACCESS_FLOAT
-               : combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE
-                                                                              : 0;
-    if (is_float || (atomic->type == IR_I64 && combines))
-        return ACCESS_RETRIES | (choice_of(draft, atomic->args[IR_BASE])->varies ? 0 : ACCESS_UNIFORM);
+        return is_float ? ACCESS_FLOAT : combines && is_uniform && is_summed ? ACCESS_ONE_LANE : 0;
+    if (is_float || (atomic->type == IR_I64 && combines)) return ACCESS_RETRIES | (is_uniform ? ACCESS_UNIFORM : 0);
     bool counts = atomic->kind == IR_ATOMIC_ADD && ir_is_const(atomic->args[IR_VALUES], 1) && !draft->uses[atomic->id];
     if (counts) return ACCESS_COUNTS;
-    return combines && !choice_of(draft, atomic->args[IR_BASE])->varies ? ACCESS_ONE_LANE : 0;
+    return combines && is_uniform ? ACCESS_ONE_LANE : 0;
 }
 
 static void find_memory_operation(Draft *draft, FoundList *list, IrInst *inst) {
@@ -99,6 +99,17 @@ static void find_detour(Draft *draft, FoundList *list, IrInst *inst) {
     vec_push(draft->arena, list, (Found){inst, inst, .probe = probe});
 }
 
+/* How often a thread sleeps while it waits for another is the CPU's affair. */
+static void find_sleep(Draft *draft, FoundList *list, IrInst *pause) {
+    const IrLoop *loop = ir_loop_of(&draft->cfg, pause->block);
+    if (marks_call(draft, pause)) return;
+    for (uint32_t id = loop ? loop->header->id : 0; loop && id < loop->end; id++)
+        ir_each_inst(inst, draft->function->blocks.items[id])
+            if (ir_polls(inst)) return;
+    Probe probe = {ACCESS_SLEEP, IR_PARAM, 1, .lanes = UINT32_MAX};
+    vec_push(draft->arena, list, (Found){pause, pause->args[1], .probe = probe});
+}
+
 static bool has_other_effects(const IrInst *call) {
     switch (call->imm) {
     case IR_BUILTIN_trap:
@@ -129,6 +140,7 @@ static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, E
         if (inst->op == IR_clock && ir_loop_at(&draft->cfg, block))
             vec_push(draft->arena, list,
                      (Found){inst, inst, .probe = {ACCESS_CLOCK, IR_PARAM, 1, ACCESS_READ_ONLY, UINT32_MAX}});
+        if (inst->op == IR_pause) find_sleep(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_load_tiles)) find_tile_load(draft, list, inst);
         if (is_builtin(inst, IR_BUILTIN_fetch_texture))
             vec_push(draft->arena, list,
@@ -137,7 +149,8 @@ static void find_accesses(Draft *draft, const IrBlock *block, FoundList *list, E
         draft->listing->has_other_effects |= inst->op == IR_builtin && has_other_effects(inst);
         draft->listing->cooperates |= inst->op == IR_barrier || (ir_has(inst, OP_MEMORY) && inst->space == IR_SHARED);
         bool side = is_in_block_memory(inst->space), orders = inst->op == IR_barrier || ir_is_fence(inst);
-        orders |= inst->op == IR_warp_sync || (ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC);
+        orders |=
+            inst->op == IR_warp_sync || inst->op == IR_pause || (ir_has(inst, OP_MEMORY) && inst->space == IR_GENERIC);
         for (Found *found = list->items + first; found < list->items + list->count; found++)
             found->epoch = found->probe.flags & ACCESS_READ_ONLY ? 0 : inst->op == IR_load ? writes[side] : reads[side];
         for (unsigned i = 0; i < 2; i++) {

@@ -72,6 +72,10 @@ const PtxForm *draft_form(const Draft *draft, const IrInst *inst);
 bool form_is(const PtxForm *form, const char *opcode);
 bool form_has(const PtxForm *form, const char *modifier);
 
+static inline bool marks_call(const Draft *draft, const IrInst *inst) {
+    return inst->op == IR_pause && form_is(draft_form(draft, inst), "call");
+}
+
 /* facts.c */
 void draft_find_facts(Draft *draft);
 bool draft_is_aligned(const Draft *draft, const IrInst *base, int64_t offset, unsigned bytes);
@@ -97,8 +101,8 @@ void draft_find_slopes(Draft *draft);
 /* emit.c */
 void draft_emit(Draft *draft);
 
-/* order.c: the order that hides the most latency with so many registers. */
-Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t registers);
+/* order.c: the order that hides the most latency with so many registers. They are set to the most that it uses. */
+Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t *registers);
 
 /* probes.c and witnesses.c: one or the other changes the IR. */
 void draft_send(IrBuilder *b, IrInst *mask, uint32_t kind, uint32_t number, uint32_t count, IrInst *const *values);

@@ -193,8 +193,21 @@ static uint32_t *count_occupied(const Draft *draft, DraftOps *lists) {
         occupied[homes[result] + 1] += makers[result]->width;
         occupied[ends[result] + 1] -= makers[result]->width;
     }
-    for (uint32_t block = 1; block < count; block++) occupied[block] += occupied[block - 1];
+    for (uint32_t block = 1; block <= count; block++) occupied[block] += occupied[block - 1];
     return occupied;
+}
+
+/* Within a long block, any value may have to wait in memory. */
+static void weigh_spills(Draft *draft, ListedBlock *block, const DraftOps *ops, uint32_t taken_over) {
+    enum { OPS_PER_SPILL = 16 };
+    draft->listing->may_spill = true;
+    uint32_t operands = 0, handed_on = 0, first = ops->items->op.result;
+    vec_each(op, ops) {
+        handed_on += op->is_used_elsewhere ? op->width : 0;
+        for (unsigned i = 0; i < MOST_SOURCES; i++) operands += op->op.sources[i] && op->op.sources[i] < first;
+    }
+    block->spill_weights[0] = 1 + ops->count / OPS_PER_SPILL + MIN(operands, taken_over);
+    block->spill_weights[1] = 1 + ops->count / OPS_PER_SPILL + handed_on;
 }
 
 void draft_emit(Draft *draft) {
@@ -209,10 +222,12 @@ void draft_emit(Draft *draft) {
     for (uint32_t i = 0; i < draft->regions.count; i++) {
         ListedBlock *block = &draft->listing->blocks.items[i];
         int64_t left = (int64_t)draft->source->registers - RESERVED_REGISTERS - occupied[i];
-        uint32_t registers = (uint32_t)MAX(left, FEWEST_FREE_REGISTERS);
-        block->ops = draft_order(draft, &lists[i], registers);
+        uint32_t registers = (uint32_t)MAX(left, FEWEST_FREE_REGISTERS), used = registers;
+        block->ops = draft_order(draft, &lists[i], &used);
+        if (lists[i].count && MAX(occupied[i] + used, occupied[i + 1]) + RESERVED_REGISTERS > draft->source->registers)
+            weigh_spills(draft, block, &lists[i], occupied[i]);
         if (!is_unrolled(draft, draft->regions.items[i], &lists[i])) continue;
         DraftOps unrolled = unroll(draft, &lists[i]);
-        block->unrolled = draft_order(draft, &unrolled, registers);
+        block->unrolled = draft_order(draft, &unrolled, &registers);
     }
 }

@@ -47,9 +47,23 @@ static void make_room_for_lines(Draft *draft) {
     draft->site_lines = arena_array(draft->arena, uint32_t, last ? last - first + 2 : 1);
 }
 
+/* A pause outlasts the inlining, and keeps the call's site. Its length is 1 for a call through a pointer. */
+static void mark_calls(const Draft *draft, const IrProgram *program) {
+    vec_each(function, &program->functions) {
+        ir_each_block(block, *function) {
+            ir_each_inst(inst, block) {
+                IrBuilder b = ir_before(*function, inst);
+                if (inst->op == IR_call && form_is(draft_form(draft, inst), "call"))
+                    ir_pause(&b, ir_i32(&b, inst->args[0]->op != IR_const));
+            }
+        }
+    }
+}
+
 static Draft start_draft(const ListingSource *source, Arena *kept, Arena *arena) {
     IrProgram *program = ptx_lower(source->module, source->kernel, arena);
     Draft draft = {.source = source, .arena = arena, .kept = kept, .listing = arena_new(kept, Listing)};
+    mark_calls(&draft, program);
     draft.function = ir_flatten_program(program, source->stack_bytes, &(IrDebug){0});
     draft.cfg = ir_analyse_cfg(draft.function);
     draft.uses = ir_count_uses(draft.function);

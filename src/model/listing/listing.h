@@ -42,7 +42,7 @@ typedef struct {
     uint8_t trip;   /* in an unrolled loop */
     uint16_t flops; /* for each thread */
     uint32_t result, sources[MOST_SOURCES];
-    uint32_t access, line;
+    uint32_t access, line; /* of a spill, the first is its word in the frame */
 } Op;
 
 typedef Vec(Op) Ops;
@@ -54,6 +54,7 @@ typedef enum {
     ACCESS_TEXTURE,
     ACCESS_DETOUR, /* none, but a division or root that takes its slow path, of `bytes` instructions */
     ACCESS_CLOCK,  /* none, but a look at the clock in a loop */
+    ACCESS_SLEEP,  /* none, but a sleep that waits for nothing else */
 } AccessKind;
 
 enum {
@@ -100,9 +101,11 @@ typedef struct {
     Ops ops;
     Ops unrolled; /* UNROLLED_TRIPS trips of it, if it is a loop that ptxas would unroll */
     uint32_t access_count;
-    bool spins;           /* a loop that only waits, for as many trips as the CPU happens to take */
-    uint32_t falls_to;    /* going to any other block is a taken branch */
-    uint32_t branch_line; /* 1 + the line of the branch that ends it, or 0 */
+    bool is_in_loop;
+    bool spins;                /* a loop that only waits, for as many trips as the CPU happens to take */
+    uint32_t falls_to;         /* going to any other block is a taken branch */
+    uint32_t branch_line;      /* 1 + the line of the branch that ends it, or 0 */
+    uint32_t spill_weights[2]; /* for loads and stores; zeros unless it seems short of registers */
 } ListedBlock;
 
 typedef struct {
@@ -126,6 +129,8 @@ typedef struct {
     Vec(SourceLine) lines;
     Vec(PtxParam) inputs;
     uint32_t result_count, tally_count;
+    uint32_t spill_slots;
+    bool may_spill;
     bool has_other_effects; /* than stores that the probes see, and printing */
     bool is_predictable;    /* its counters follow from its shape and its inputs */
     bool is_affine;         /* and its blocks may come in families; see witnesses.c */
@@ -141,8 +146,14 @@ enum { EVENT_BLOCK, EVENT_DIVERGED, EVENT_ACCESS, EVENT_KIND_BITS = 2 };
  * is the same in all, the second is affine in the block's index, and the third is a probe's address. */
 typedef enum { WITNESS_LEVEL, WITNESS_PLANE, WITNESS_ADDRESS } Witness;
 
-/* All three fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */
+/* In words. */
+typedef struct {
+    uint32_t loads, stores, slots;
+} Spills;
+
+/* These all fail through the arena's boundary. `kept` gets the listing, and `scratch` all else. */
 Listing *listing_make(const ListingSource *source, Arena *kept, Arena *scratch);
+void listing_add_spills(Listing *listing, Spills spills, Arena *arena);
 
 /* The kernel for the CPU, with the events of its listing. If it is predictable, it has no effect outside its block. */
 IrProgram *listing_instrument(const ListingSource *source, Arena *arena);

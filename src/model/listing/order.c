@@ -130,18 +130,19 @@ static Node *pick(Node *nodes, uint32_t first, uint32_t count, float now, int fr
     return best ? best : &nodes[first];
 }
 
-Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t registers) {
+Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t *registers) {
     if (!ops->count) return (Ops){0};
     Ops ordered = {arena_array(draft->kept, Op, ops->count), 0, ops->count};
     Place *places = arena_array(draft->arena, Place, ops->count);
     Node *nodes = make_nodes(draft, ops, places);
-    int free_registers = (int)registers;
+    int free_registers = (int)*registers, least_free = free_registers;
     float now = 0;
     for (uint32_t first = 0; ordered.count < ops->count;) {
         Node *node = pick(nodes, first, ops->count, now, free_registers);
         Op op = node->draft->op;
         now = ready_at(nodes, node, now) + 1;
         free_registers -= growth(nodes, node);
+        least_free = MIN(least_free, free_registers);
         for (unsigned k = 0; k < MOST_SOURCES; k++) {
             if (node->sources[k] >= 0) nodes[node->sources[k]].users_left--;
             /* The last trip's value, which this trip has already replaced, is long there. */
@@ -153,5 +154,6 @@ Ops draft_order(const Draft *draft, const DraftOps *ops, uint32_t registers) {
         ordered.items[ordered.count++] = op;
         while (first < ops->count && nodes[first].is_placed) first++;
     }
+    *registers -= (uint32_t)least_free;
     return ordered;
 }

@@ -69,8 +69,13 @@ static void remove_effect(const Draft *draft, IrInst *inst) {
 void draft_add_probes(const Draft *draft) {
     for (uint32_t i = 0; i < draft->places.count; i++) probe_access(draft, i);
     for (uint32_t i = 0; i < draft->regions.count; i++) probe_block(draft, i);
-    if (!draft->listing->is_predictable) return;
-    ir_each_block(block, draft->function)
-        ir_each_inst(inst, block) remove_effect(draft, inst);
+    ir_each_block(block, draft->function) {
+        ir_each_inst(inst, block) {
+            if (marks_call(draft, inst))
+                ir_remove(inst);
+            else if (draft->listing->is_predictable)
+                remove_effect(draft, inst);
+        }
+    }
     ir_apply_replacements(draft->function);
 }

@@ -15,7 +15,7 @@ static Region *new_region(const Draft *draft, IrBlock *block) {
     ir_each_inst(inst, block) {
         for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
             region->size += *letter != ',' && *letter != 'k';
-            region->is_plain &= !strchr("bSBFxyzv", *letter);
+            region->is_plain &= !strchr("bCSBFxyzv", *letter);
             region->accesses_before_test |= *letter == 'M' && block->successor_count > 1;
         }
     }
@@ -89,6 +89,7 @@ static uint32_t find_fall_through(const Draft *draft, const Region *region) {
 static void end_region(Draft *draft, const Region *region, ListedBlock *listed) {
     const IrInst *last = region->members.items[region->members.count - 1]->last;
     Choice *choice = choice_of(draft, last);
+    listed->is_in_loop = ir_loop_of(&draft->cfg, last->block);
     listed->falls_to = find_fall_through(draft, region);
     if (!region->successors[0]) return;
     if (!region->successors[1]) {

@@ -199,6 +199,9 @@ static const char *select_plain(const Selection *s) {
     case IR_warp_sync: return "u";
     case IR_shuffle: return "x";
     case IR_clock: return s->choice->access_count ? "M" : "r";
+    case IR_pause:
+        if (marks_call(s->draft, inst)) return inst->args[1]->imm ? "i,i,iCCCCC" : "i,i,iCC";
+        return s->choice->access_count ? "Mb" : "a";
     case IR_exit: return only_exits(inst->block) ? "" : "b";
     case IR_branch:
         choice_of(s->draft, inst->args[0])->guards = true;

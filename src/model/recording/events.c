@@ -203,6 +203,13 @@ static void record_clock(const Request *request) {
     request->block->recorder->recording->spun = MAX(request->block->recorder->recording->spun, spun);
 }
 
+static void record_sleep(const Request *request, const Lanes *durations) {
+    enum { LONGEST_SLEEP = MILLISECOND };
+    uint32_t nanoseconds = MIN(durations->u32[trailing_zeros(request->active)], LONGEST_SLEEP);
+    record_passes(request, 0, 0, 0)->units += nanoseconds;
+    for (uint32_t i = 0; request->slots && i < request->probe->access_count; i++) request->slots[i] = nanoseconds;
+}
+
 static void record_access(RecordedBlock *block, uint32_t number, const BuiltinCall *call) {
     const Recorder *recorder = block->recorder;
     const Probe *probe = &recorder->listing->probes.items[number];
@@ -225,6 +232,8 @@ static void record_access(RecordedBlock *block, uint32_t number, const BuiltinCa
         record_global(&request, probe, addresses);
     else if (probe->kind == ACCESS_CLOCK)
         record_clock(&request);
+    else if (probe->kind == ACCESS_SLEEP)
+        record_sleep(&request, addresses);
     else if (probe->kind == ACCESS_DETOUR)
         record_passes(&request, (uint32_t)__builtin_popcount(request.active), 1, 1);
     else if (probe->space == IR_LOCAL)

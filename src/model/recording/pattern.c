@@ -1,32 +1,49 @@
 #include "model/recording/pattern.h"
 
+#include "engine/host.h"
+
 enum { BANKS = 32, BUCKETS = 128, WORD_BYTES = 4 };
 
 #define each_lane(lane, mask)                                                                                          \
     for (uint32_t left_ = (mask), lane; left_ && (lane = (uint32_t)__builtin_ctz(left_), true); left_ &= left_ - 1)
 
+/* The loops over all lanes here have no branches, so that they become vector code. */
 static void set_active(Pattern *pattern, uint32_t active, bool wide) {
     if (active == pattern->active) return;
     pattern->active = active;
     pattern->lane_count = (uint32_t)__builtin_popcount(active);
-    for (unsigned lane = 0; lane < WARP_SIZE && wide; lane++) pattern->kept.u64[lane] = -(uint64_t)(active >> lane & 1);
-    for (unsigned lane = 0; lane < WARP_SIZE && !wide; lane++) pattern->kept.u32[lane] = -(active >> lane & 1);
+    if (wide)
+        for (uint64_t lane = 0; lane < WARP_SIZE; lane++) pattern->kept.u64[lane] = -((uint64_t)active >> lane & 1);
+    else
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) pattern->kept.u32[lane] = -(active >> lane & 1);
+}
+
+/* The lanes that want what no earlier one does. */
+static uint32_t first_askers(const uint32_t elements[WARP_SIZE], uint32_t lanes) {
+    uint32_t alike[WARP_SIZE] = {0}, first = 0;
+    for (uint32_t other = 0; other < WARP_SIZE; other++)
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            alike[lane] |= -(uint32_t)(elements[lane] == elements[other]) & 1U << other;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t asking = alike[lane] & lanes;
+        first |= asking & -asking;
+    }
+    return first;
 }
 
 /* The most that any bank is asked for. Lanes that want the same element share it, if `shares`. */
 static uint32_t count_passes(const uint32_t *addresses, uint32_t lanes, int64_t offset, uint32_t bytes, bool shares) {
-    uint32_t elements[BANKS][WARP_SIZE], most = 0, shift = trailing_zeros(MAX(bytes, WORD_BYTES)), banks = 0;
-    each_lane(lane, lanes) banks |= 1U << ((addresses[lane] + (uint32_t)offset) >> shift & ((LINE_BYTES >> shift) - 1));
-    if (__builtin_popcount(banks) == __builtin_popcount(lanes)) return lanes != 0;
-    uint8_t counts[BANKS] = {0};
-    each_lane(lane, lanes) {
-        uint32_t element = (addresses[lane] + (uint32_t)offset) >> shift, bank = element & ((LINE_BYTES >> shift) - 1),
-                 at = 0;
-        while (at < counts[bank] && !(shares && elements[bank][at] == element)) at++;
-        elements[bank][at] = element;
-        counts[bank] += at == counts[bank];
-        most = MAX(most, counts[bank]);
+    uint32_t elements[WARP_SIZE], shift = trailing_zeros(MAX(bytes, WORD_BYTES)), last_bank = (LINE_BYTES >> shift) - 1;
+    uint32_t banks = 0;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        elements[lane] = (addresses[lane] + (uint32_t)offset) >> shift;
+        banks |= (lanes >> lane & 1) << (elements[lane] & last_bank);
     }
+    if (__builtin_popcount(banks) == __builtin_popcount(lanes)) return lanes != 0;
+    if (shares) lanes = first_askers(elements, lanes);
+    uint8_t counts[BANKS] = {0}, most = 0;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) counts[elements[lane] & last_bank] += lanes >> lane & 1;
+    for (uint32_t bank = 0; bank < BANKS; bank++) most = MAX(most, counts[bank]);
     return most;
 }
 
@@ -52,7 +69,8 @@ static uint32_t count_retry_loads(const uint32_t *addresses, uint32_t left, uint
 }
 
 /* One pass moves 128 bytes, so wide accesses go by half or quarter warps; loads by twice that if lanes ask in pairs. */
-void pattern_of_shared(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset) {
+HOST_CLONES __attribute__((flatten)) void pattern_of_shared(Pattern *pattern, const Probe *probe,
+                                                            const Lanes *addresses, uint32_t active, int64_t offset) {
     uint32_t start = addresses->u32[__builtin_ctz(active)];
     set_active(pattern, active, false);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->distances.u32[lane] = addresses->u32[lane] - start;
@@ -108,7 +126,8 @@ static void find_spans(Pattern *pattern) {
         span->density = span->density == span->bytes ? DENSE : span->density * DENSE / span->bytes;
 }
 
-void pattern_of_global(Pattern *pattern, const Probe *probe, const Lanes *addresses, uint32_t active) {
+HOST_CLONES __attribute__((flatten)) void pattern_of_global(Pattern *pattern, const Probe *probe,
+                                                            const Lanes *addresses, uint32_t active) {
     uint64_t first = addresses->u64[__builtin_ctz(active)];
     set_active(pattern, active, true);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) pattern->distances.u64[lane] = addresses->u64[lane] - first;
@@ -145,7 +164,7 @@ uint32_t pattern_bank_passes(Pattern *pattern, uint32_t bytes) {
 
 uint32_t lines_of_local(const Probe *probe, const Lanes *addresses, uint32_t active, int64_t offset, Line *lines) {
     uint32_t count = 0;
-    uint64_t seen[4] = {0};
+    uint64_t seen[SEEN_WORDS] = {0};
     for (uint32_t word = 0; word < divide_up(MIN(probe->bytes, 4 * WORD_BYTES), WORD_BYTES); word++) {
         each_lane(lane, active) {
             Line line = {(addresses->u32[lane] + (uint32_t)offset) / WORD_BYTES + word,
@@ -159,7 +178,7 @@ uint32_t lines_of_local(const Probe *probe, const Lanes *addresses, uint32_t act
 uint32_t distinct_addresses(const Lanes *addresses, bool wide, uint32_t active) {
     Line lines[WARP_SIZE];
     uint32_t count = 0;
-    uint64_t seen[4] = {0};
+    uint64_t seen[SEEN_WORDS] = {0};
     each_lane(lane, active)
         add_line(lines, &count, seen, (Line){wide ? addresses->u64[lane] : addresses->u32[lane], 0, 0});
     return count;

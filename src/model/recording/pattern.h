@@ -5,6 +5,8 @@
 #include "engine/builtin.h"
 #include "model/listing/listing.h"
 
+#include <string.h>
+
 typedef struct {
     int64_t start; /* from the first active lane's address */
     uint32_t bytes;
@@ -64,11 +66,13 @@ uint32_t lines_of_local(const Probe *probe, const Lanes *addresses, uint32_t act
 
 uint32_t distinct_addresses(const Lanes *addresses, bool wide, uint32_t active);
 
+enum { SEEN_BITS = 11, SEEN_WORDS = (1 << SEEN_BITS) / 64 };
+
 /* Adds to the line if it is listed. `seen` starts zeroed, or is NULL if lines come in ascending order. */
-static inline void add_line(Line *lines, uint32_t *count, uint64_t seen[4], Line line) {
+static inline void add_line(Line *lines, uint32_t *count, uint64_t seen[SEEN_WORDS], Line line) {
     uint32_t at = *count && lines[*count - 1].number == line.number ? *count - 1 : *count;
     if (seen && at == *count) {
-        uint64_t hash = scatter(line.number) >> 56, bit = UINT64_C(1) << hash % 64;
+        uint64_t hash = scatter(line.number) >> (64 - SEEN_BITS), bit = UINT64_C(1) << hash % 64;
         if (seen[hash / 64] & bit)
             for (at = 0; at < *count && lines[at].number != line.number;) at++;
         seen[hash / 64] |= bit;
@@ -85,7 +89,8 @@ enum { MOST_LINES = 4 * WARP_SIZE }; /* a lane's 16 bytes of local memory lie in
 
 static inline uint32_t lines_of_pattern(const Pattern *pattern, uint64_t first, Line lines[MOST_LINES]) {
     uint32_t count = 0;
-    uint64_t seen[4] = {0};
+    uint64_t seen[SEEN_WORDS];
+    if (!pattern->ascends) memset(seen, 0, sizeof seen);
     for (const Span *span = pattern->spans; span < pattern->spans + pattern->span_count; span++) {
         uint64_t at = first + (uint64_t)span->start;
         for (uint32_t left = span->bytes, bytes; left; at += bytes, left -= bytes) {

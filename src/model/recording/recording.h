@@ -35,7 +35,7 @@ static inline bool is_scattered(const DramTally *dram, const AccessTally *tally)
 enum { CONSTANT_LINES = (64 << 10) / CONSTANT_LINE_BYTES };
 
 /* A warp's trace has each block's number, then a word for each of its accesses, which is 0 if no lane made it.
- * For the clock, the word is the nanoseconds that the warp spun. */
+ * For the clock or a sleep, the word is the nanoseconds that the warp waited. */
 typedef union {
     struct {
         uint32_t count : 8; /* of passes, or of lines */

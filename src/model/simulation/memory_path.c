@@ -2,6 +2,7 @@
  * request is done one latency after the last of them has started on it. */
 #include "model/simulation/sm.h"
 
+#include <cuda.h>
 #include <math.h>
 
 enum {
@@ -340,12 +341,20 @@ static Delay store(MemoryPath *path, const Probe *probe, AccessCost *cost, const
     return delay;
 }
 
+/* A warp wakes when the timer next passes a multiple of its request, rounded up to a power of two. */
+static Delay sleep_for(const MemoryPath *path, uint32_t nanoseconds, double now) {
+    double period = ldexp(gpu_cycles_per_ns(path->work->gpu), (int)log2_ceil(MAX(nanoseconds, 1)));
+    double woken = (floor(now / period) + 1) * period;
+    return (Delay){woken, woken};
+}
+
 Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced, const TracedLine *lines, double now) {
     const Listing *listing = path->work->recording->listing;
     const Probe *probe = &listing->probes.items[listing->accesses.items[access].probe];
     AccessCost *cost = &path->costs[access];
     if (probe->space == IR_LOCAL && path->work->scenario.fix == FIX_LOCAL) return (Delay){now, now};
     if (probe->kind == ACCESS_CLOCK) return (Delay){now, now + traced.bits * gpu_cycles_per_ns(path->work->gpu)};
+    if (probe->kind == ACCESS_SLEEP) return sleep_for(path, traced.bits, now);
     if (!traced.count) return queue_up(path, UNIT_l1, now, 1, 0); /* predicated off, but issued all the same */
     if (probe->space == IR_CONST || probe->space == IR_PARAM) return read_constant(path, probe, cost, traced, now);
     if (traced.is_shared) return access_banks(path, probe, cost, traced.count, now);
@@ -356,6 +365,20 @@ Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced,
     cost->weight *= cost->fading;
     bool writes = probe_writes(probe);
     return (writes ? store : load)(path, probe, cost, lines + traced.first_line, count, now);
+}
+
+/* Each word of a warp's frames is a line. Once those of the resident warps overflow L2, most soon go to DRAM. */
+Delay memory_path_spill(MemoryPath *path, bool stores, uint32_t warp_slot, uint32_t word, double now) {
+    if (path->work->scenario.fix == FIX_LOCAL) return (Delay){now, now};
+    const Recording *recording = path->work->recording;
+    uint64_t slots = recording->listing->spill_slots, number = (UINT64_C(3) << 40) + warp_slot * slots + word;
+    double bytes =
+        (double)(MIN(recording->block_count, recording->wave_blocks) * recording->warp_count * slots * LINE_BYTES);
+    double missing = fmin(fmax(2 * (bytes / GPU_ATTRIBUTE(path->work->gpu, L2_CACHE_SIZE) - 1), 0), 1);
+    AccessCost cost = {.dram_owed = missing * LINE_BYTES / path->timing->dram_copy_bandwidth * path->cycles_per_byte};
+    TracedLine line = {.sectors = 15, .is_whole = true, .bank_passes = 1, .number = number};
+    Probe probe = {stores ? ACCESS_STORE : ACCESS_LOAD, .space = IR_LOCAL};
+    return (stores ? store : load)(path, &probe, &cost, &line, 1, now);
 }
 
 double memory_path_drained_at(const MemoryPath *path) {

@@ -78,6 +78,7 @@ static const Probe *probe_of(const Sm *sm, const Op *op) {
 }
 
 static WarpState state_behind(const Sm *sm, const Op *maker) {
+    if (maker->class == CLASS_spill_load) return STATE_memory;
     if (maker->class != CLASS_access) return maker->class == CLASS_shuffle ? STATE_shared : STATE_arithmetic;
     IrSpace space = probe_of(sm, maker)->space;
     return space <= IR_GLOBAL || space == IR_LOCAL ? STATE_memory : STATE_shared;
@@ -215,6 +216,12 @@ static void issue_access(Sm *sm, Warp *warp, const Op *op, double now) {
     if (probe_of(sm, op)->flags & ACCESS_BACKGROUND) warp->copies_done[1] = fmax(warp->copies_done[1], delay.done);
 }
 
+static void issue_spill(Sm *sm, Warp *warp, const Op *op, double now) {
+    Delay delay = memory_path_spill(&sm->memory, op->class == CLASS_spill_store, warp->slot, op->access, now);
+    warp->results[op->result] = (float)delay.done;
+    wait_until(warp, delay.accepted, STATE_pipe, op->line);
+}
+
 static void issue_to_pipe(Sm *sm, Scheduler *scheduler, Warp *warp, const Op *op, double now) {
     ClassCost cost = sm->costs[op->class];
     if (op->class == CLASS_integer && scheduler->pipes[UNIT_imad].free_at < scheduler->pipes[UNIT_alu].free_at)
@@ -260,6 +267,8 @@ static void issue(Sm *sm, Scheduler *scheduler, uint32_t place, double now) {
     sm->makers[op->result] = op;
     if (op->class == CLASS_access)
         issue_access(sm, warp, op, now);
+    else if (op->class == CLASS_spill_load || op->class == CLASS_spill_store)
+        issue_spill(sm, warp, op, now);
     else
         issue_to_pipe(sm, scheduler, warp, op, now);
     if (warp->op == warp->end && !enter_block(sm, warp))

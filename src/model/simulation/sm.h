@@ -78,6 +78,7 @@ typedef struct {
 
 MemoryPath memory_path_create(const Workload *work, Arena *arena);
 Delay memory_path_access(MemoryPath *path, uint32_t access, TracedAccess traced, const TracedLine *lines, double now);
+Delay memory_path_spill(MemoryPath *path, bool stores, uint32_t warp_slot, uint32_t word, double now);
 double memory_path_drained_at(const MemoryPath *path);
 
 typedef struct {

@@ -45,4 +45,4 @@ void lower_exit(Lowering *l) {
 }
 
 void lower_trap(Lowering *l) { lower_stop(l, IR_BUILTIN_trap); }
-void lower_nanosleep(Lowering *l) { ir_masked(&l->b, IR_pause, IR_VOID, 0, 0, NULL); }
+void lower_nanosleep(Lowering *l) { ir_pause(&l->b, lower_read(l, lower_operand(l, 0), PTX_u32)); }
