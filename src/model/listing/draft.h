@@ -42,7 +42,7 @@ typedef struct {
     IrBlock *successors[2];
     uint32_t size;
     bool is_plain; /* all of it can be predicated */
-    bool accesses_before_test;
+    bool accesses_before_test, loads_global;
 } Region;
 
 typedef struct {

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* In machine instructions. */
-enum { LONGEST_PREDICATED = 7 };
+/* In machine instructions: for one side, and for both together where that lets two loads overlap. */
+enum { LONGEST_PREDICATED = 7, LONGEST_BETWEEN_LOADS = 19 };
 
 static Region *new_region(const Draft *draft, IrBlock *block) {
     Region *region = arena_new(draft->arena, Region);
@@ -13,6 +13,7 @@ static Region *new_region(const Draft *draft, IrBlock *block) {
     memcpy(region->successors, block->successors, block->successor_count * sizeof(IrBlock *));
     region->is_plain = block->successor_count;
     ir_each_inst(inst, block) {
+        region->loads_global |= inst->op == IR_load && inst->space <= IR_GLOBAL;
         for (const char *letter = choice_of(draft, inst)->recipe; letter && *letter; letter++) {
             region->size += *letter != ',' && *letter != 'k';
             region->is_plain &= !strchr("bCSBFxyzv", *letter);
@@ -30,6 +31,7 @@ static void absorb(const Draft *draft, Region **regions, Region *region, const I
     }
     region->size += other->size;
     region->is_plain &= other->is_plain;
+    region->loads_global |= other->loads_global;
     memcpy(region->successors, other->successors, sizeof region->successors);
 }
 
@@ -39,14 +41,37 @@ static bool is_reached_only_from(Region *const *regions, const IrBlock *block, c
     return only;
 }
 
-/* Where a short side of the region's branch leads, or NULL. */
-static IrBlock *short_side(Region *const *regions, const Region *region, unsigned side) {
+/* Where a plain side of the region's branch leads, or NULL. */
+static IrBlock *plain_side(Region *const *regions, const Region *region, unsigned side) {
     const IrBlock *head = region->successors[side];
     if (!is_reached_only_from(regions, head, region)) return NULL;
     const Region *path = regions[head->id];
-    bool is_short = path->is_plain && !(path->accesses_before_test && path->members.count > 1) &&
-                    path->size <= LONGEST_PREDICATED && !path->successors[1];
-    return is_short && !only_exits(path->successors[0]) ? path->successors[0] : NULL;
+    bool is_plain = path->is_plain && !(path->accesses_before_test && path->members.count > 1) && !path->successors[1];
+    return is_plain && !only_exits(path->successors[0]) ? path->successors[0] : NULL;
+}
+
+static bool loads_soon(Region *const *regions, const IrBlock *block, bool beyond_branch) {
+    const Region *region = regions[block->id];
+    if (!region) return beyond_branch; /* the head of a loop, which comes round to the same load */
+    bool loads = region->loads_global;
+    for (unsigned side = 0; beyond_branch && side < 2 && region->successors[side]; side++) {
+        const Region *next = regions[region->successors[side]->id];
+        loads |= !next || next->loads_global;
+    }
+    return loads;
+}
+
+static bool pays_to_predicate(Region *const *regions, const Region *region, const bool taken[2], const IrBlock *join) {
+    uint32_t longest = 0, size = 0;
+    bool inside = false;
+    for (unsigned side = 0; side < 2; side++) {
+        const Region *path = taken[side] ? regions[region->successors[side]->id] : &(Region){0};
+        longest = MAX(longest, path->size);
+        size += path->size;
+        inside |= path->loads_global;
+    }
+    bool overlaps = region->loads_global + inside + loads_soon(regions, join, inside) >= 2;
+    return longest <= LONGEST_PREDICATED || (overlaps && size <= LONGEST_BETWEEN_LOADS);
 }
 
 static bool grow(const Draft *draft, Region **regions, Region *region) {
@@ -57,14 +82,13 @@ static bool grow(const Draft *draft, Region **regions, Region *region) {
         absorb(draft, regions, region, sides[0]);
         return true;
     }
-    IrBlock *joins[2] = {short_side(regions, region, 0), short_side(regions, region, 1)};
-    bool diamond = joins[0] && joins[0] == joins[1], changed = false;
-    for (unsigned side = 0; side < 2; side++) {
-        if (!diamond && joins[side] != sides[!side]) continue;
-        absorb(draft, regions, region, sides[side]);
-        changed = true;
-    }
-    return changed;
+    IrBlock *joins[2] = {plain_side(regions, region, 0), plain_side(regions, region, 1)};
+    bool diamond = joins[0] && joins[0] == joins[1];
+    bool taken[2] = {diamond || joins[0] == sides[1], diamond || joins[1] == sides[0]};
+    if (!(taken[0] || taken[1]) || !pays_to_predicate(regions, region, taken, joins[!taken[0]])) return false;
+    for (unsigned side = 0; side < 2; side++)
+        if (taken[side]) absorb(draft, regions, region, sides[side]);
+    return true;
 }
 
 static uint32_t first_site(const Region *region) {

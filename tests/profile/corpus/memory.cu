@@ -258,3 +258,17 @@ __global__ void box_blur(cudaTextureObject_t texture, float *out, int n) {
 CASE(texture_blur) {
     box_blur<<<dim3(20, 80), dim3(32, 8)>>>(image(640, cudaFilterModePoint), zeros<float>(640 * 640), 640);
 }
+
+__global__ void top_eight(const float *in, float *out, int n) {
+    float best[8] = {};
+    for (int i = thread_x(); i < n; i += grid_threads()) {
+        float v = in[i];
+        if (v <= best[7]) continue;
+        for (float &each : best) {
+            float smaller = fminf(each, v);
+            each = fmaxf(each, v), v = smaller;
+        }
+    }
+    for (int j = 0; j < 8; j++) out[thread_x() * 8 + j] = best[j];
+}
+CASE(top_eight) { top_eight<<<132, 128>>>(reals(2 * M), zeros<float>(132 * K), 2 * M); }

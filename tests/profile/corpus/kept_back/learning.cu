@@ -143,20 +143,6 @@ __global__ void embedding_gradient(const int *tokens, const float *gradients, fl
 }
 CASE(embedding_gradient) { embedding_gradient<<<3000, 192>>>(integers(3000, 500), reals(576000), zeros<float>(96000)); }
 
-__global__ void top_eight(const float *in, float *out, int n) {
-    float best[8] = {};
-    for (int i = thread_x(); i < n; i += grid_threads()) {
-        float v = in[i];
-        if (v <= best[7]) continue;
-        for (float &each : best) {
-            float smaller = fminf(each, v);
-            each = fmaxf(each, v), v = smaller;
-        }
-    }
-    for (int j = 0; j < 8; j++) out[thread_x() * 8 + j] = best[j];
-}
-CASE(top_eight) { top_eight<<<132, 128>>>(reals(2 * M), zeros<float>(132 * K), 2 * M); }
-
 __global__ void recurrence(const float *gates, const float *inputs, float *states, int steps) {
     float state = 0;
     for (int t = 0, i = thread_x(); t < steps; t++, i += grid_threads())
