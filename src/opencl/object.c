@@ -17,14 +17,24 @@ static size_t used, free_count;
 static Object *oldest_free, *newest_free;
 static uint64_t serials;
 
-static Object *take_place(void) {
+/* Pages become writable as they are needed, since only those count against a limit on data. */
+static Object *new_place(void) {
+    enum { PLACES_AT_ONCE = 4096 };
     if (!places) {
-        void *reserved = mmap(NULL, (size_t)MOST_OBJECTS * OBJECT_BYTES, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void *reserved = mmap(NULL, (size_t)MOST_OBJECTS * OBJECT_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (reserved == MAP_FAILED) return NULL;
         places = reserved;
     }
-    if (free_count <= QUARANTINE) return used < MOST_OBJECTS ? (Object *)(places + used++ * OBJECT_BYTES) : NULL;
+    char *place = places + used * OBJECT_BYTES;
+    if (used == MOST_OBJECTS ||
+        (used % PLACES_AT_ONCE == 0 && mprotect(place, (size_t)PLACES_AT_ONCE * OBJECT_BYTES, PROT_READ | PROT_WRITE)))
+        return NULL;
+    used++;
+    return (Object *)place;
+}
+
+static Object *take_place(void) {
+    if (free_count <= QUARANTINE) return new_place();
     Object *object = oldest_free;
     oldest_free = object->next_free;
     free_count--;

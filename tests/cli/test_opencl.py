@@ -59,6 +59,12 @@ class OpenCL(CommandTest):
         self.assertIn("lockstep-opencl-compiler", self.execute("./transpose", status=1, **bare).stderr)
         self.assertIn(": 245760 wrong", self.lockstep("run", "./transpose", status=1).stdout)
 
+    def test_a_limit_on_data(self):
+        result = self.lockstep(
+            "run", "sh", "-c", 'ulimit -d 800000; ./transpose "$0"', EXAMPLE / "transpose.cl", LOCKSTEP_THREADS="2"
+        )
+        self.assertIn(": 0 wrong", result.stdout)
+
     def test_the_cache_follows_the_compiler(self):
         name = "clang-" + re.search(r"LLVM (\d+)", self.lockstep("info").stdout)[1]
         path = f"{self.folder}/bin:{self.environment['PATH']}"
