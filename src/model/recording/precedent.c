@@ -133,7 +133,8 @@ void precedent_note(RecordedBlock *block, uint32_t stride, const Visit *visit) {
     Tour *tour = &block->precedent->tours[stride];
     tour->writes |= visit->writes;
     if (visit->writes && joins_earlier(block->recorder, tour, visit)) return;
-    if ((tour->count == tour->capacity && (block->recorder->recording->visit_count += tour->capacity) > MOST_VISITS) ||
+    if ((tour->count == tour->capacity &&
+         atomic_fetch_add(&block->recorder->recording->visit_count, tour->capacity) > MOST_VISITS) ||
         !make_room(&tour->visits, &tour->capacity, tour->count + 1, sizeof *visit))
         block->precedent = NULL;
     else
