@@ -179,6 +179,7 @@ bool name_is_within(const char *name, const char *whole) {
 
 /* Slang leaves out what the entry point does not use. */
 static void add_absent(Reader *reader, const Note *note) {
+    if (starts_with(note->name, "lockstep_")) return; /* the prelude's */
     vec_each(resource, &reader->interface.resources) {
         if (name_is_within((*resource)->facts.name, note->name)) return;
         const Type *block = (*resource)->facts.kind == LOCKSTEP_CONSTANTS ? (*resource)->type : NULL;

@@ -50,9 +50,9 @@ class Language(DispatchTest):
         self.write("grey.png", png(1, [[0x12, 0x34]], colour_type=0, bits=16))
         self.expect(
             "textures.hlsl",
-            "--groups 1 --in ramp=ramp.npy --in volume=volume.npy --in layers=volume.npy --in sky=sky.npy "
-            "--in halves=halves.npy --in picture=picture.png --in grey=grey.png --set chosen=linear,wrap "
-            "--out target=target.png --size target=2x1 --out counts=counts.npy --size counts=2x3",
+            "--groups 1 --in ramp=ramp.npy --in old=ramp.npy --in volume=volume.npy --in layers=volume.npy "
+            "--in sky=sky.npy --in halves=halves.npy --in picture=picture.png --in grey=grey.png "
+            "--set chosen=linear,wrap --out target=target.png --size target=2x1 --out counts=counts.npy --size counts=2x3",
         )
         self.assertEqual(self.read("target.png"), [[0, 128, 255, 51, 0, 0, 0, 0]])
         self.assertEqual(self.read("counts.npy"), ("<u4", (3, 2), [0, 0, 0, 0, 0, 5]))

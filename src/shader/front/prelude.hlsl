@@ -112,6 +112,15 @@ __generic<T, L : IBufferDataLayout> extension RWStructuredBuffer<T, L> {
     property uint Length { [ForceInline] get { uint count, stride; GetDimensions(count, stride); return count; } }
 }
 
+// Direct3D 9's textures, which Unity still takes. repair.c gives a shader these unless it has its own.
+SamplerState lockstep_sampler;
+typedef Texture2D lockstep_sampler2D;
+typedef Texture3D lockstep_sampler3D;
+[ForceInline] float4 lockstep_tex2D(Texture2D from, float2 at) { return from.SampleLevel(lockstep_sampler, at, 0); }
+[ForceInline] float4 lockstep_tex3D(Texture3D from, float3 at) { return from.SampleLevel(lockstep_sampler, at, 0); }
+[ForceInline] float4 lockstep_tex2Dlod(Texture2D from, float4 at) { return lockstep_tex2D(from, at.xy); }
+[ForceInline] float4 lockstep_tex3Dlod(Texture3D from, float4 at) { return lockstep_tex3D(from, at.xyz); }
+
 // The larger operand of mul() is cut to fit.
 [ForceInline] float4 mul(float4x4 m, float3 v) { return mul((float4x3)m, v); }
 [ForceInline] float4 mul(float3 v, float4x4 m) { return mul(v, (float3x4)m); }

@@ -355,6 +355,8 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
     if (strstr(message, "compile-time constant"))
         each_token(use, sources) fold_components(arena, sources, use);
     if (starts_with(message, "compute derivative group")) sample_first_level(token);
+    if (!strcmp(code, "E30015") && token_is(token, "sampler2D sampler3D tex2D tex3D tex2Dlod tex3Dlod"))
+        token->before = "lockstep_";
     if (!strcmp(code, "E30015")) hoist_loop_variable(arena, token);
     if (!strcmp(code, "E31224")) start_of_statement(token)->before = "static "; /* a const global with a value */
 }

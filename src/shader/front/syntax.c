@@ -2,6 +2,8 @@
 
 #include "base/bits.h"
 
+#include <string.h>
+
 bool ends_operand(const Token *token) {
     if (token_is(token, "++ --")) return ends_operand(token - 1);
     return token->kind == TOKEN_NUMBER || token_is(token, ") ]") ||
@@ -30,10 +32,20 @@ int precedence(const Token *token) {
     return UNARY;
 }
 
+/* Whether a macro's body starts after it. */
+static bool ends_macro_head(const Token *token) {
+    if (!token->is_in_directive) return false;
+    const Token *open = token_is(token, ")") ? token->partner : NULL;
+    bool has_parameters =
+        open && open[-1].kind == TOKEN_WORD && open[-1].offset + strlen(open[-1].text) == open->offset;
+    return token_is(has_parameters ? open - 2 : token - 1, "define");
+}
+
 Token *far_end(Token *token, int step, int level) {
     for (;;) {
         Token *next = token + (token->kind == TOKEN_END ? 0 : step);
         if (next->kind == TOKEN_END || next->is_in_directive != token->is_in_directive) return token;
+        if (step < 0 && ends_macro_head(next)) return token;
         if (next->partner && token_is(next, step > 0 ? "( [" : ") ]"))
             token = next->partner;
         else if (precedence(next) >= level && !(next->is_in_directive && next->line != token->line))

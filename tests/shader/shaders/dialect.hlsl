@@ -16,6 +16,8 @@ static const int3 SHAPE = {TILE.x, 2, 1};
 groupshared float tile[TILE.y * SHAPE.y];
 globallycoherent RWByteAddressBuffer flags;
 uint flag_at(uint at, RWByteAddressBuffer from) { return from.Load(at); }
+#define WHOLE v
+#define SAME(x) v
 half brightness(half3 colour) { return colour.r; }
 float brightness(float3 c) { return c.g; }
 enum Colour { RED, GREEN };
@@ -79,6 +81,8 @@ void Run() {
     tile[5] = brightness(three);
     EXPECT(tile[U(5)], 4);
     EXPECT(flag_at(0, flags), 0);
+    float2 from_macro = WHOLE, from_call = SAME(0);
+    EXPECT(from_macro + from_call, float2(2, 4));
     uint old;
     swapped = 3;
     InterlockedCompareExchange(swapped, 3, -4, old);

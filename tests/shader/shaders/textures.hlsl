@@ -3,6 +3,7 @@
 
 Texture2D<float> ramp;
 Texture2D picture, grey, halves;
+sampler2D old;
 Texture3D<float> volume;
 Texture2DArray<float> layers;
 TextureCube<float> sky;
@@ -22,6 +23,7 @@ void main() {
     EXPECT(ramp.SampleLevel(chosen, float2(0, 0.25), 0), 1.5);
     EXPECT(float2(ramp.SampleLevel(declared, float2(1.3, 0.9), 0), ramp.SampleLevel(declared, 1.1, 0)), float2(12, 0));
     EXPECT(ramp.Sample(plain, float2(2.5 / 4, 0.25), int2(0, 1)), 12);
+    EXPECT(tex2Dlod(old, float4(1.75 / 4, 0.5, 0, 0)).x, 6.25);
     EXPECT(ramp.Gather(plain, 0.5), float4(11, 12, 2, 1));
     EXPECT(volume.SampleLevel(plain, float3(0.5, 0.25, 0.625), 0), 3.5);
     EXPECT(layers.SampleLevel(plain, float3(0.5, 0.25, 0.9), 0), 4.5);
