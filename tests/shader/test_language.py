@@ -52,7 +52,8 @@ class Language(DispatchTest):
             "textures.hlsl",
             "--groups 1 --in ramp=ramp.npy --in old=ramp.npy --in volume=volume.npy --in layers=volume.npy "
             "--in sky=sky.npy --in halves=halves.npy --in picture=picture.png --in grey=grey.png "
-            "--set chosen=linear,wrap --out target=target.png --size target=2x1 --out counts=counts.npy --size counts=2x3",
+            "--set chosen=linear,wrap --out target=target.png --size target=2x1 "
+            "--out counts=counts.npy --size counts=2x3",
         )
         self.assertEqual(self.read("target.png"), [[0, 128, 255, 51, 0, 0, 0, 0]])
         self.assertEqual(self.read("counts.npy"), ("<u4", (3, 2), [0, 0, 0, 0, 0, 5]))

@@ -118,9 +118,34 @@ static void adapt_operator(Arena *arena, Token *token) {
     token[1].replacement = "";
 }
 
+/* Slang's enumerators are no numbers. `enum Name : uint { A, B = 4 };` becomes a typedef and constants. */
+static void adapt_enum(Arena *arena, Token *token) {
+    Token *name = token[1].kind == TOKEN_WORD ? token + 1 : token, *open = name + 1;
+    const char *type = token_is(open, ":") ? open[1].text : "int", *previous = NULL;
+    if (token_is(open, ":") && open[1].kind == TOKEN_WORD) open += 2;
+    Token *close = token_is(open, "{") ? open->partner : NULL;
+    for (const Token *inner = token; close && inner < close; inner++)
+        if (inner->is_in_directive) return;
+    if (!close) return;
+    bool is_typedef = token_is(token - 1, "typedef");
+    erase(token - is_typedef, open);
+    if (name != token) name->replacement = arena_format(arena, "typedef %s %s;", type, name->text);
+    for (Token *inner = open + 1; inner < close; inner++) {
+        if (inner->enclosing != open) continue;
+        if (token_is(inner, ",")) inner->replacement = ";";
+        if (!token_is(inner - 1, "{ ,")) continue;
+        inner->before = arena_format(arena, "static const %s ", type);
+        if (!token_is(inner + 1, "=")) inner->after = previous ? arena_format(arena, " = %s + 1", previous) : " = 0";
+        previous = inner->text;
+    }
+    close->replacement = arena_format(arena, "%s %s %s", token_is(close - 1, "{ ,") ? "" : ";",
+                                      is_typedef ? "typedef" : "", token_is(close + 1, ";") ? "" : type);
+}
+
 static void adapt_word(Arena *arena, Token *token, Notes *defaults) {
     bool names_type = token[1].kind == TOKEN_WORD;
     if (token_is(token, "unsigned")) adapt_unsigned(arena, token);
+    if (token_is(token, "enum")) adapt_enum(arena, token);
     if (token_is(token, "class") && names_type && !token_is(token - 1, "enum < ,")) token->replacement = "struct";
     if (token_is(token, "tbuffer") && names_type) token->replacement = "cbuffer";
     if (token_is(token, "using") && names_type && token_is(token + 2, "=")) token->replacement = "typealias";

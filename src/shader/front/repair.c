@@ -94,7 +94,7 @@ static bool regroup_array(Arena *arena, Token *first, Token *last, const char *w
     return true;
 }
 
-/* A vector or matrix where a smaller one is wanted, or an enumerator where a number is. */
+/* A vector or matrix where a smaller one is wanted, or a scoped enumerator where a number is. */
 static void truncate_value(Arena *arena, const Sources *sources, Token *token, const char *message,
                            const Diagnostic *next) {
     const char *wanted = after(message, "of type '"), *found = after(message, "got '");
@@ -291,6 +291,15 @@ static void note_coherence(Arena *arena, const Sources *sources, const Token *ar
     }
 }
 
+/* In `Colour::GREEN`, where dialect.c has made the enum a number. */
+static void drop_enum_scope(const Sources *sources, Token *member) {
+    if (!token_is(member - 1, "::")) return;
+    each_token(name, sources) {
+        if (!strcmp(name->text, member[-2].text) && token_is(name - 1, "int uint") && token_is(name - 2, "typedef"))
+            member[-2].replacement = member[-1].replacement = "";
+    }
+}
+
 /* Slang wants quads of threads for a sample's derivatives. A texture has one level, so they would decide nothing. */
 static void sample_first_level(Token *token) {
     Token *open = token_is(token, "(") ? token : token + 1;
@@ -351,6 +360,7 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
     if (strstr(message, "mutating")) mark_mutating(token);
     if (strstr(message, "conflicts with existing declaration")) separate_names(arena, sources, token);
     if (strstr(message, "is missing: 'coherent'")) note_coherence(arena, sources, token, defaults);
+    if (strstr(message, "is not a member")) drop_enum_scope(sources, token);
     if (strstr(message, "redeclared")) drop_half_overload(arena, sources, token);
     if (strstr(message, "compile-time constant"))
         each_token(use, sources) fold_components(arena, sources, use);

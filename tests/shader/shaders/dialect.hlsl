@@ -21,6 +21,7 @@ uint flag_at(uint at, RWByteAddressBuffer from) { return from.Load(at); }
 half brightness(half3 colour) { return colour.r; }
 float brightness(float3 c) { return c.g; }
 enum Colour { RED, GREEN };
+typedef enum { FIRST = 1 << 2, SECOND, } Place;
 static const uint green = Colour::GREEN;
 
 class Generator {
@@ -83,6 +84,9 @@ void Run() {
     EXPECT(flag_at(0, flags), 0);
     float2 from_macro = WHOLE, from_call = SAME(0);
     EXPECT(from_macro + from_call, float2(2, 4));
+    uint places = zero;
+    places += SECOND;
+    EXPECT(min(places, FIRST) + (Place)1, 5);
     uint old;
     swapped = 3;
     InterlockedCompareExchange(swapped, 3, -4, old);
