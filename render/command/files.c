@@ -23,14 +23,9 @@ const char *read_whole(const char *path, Contents *contents) {
     struct stat status;
     if (stat(path, &status)) return strerror(errno);
     if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? "it is a folder" : "it is not an ordinary file";
-    FILE *file = fopen(path, "rbe");
-    if (!file) return strerror(errno);
-    contents->bytes = zeroed(status.st_size + 1, 1);
-    contents->size = fread(contents->bytes, 1, status.st_size, file);
-    const char *problem = ferror(file) ? strerror(errno) : NULL;
-    fclose(file);
+    if (!(contents->bytes = file_read(path, SIZE_MAX, &contents->size))) return strerror(errno);
     APPEND(files_read, read_count) = status;
-    return problem;
+    return NULL;
 }
 
 void decode_text(Contents *text, const char *path) {

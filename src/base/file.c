@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/bits.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -18,13 +20,14 @@ char *file_read_open(int fd, size_t most_bytes, size_t *length) {
         return NULL;
     }
     char *bytes = malloc((size_t)status.st_size + 1);
-    ssize_t count = bytes ? read(fd, bytes, (size_t)status.st_size) : -1;
+    ssize_t count = bytes ? 1 : -1;
+    for (*length = 0; count > 0 && *length < (size_t)status.st_size; *length += (size_t)MAX(count, 0))
+        count = read(fd, bytes + *length, (size_t)status.st_size - *length);
     if (count < 0) {
         free(bytes);
         return NULL;
     }
-    bytes[count] = '\0';
-    *length = (size_t)count;
+    bytes[*length] = '\0';
     return bytes;
 }
 
@@ -79,15 +82,4 @@ char *file_decode_text(char *bytes, size_t *length) {
 char *file_read_text(const char *path, size_t most_bytes, size_t *length) {
     char *bytes = file_read(path, most_bytes, length);
     return bytes ? file_decode_text(bytes, length) : NULL;
-}
-
-size_t file_narrow_text(char *text, size_t length) {
-    bool little = HAS_MARK(text, length, "\xff\xfe"), big = HAS_MARK(text, length, "\xfe\xff");
-    size_t step = little || big ? 2 : 1, at = HAS_MARK(text, length, "\xef\xbb\xbf") ? 3 : 2 * (step - 1), count = 0;
-    for (; at + step <= length; at += step) {
-        unsigned char low = (unsigned char)text[at + big];
-        bool ascii = low < 0x80 && (step == 1 || !text[at + little]);
-        text[count++] = (char)(ascii ? low : '?');
-    }
-    return count;
 }

@@ -18,7 +18,3 @@ char *file_decode_text(char *bytes, size_t *length);
 
 /* file_read, and then that. */
 char *file_read_text(const char *path, size_t most_bytes, size_t *length);
-
-/* Rewrites text in place as ASCII, whether it was saved as UTF-8, UTF-16 or Latin-1, and returns its new length. Other
- * characters become question marks. */
-size_t file_narrow_text(char *text, size_t length);

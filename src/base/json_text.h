@@ -1,6 +1,8 @@
 /* Names as JSON strings. It is inline so that only its users need jansson. */
 #pragma once
 
+#include "base/text.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +13,7 @@ static inline json_t *json_text(const char *text) {
     json_t *string = json_string(text);
     char *ascii = string ? NULL : strdup(text);
     if (!ascii) return string;
-    for (char *byte = ascii; *byte; byte++)
-        if (*byte & 0x80) *byte = '?';
+    text_make_ascii(ascii, strlen(ascii));
     string = json_string(ascii);
     free(ascii);
     return string;

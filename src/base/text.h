@@ -12,6 +12,12 @@ static inline bool ends_with(const char *text, const char *suffix) {
     return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
 }
 
+/* For text in an unknown encoding, or for a reader of ASCII alone: other bytes become question marks. */
+static inline void text_make_ascii(char *text, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (text[i] & 0x80) text[i] = '?';
+}
+
 #define ESCAPED_SIZE(length) (4 * (length) + 1)
 
 /* Writes `text` as the inside of a C or PTX string into `out`, which has ESCAPED_SIZE bytes, and returns that. */

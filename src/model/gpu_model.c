@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #include <cuda.h>
 #include <errno.h>
@@ -209,7 +210,8 @@ static Status apply_file(const char *path, GpuModel *model, Error *error) {
         return error->status;
     }
     json_t *as_utf8 = json_stringn(text, length); /* JSON has no other encoding, so any other loses its accents */
-    Status status = apply_text(text, as_utf8 ? length : file_narrow_text(text, length), model, error);
+    if (!as_utf8) text_make_ascii(text, length);
+    Status status = apply_text(text, length, model, error);
     json_decref(as_utf8);
     free(text);
     return status;

@@ -31,11 +31,11 @@ static const char *path_of(int fd) { return text_format("/proc/self/fd/%d", fd);
 
 /* The text as a file that line information knows by a name of its own. */
 static int source_file(const char *stem, Item text) {
-    if (starts_with(text.bytes, "\xef\xbb\xbf") || starts_with(text.bytes, "\xff\xfe") ||
-        starts_with(text.bytes, "\xfe\xff")) {
-        char *copy = arena_copy(&command_arena, text.bytes, text.size);
-        text = copy[0] == '\xef' ? (Item){text.bytes + 3, text.size - 3, text.tag}
-                                 : (Item){copy, file_narrow_text(copy, text.size), text.tag};
+    if (starts_with(text.bytes, "\xef\xbb\xbf")) text = (Item){text.bytes + 3, text.size - 3, text.tag};
+    if (starts_with(text.bytes, "\xff\xfe") || starts_with(text.bytes, "\xfe\xff")) {
+        char *wide = malloc(text.size + 1);
+        text.bytes = wide ? file_decode_text(memcpy(wide, text.bytes, text.size + 1), &text.size) : NULL;
+        if (!text.bytes) refuse(0, "the %s starts as UTF-16, but is not; save it as UTF-8", stem);
     }
     const char *name = text_format("%s-%08x.cl", stem, (uint32_t)XXH3_64bits(text.bytes, text.size));
     bundle_add_named(&reply, ITEM_FILE, name, text.bytes, text.size);

@@ -46,13 +46,11 @@ Source *source_read(Arena *arena, const char *path) {
     if (!bytes) return source;
     source->path = path;
     source->hash = XXH3_64bits(bytes, length);
-    length = file_narrow_text(bytes, length);
+    if (!(bytes = file_decode_text(bytes, &length))) refuse(arena, "cannot read %s as text; save it as UTF-8", path);
+    text_make_ascii(bytes, length);
     size_t kept = 0;
-    for (size_t i = 0; i < length; i++) {
-        bool ends_line = bytes[i] == '\r' && (i + 1 == length || bytes[i + 1] != '\n');
-        if (ends_line) bytes[kept++] = '\n';
-        if (bytes[i] != '\r' && bytes[i] != '\x1a' && bytes[i] && !ends_line) bytes[kept++] = bytes[i];
-    }
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i] && bytes[i] != '\x1a') bytes[kept++] = bytes[i];
     source->original = source->text = arena_string(arena, bytes, kept);
     free(bytes);
     return source;
