@@ -3,6 +3,7 @@
 
 #include "base/disk_cache.h"
 #include "shader/front/slang.h"
+#include "shader/front/syntax.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -48,6 +49,20 @@ static const char *set_entry_apart(SlangJob *job, const char *entry) {
     return own_name;
 }
 
+/* `(Name)1` sets every member in Direct3D. Slang would set the first, and say nothing. */
+static void refuse_filled_structs(SlangJob *job) {
+    vec_each(source, &job->sources) {
+        vec_each(name, &(*source)->tokens) {
+            if (name->kind != TOKEN_WORD || !token_is(name - 1, "(") || !token_is(name + 1, ")")) continue;
+            const Token *value = name + 2 + token_is(name + 2, "-");
+            if (value->kind == TOKEN_NUMBER && value->text[strspn(value->text, "0.xXfFuUhH")] &&
+                is_struct(&job->sources, name))
+                refuse(job->arena, "%s:%u: only 0 can be cast to the struct `%s`; set its members", (*source)->path,
+                       name->line, name->text);
+        }
+    }
+}
+
 static const char *absolute(Arena *arena, const char *path) {
     char folder[PATH_MAX];
     if (*path == '/') return path;
@@ -79,6 +94,7 @@ Compiled front_compile(Arena *arena, Arena *lasting, const char *path, const Loc
     if (packed.count) return unpack_entry(lasting, packed.items, packed.count);
     if (!slang_source(&job, job.path)->path) refuse(arena, "cannot read %s: %s", path, strerror(errno));
     run_with_repairs(&job, NULL);
+    refuse_filled_structs(&job);
     const char *entry = choose_entry(&job);
     if (!slang_run(&job, entry)) run_with_repairs(&job, set_entry_apart(&job, entry));
     packed = pack_entry(&job, entry);

@@ -112,6 +112,25 @@ __generic<T, L : IBufferDataLayout> extension RWStructuredBuffer<T, L> {
     property uint Length { [ForceInline] get { uint count, stride; GetDimensions(count, stride); return count; } }
 }
 
+// `count *= 0.5` computes in the wider type, as in C. Slang would first convert the right side to the left's type.
+#define LOCKSTEP_COMPOUND(OP, ASSIGN, NARROW, WIDE) \
+    [ForceInline] NARROW operator ASSIGN(inout NARROW left, WIDE right) { return left = NARROW(WIDE(left) OP right); } \
+    __generic<let N : int> [ForceInline] \
+    vector<NARROW, N> operator ASSIGN(inout vector<NARROW, N> left, vector<WIDE, N> right) { \
+        return left = vector<NARROW, N>(vector<WIDE, N>(left) OP right); \
+    } \
+    __generic<let N : int> [ForceInline] \
+    vector<NARROW, N> operator ASSIGN(inout vector<NARROW, N> left, WIDE right) { \
+        return left = vector<NARROW, N>(vector<WIDE, N>(left) OP right); \
+    }
+#define LOCKSTEP_COMPOUNDS(NARROW, WIDE) \
+    LOCKSTEP_COMPOUND(+, +=, NARROW, WIDE) LOCKSTEP_COMPOUND(-, -=, NARROW, WIDE) LOCKSTEP_COMPOUND(*, *=, NARROW, WIDE) \
+    LOCKSTEP_COMPOUND(/, /=, NARROW, WIDE) LOCKSTEP_COMPOUND(%, %=, NARROW, WIDE)
+LOCKSTEP_COMPOUNDS(int, float)
+LOCKSTEP_COMPOUNDS(uint, float)
+LOCKSTEP_COMPOUND(/, /=, int, uint)
+LOCKSTEP_COMPOUND(%, %=, int, uint)
+
 // Direct3D 9's textures, which Unity still takes. repair.c gives a shader these unless it has its own.
 SamplerState lockstep_sampler;
 typedef Texture2D lockstep_sampler2D;

@@ -208,10 +208,9 @@ static void separate_names(Arena *arena, const Sources *sources, Token *name) {
         return;
     }
     if (token_is(name - 1, "struct") || token_is(name + 1, "(")) return;
-    bool is_struct = false;
-    each_token(token, sources) is_struct |= !strcmp(token->text, name->text) && token_is(token - 1, "struct");
+    if (!is_struct(sources, name)) return;
     each_token(token, sources) {
-        if (is_struct && !strcmp(token->text, name->text) && names_type(token))
+        if (!strcmp(token->text, name->text) && names_type(token))
             token->replacement = arena_format(arena, "%s_type", name->text);
     }
 }
@@ -291,6 +290,18 @@ static void note_coherence(Arena *arena, const Sources *sources, const Token *ar
     }
 }
 
+/* Slang only reads a buffer through an index that is a float. */
+static void cast_indices(Arena *arena, const Sources *sources, Token *token) {
+    for (Token *open = start_of_statement(token); open->kind != TOKEN_END && !token_is(open, "; { }"); open++) {
+        if (!token_is(open, "[") || !open->partner || token_is(open + 1, "uint")) continue;
+        each_token(name, sources) {
+            if (!name->enclosing && !strcmp(name->text, open[-1].text) &&
+                token_is(start_of_statement(name), "RWStructuredBuffer RWBuffer"))
+                enclose(arena, open + 1, open->partner - 1, "uint", "");
+        }
+    }
+}
+
 /* In `Colour::GREEN`, where dialect.c has made the enum a number. */
 static void drop_enum_scope(const Sources *sources, Token *member) {
     if (!token_is(member - 1, "::")) return;
@@ -361,6 +372,7 @@ void repair(Arena *arena, const Sources *sources, Source *source, const Diagnost
     if (strstr(message, "conflicts with existing declaration")) separate_names(arena, sources, token);
     if (strstr(message, "is missing: 'coherent'")) note_coherence(arena, sources, token, defaults);
     if (strstr(message, "is not a member")) drop_enum_scope(sources, token);
+    if (strstr(message, "l-value")) cast_indices(arena, sources, token);
     if (strstr(message, "redeclared")) drop_half_overload(arena, sources, token);
     if (strstr(message, "compile-time constant"))
         each_token(use, sources) fold_components(arena, sources, use);

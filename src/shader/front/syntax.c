@@ -75,3 +75,9 @@ Token *start_of_statement(Token *token) {
     }
     return token;
 }
+
+bool is_struct(const Sources *sources, const Token *name) {
+    each_token(token, sources)
+        if (!strcmp(token->text, name->text) && token_is(token - 1, "struct")) return true;
+    return false;
+}

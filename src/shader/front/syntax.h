@@ -17,3 +17,6 @@ Token *far_end(Token *token, int step, int level);
 void extent(Token *token, Token **first, Token **last);
 
 Token *start_of_statement(Token *token);
+
+/* Whether a struct of that name is declared. */
+bool is_struct(const Sources *sources, const Token *name);

@@ -87,6 +87,7 @@ void Run() {
     uint places = zero;
     places += SECOND;
     EXPECT(min(places, FIRST) + (Place)1, 5);
+    tried[F(0.5)] += 0;
     uint old;
     swapped = 3;
     InterlockedCompareExchange(swapped, 3, -4, old);

@@ -54,4 +54,13 @@ void main() {
     EXPECT(float3x2(v, v.zyx)[1], 2);
     EXPECT(table[U(2)], float2(5, 6));
     EXPECT(never_set, 0);
+
+    int3 counts = int3(I(3), -3, -6);
+    counts.x *= 1.5;
+    counts.y += 0.5;
+    counts.z /= 0x40000000u;
+    EXPECT(counts, int3(4, -2, 3));
+    uint2 large = U(16777217);
+    large += int2(2, -2);
+    EXPECT(large, uint2(16777219, 16777215));
 }
