@@ -81,3 +81,15 @@ bool is_struct(const Sources *sources, const Token *name) {
         if (!strcmp(token->text, name->text) && token_is(token - 1, "struct")) return true;
     return false;
 }
+
+void enclose(Arena *arena, Token *first, Token *last, const char *cast, const char *swizzle) {
+    if (first > last || first->before || last->after) return; /* a later round will see what is left */
+    first->before = arena_format(arena, "%s(", cast);
+    last->after = arena_format(arena, ")%s", swizzle);
+}
+
+const char *spelling(Arena *arena, const Token *first, const Token *last) {
+    Text text = {0};
+    for (; first <= last; first++) text_add(arena, &text, "%s ", first->text);
+    return text_of(&text);
+}

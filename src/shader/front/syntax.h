@@ -20,3 +20,8 @@ Token *start_of_statement(Token *token);
 
 /* Whether a struct of that name is declared. */
 bool is_struct(const Sources *sources, const Token *name);
+
+/* Edits the tokens into `cast(...)swizzle`. */
+void enclose(Arena *arena, Token *first, Token *last, const char *cast, const char *swizzle);
+
+const char *spelling(Arena *arena, const Token *first, const Token *last);
