@@ -1,8 +1,8 @@
 /* What Direct3D's compilers allow and Slang's type checker does not, mended where it complains. Only code that Slang
  * has rejected is edited, so no other code can change its meaning. Slang reports an expression at its outermost
  * operator, bracket or name. */
-#include "base/bits.h"
 #include "shader/front/repair.h"
+#include "base/bits.h"
 
 #include <stdio.h>
 #include <string.h>

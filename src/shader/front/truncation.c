@@ -78,8 +78,7 @@ static bool regroup_array(Arena *arena, Token *first, Token *last, const char *w
     return true;
 }
 
-void truncate_value(Arena *arena, const Sources *sources, Token *token, const char *message,
-                           const Diagnostic *next) {
+void truncate_value(Arena *arena, const Sources *sources, Token *token, const char *message, const Diagnostic *next) {
     const char *wanted = after(message, "of type '"), *found = after(message, "got '");
     bool is_cast = next && !strcmp(next->code, "E33070");
     if (is_cast) wanted = after(next->message, "typeof(");
