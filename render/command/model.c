@@ -3,6 +3,7 @@
 #include "materials.h"
 #include "polygon.h"
 #include "reader.h"
+#include "strays.h"
 #include "support.h"
 
 #include <stdlib.h>
@@ -59,6 +60,7 @@ typedef struct {
     RenderMesh *meshes;
     Transform *mesh_spaces; /* from each mesh's vertices, as they are stored, to the file's own for them */
     Bounds *mesh_bounds;
+    double stray_magnitude;
     size_t lines_dropped, faces_not_finite;
 } Loader;
 
@@ -192,7 +194,8 @@ static void read_mesh(Loader *loader, unsigned number) {
             if (corners[c] >= from->mNumVertices)
                 stop("%s is broken: a face names vertex %u of %u", loader->file.path, corners[c], from->mNumVertices);
             corners[c] = places[corners[c]];
-            is_whole &= is_finite(vector_of(vertices[corners[c]].position));
+            Vector point = vector_of(vertices[corners[c]].position);
+            is_whole &= is_finite(point) && magnitude_of(point) < loader->stray_magnitude;
         }
         loader->lines_dropped += count < 3;
         loader->faces_not_finite += !is_whole;
@@ -281,6 +284,14 @@ static Model make_scene(Loader *loader, ModelOptions options) {
                    options.is_z_up};
 }
 
+static double find_stray_magnitude(const struct aiScene *scene) {
+    Magnitudes magnitudes = {0};
+    for (unsigned i = 0; i < scene->mNumMeshes; i++)
+        for (unsigned k = 0; k < scene->mMeshes[i]->mNumVertices; k++)
+            note_magnitude(&magnitudes, vector_from(scene->mMeshes[i]->mVertices[k]));
+    return stray_magnitude(&magnitudes);
+}
+
 Model load_model(const char *path, ModelOptions options) {
     Loader loader = {.file = read_model_file(path, options.smooths)};
     unsigned count = loader.file.scene->mNumMeshes;
@@ -288,12 +299,13 @@ Model load_model(const char *path, ModelOptions options) {
     loader.meshes = zeroed(count, sizeof *loader.meshes);
     loader.mesh_spaces = zeroed(count, sizeof *loader.mesh_spaces);
     loader.mesh_bounds = zeroed(count, sizeof *loader.mesh_bounds);
+    loader.stray_magnitude = find_stray_magnitude(loader.file.scene);
     place_nodes(&loader);
     for (unsigned i = 0; i < count; i++) read_mesh(&loader, i);
     Model model = make_scene(&loader, options);
     if (loader.lines_dropped) warn_of_loss("%s: %zu points or lines are not drawn", path, loader.lines_dropped);
     if (loader.faces_not_finite)
-        warn_of_loss("%s: %zu faces are not drawn, because a coordinate is NaN or infinite", path,
+        warn_of_loss("%s: %zu faces are not drawn, because a coordinate is NaN or infinite, or absurdly large", path,
                      loader.faces_not_finite);
     release_model_file(&loader.file);
     free(loader.nodes);

@@ -2,6 +2,7 @@
 
 #include "lines.h"
 #include "mtl_text.h"
+#include "strays.h"
 #include "support.h"
 
 #include <ctype.h>
@@ -29,7 +30,8 @@ typedef struct {
         size_t index, line;
     } highest[LISTS]; /* that any face names */
     bool has_list[LISTS], has_colours;
-    size_t face_count;
+    bool is_smoothing;
+    size_t face_count, smooth_count;
     const char **used; /* the names of materials */
     size_t used_count;
     FILE *faces;
@@ -102,6 +104,7 @@ static void read_face(Obj *obj, Lines *lines) {
     if (corners < 2 + (lines->rest > lines->end))
         stop("%s:%zu: a face needs 3 corners, and this has %d", lines->path, lines->number, corners);
     obj->face_count += corners > 2;
+    obj->smooth_count += corners > 2 && obj->is_smoothing;
 }
 
 static void use_material(Obj *obj, const char *name) {
@@ -114,16 +117,23 @@ static void read_statement(Obj *obj, Lines *lines) {
         if (!strcmp(lines->keyword, lists[list].keyword)) read_item(obj, lines, list);
     if (!strcmp(lines->keyword, "f") || !strcmp(lines->keyword, "fo")) read_face(obj, lines);
     if (!strcmp(lines->keyword, "usemtl") && *lines->arguments) use_material(obj, lines->arguments);
+    if (!strcmp(lines->keyword, "s"))
+        obj->is_smoothing = !strcmp(lines->arguments, "on") || strtol(lines->arguments, NULL, 10) > 0;
     if (!strcmp(lines->keyword, "mtllib")) read_libraries(&obj->library, lines);
 }
 
+static Vector point_of(const Item *item) { return (Vector){item->numbers[0], item->numbers[1], item->numbers[2]}; }
+
 static void place_origin(const Obj *obj, ModelFile *file) {
+    const Item *first = obj->items[POSITIONS], *end = first + obj->counts[POSITIONS];
+    Magnitudes magnitudes = {0};
+    for (const Item *item = first; item < end; item++)
+        if (item->is_used) note_magnitude(&magnitudes, point_of(item));
+    double stray = stray_magnitude(&magnitudes);
     Bounds bounds = no_bounds();
-    for (size_t i = 0; i < obj->counts[POSITIONS]; i++) {
-        const double *n = obj->items[POSITIONS][i].numbers;
-        Vector point = {n[0], n[1], n[2]};
-        if (obj->items[POSITIONS][i].is_used && is_finite(point)) include_point(&bounds, point);
-    }
+    for (const Item *item = first; item < end; item++)
+        if (item->is_used && is_finite(point_of(item)) && magnitude_of(point_of(item)) < stray)
+            include_point(&bounds, point_of(item));
     if (!suits_floats(bounds)) file->origin = centre_of(bounds), file->scale = 1 / radius_of(bounds);
 }
 
@@ -183,6 +193,7 @@ void tidy_obj(ModelFile *file, Contents *text, Contents *materials) {
                  lists[list].name, obj.highest[list].index, obj.counts[list]);
     if (!obj.face_count) stop("%s has no faces; points, lines and curves are not drawn", file->path);
 
+    file->is_smooth = obj.smooth_count == obj.face_count && !obj.has_list[NORMALS];
     place_origin(&obj, file);
     char *original = text->bytes;
     FILE *out = start_text(text);

@@ -156,8 +156,8 @@ ModelFile read_model_file(const char *path, bool smooths) {
     aiSetImportPropertyFloat(settings, AI_CONFIG_PP_GSN_MAX_SMOOTHING_ANGLE, CREASE_DEGREES);
     aiAttachLogStream(&(struct aiLogStream){watch_log, (char *)path});
     struct aiFileIO system = {open_stream, close_stream, (char *)&reading};
-    reading.file.scene =
-        aiImportFileExWithProperties(name, smooths ? aiProcess_GenSmoothNormals : 0, &system, settings);
+    reading.file.scene = aiImportFileExWithProperties(
+        name, smooths || reading.file.is_smooth ? aiProcess_GenSmoothNormals : 0, &system, settings);
     allow_seconds(0);
     set_guard(SIG_DFL);
     aiDetachAllLogStreams();

@@ -15,7 +15,8 @@ typedef struct {
     const struct aiScene *scene;
     const char *path;
     bool is_obj, is_gltf;
-    Vector origin; /* the scene has a point p of the file at (p - origin) * scale */
+    bool is_smooth; /* it has no normals, and all its faces are in smoothing groups */
+    Vector origin;  /* the scene has a point p of the file at (p - origin) * scale */
     double scale;
     Tiling *tilings;
     size_t tiling_count;

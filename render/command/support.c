@@ -31,6 +31,10 @@ void stop(const char *format, ...) {
 void warn(const char *format, ...) { SAY("warning: ", format); }
 
 void warn_of_loss(const char *format, ...) {
+    enum { MOST_WARNINGS = 20 };
+    static size_t count;
+    if (count++ == MOST_WARNINGS) warn("more of the model is missing, and goes unlisted");
+    if (count > MOST_WARNINGS) return;
     SAY(losses_are_failures ? "" : "warning: ", format);
     if (losses_are_failures) exit(EXIT_FAILED);
 }

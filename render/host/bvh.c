@@ -1,8 +1,10 @@
 /* Builds a bounding volume hierarchy from the top down, by the surface area heuristic over a few slabs an axis. */
 #include "renderer.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SLABS = 16,
@@ -115,17 +117,22 @@ static unsigned build(Tree *tree, unsigned first, unsigned count, int depth, Ext
     return number;
 }
 
+static void corners_of(const Facet *facet, float corners[3][3]) {
+    const float3 points[] = {facet->a, facet->b, facet->c};
+    memcpy(corners, points, sizeof points);
+}
+
 /* Leaves out facets that no ray can hit, and returns the number of the rest. */
 static unsigned measure_facets(const Facet *facets, unsigned count, Extent *extents) {
     unsigned kept = 0;
     for (unsigned i = 0; i < count; i++) {
-        const float3 corners[] = {facets[i].a, facets[i].b, facets[i].c};
+        float corners[3][3];
+        corners_of(&facets[i], corners);
         Extent extent = nothing;
         double sum = 0;
         for (int corner = 0; corner < 3; corner++) {
-            float point[3] = {corners[corner].x, corners[corner].y, corners[corner].z};
-            grow(&extent, point, point);
-            sum += (double)point[0] + point[1] + point[2];
+            grow(&extent, corners[corner], corners[corner]);
+            sum += (double)corners[corner][0] + corners[corner][1] + corners[corner][2];
         }
         extent.facet = i;
         if (isfinite(sum) && half_area(&extent) > 0) extents[kept++] = extent;
@@ -133,16 +140,87 @@ static unsigned measure_facets(const Facet *facets, unsigned count, Extent *exte
     return kept;
 }
 
+typedef struct {
+    double points[9][3]; /* each face of a box adds a corner to a triangle */
+    int count;
+} Outline;
+
+/* Keeps what lies beyond the plane in the direction of `sign`. */
+static Outline clip_outline(const Outline *from, int axis, double plane, int sign) {
+    Outline to = {0};
+    for (int i = 0; i < from->count; i++) {
+        const double *p = from->points[i], *q = from->points[(i + 1) % from->count];
+        double dp = sign * (p[axis] - plane), dq = sign * (q[axis] - plane);
+        if (dp >= 0 && to.count < 9) memcpy(to.points[to.count++], p, sizeof *to.points);
+        if (dp * dq >= 0 || to.count == 9) continue;
+        for (int k = 0; k < 3; k++) to.points[to.count][k] = p[k] + (q[k] - p[k]) * (dp / (dp - dq));
+        to.count++;
+    }
+    return to;
+}
+
+/* Writes up to `pieces` boxes that hold the outline between them, and returns their end. */
+static Extent *cut_outline(const Outline *outline, unsigned facet, unsigned pieces, Extent *out) {
+    Extent box = nothing;
+    for (int i = 0; i < outline->count; i++) {
+        float low[3], high[3];
+        for (int k = 0; k < 3; k++) {
+            low[k] = nextafterf((float)outline->points[i][k], -FLT_MAX);
+            high[k] = nextafterf((float)outline->points[i][k], FLT_MAX);
+        }
+        grow(&box, low, high);
+    }
+    box.facet = facet;
+    if (outline->count && pieces == 1) *out++ = box;
+    if (!outline->count || pieces == 1) return out;
+    int axis = 0;
+    for (int k = 1; k < 3; k++) axis = box.high[k] - box.low[k] > box.high[axis] - box.low[axis] ? k : axis;
+    Outline halves[] = {clip_outline(outline, axis, middle(&box, axis), -1),
+                        clip_outline(outline, axis, middle(&box, axis), 1)};
+    return cut_outline(&halves[1], facet, pieces - pieces / 2, cut_outline(&halves[0], facet, pieces / 2, out));
+}
+
+/* Long, slanting facets have boxes that are mostly empty, and where those overlap a ray must try them all. Such a mesh
+ * gets several boxes for each (Ernst and Greiner, 2007). Returns the new number. */
+static unsigned cut_facets(Renderer *renderer, const Facet *facets, Extent **extents, unsigned count) {
+    enum { BEARABLE_OVERLAP = 64, MOST_PIECES = 64, MOST_ADDED = 1 << 20 };
+    Extent whole = nothing;
+    double areas = 0, lengths = 0;
+    for (const Extent *e = *extents; e < *extents + count; e++) {
+        grow(&whole, e->low, e->high);
+        areas += half_area(e);
+        lengths += sqrt(half_area(e));
+    }
+    double added = fmin((double)count * MOST_PIECES, MOST_ADDED);
+    if (!count || !(areas > BEARABLE_OVERLAP * half_area(&whole)) || !isfinite(areas)) return count;
+    Extent *cut = allocate(renderer, count + (size_t)added, sizeof *cut), *end = cut;
+    if (!cut) return count;
+    for (const Extent *e = *extents; e < *extents + count; e++) {
+        float corners[3][3];
+        corners_of(&facets[e->facet], corners);
+        Outline outline = {.count = 3};
+        for (int i = 0; i < 9; i++) outline.points[i / 3][i % 3] = corners[i / 3][i % 3];
+        end = cut_outline(&outline, e->facet, 1 + (unsigned)(added * sqrt(half_area(e)) / lengths), end);
+    }
+    free(*extents);
+    *extents = cut;
+    return end - cut;
+}
+
 Rays prepare_rays(Renderer *renderer, Mesh mesh) {
     Rays rays = {.mesh = mesh, .lets_light_through = renderer->scene.needs_order};
     Facet *on_device = reserve(renderer, BUFFER_FACETS, mesh.count, sizeof(Facet));
     LAUNCH(renderer, gather_facets, thread_for_each(mesh.count), &mesh, &on_device);
-    Facet *facets = allocate(renderer, mesh.count, sizeof(Facet)),
-          *sorted = allocate(renderer, mesh.count, sizeof(Facet));
-    Tree tree = {allocate(renderer, mesh.count, sizeof(Extent)), allocate(renderer, mesh.count, sizeof(BvhNode)), 0};
-    if (facets && sorted && tree.extents && tree.nodes) {
+    Facet *facets = allocate(renderer, mesh.count, sizeof(Facet));
+    Tree tree = {.extents = allocate(renderer, mesh.count, sizeof(Extent))};
+    unsigned count = 0;
+    if (facets && tree.extents) {
         download(renderer, facets, on_device, mesh.count * sizeof(Facet));
-        unsigned count = measure_facets(facets, mesh.count, tree.extents);
+        count = cut_facets(renderer, facets, &tree.extents, measure_facets(facets, mesh.count, tree.extents));
+    }
+    Facet *sorted = allocate(renderer, count, sizeof(Facet));
+    tree.nodes = allocate(renderer, count, sizeof(BvhNode));
+    if (facets && sorted && tree.extents && tree.nodes) {
         build(&tree, 0, count, 0, &(Extent){0});
         for (unsigned i = 0; i < count; i++) sorted[i] = facets[tree.extents[i].facet];
         rays.facets = upload(renderer, BUFFER_FACETS, sorted, count, sizeof(Facet));

@@ -36,7 +36,7 @@ static const char *compile_shaders(const char *shaders, bool traces_rays) {
     program_open(&program);
     const char *built, *ptx = program_build(&program, &built) ? NULL : read_file(built);
     program_close(&program);
-    if (!ptx) quit("the shaders in %s do not compile", shaders);
+    if (!ptx) quit("the shaders in %s do not compile; %s/standard.cuh shows what each stage takes", shaders, kernels);
 
     int copy = memfd_create("shaders.ptx", 0);
     if (copy < 0 || dprintf(copy, "%s", ptx) < 0) quit("cannot keep the compiled shaders: %s", strerror(errno));
@@ -76,5 +76,7 @@ const Command render_command = {
     .examples = "lockstep render teapot.obj -o teapot.png --samples 8\n"
                 "lockstep render chair.glb -o chair.png --ray-trace --floor --samples 64\n"
                 "lockstep profile lockstep render teapot.obj -o teapot.png",
-    .notes = "The exit status is 0, or 125 on any failure.",
+    .notes = "A file of shaders defines any of vertex_shader, tessellation_control, tessellation_evaluation,\n"
+             "geometry_shader, projection_shader, surface_shader and fragment_shader. See share/render/examples.\n"
+             "The exit status is 0, or 125 on any failure.",
 };

@@ -15,6 +15,8 @@ EXAMPLES = ROOT / "render/examples"
 EVERY_STAGE = """
 #include "shift.h"
 
+__device__ float dot(float3 a, float3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
 __device__ Vertex vertex_shader(Vertex vertex, const Object &object, const Frame &frame) {
     vertex.custom.x = frame.time;
     return standard::vertex_shader(vertex, object, frame);

@@ -102,6 +102,22 @@ class Obj(RenderTest):
         camera = ["--eye", "10000001.5,10000001.5,9999990", "--target", "10000001.5,10000001.5,1e7"]
         self.assertEqual(self.sketch(mesh, *camera, cells=3), "W.W/W.W/WWW")
 
+    def test_smoothing_groups_stand_in_for_normals(self):
+        roof = "v 0 0 0\nv 1 0 0.3\nv 1 2 0.3\nv 0 2 0\nv 2 0 0\nv 2 2 0\ns {}\nf 1 2 3 4\nf 2 5 6 3\n"
+        for group, is_creased in [("off", True), ("1", False)]:
+            row = self.render(self.write("roof.obj", roof.format(group)), "--size", "40x40", "--view", "0,0")[20]
+            self.assertEqual(abs(row[19][0] - row[20][0]) > 8, is_creased)
+
+    def test_rays_find_every_sliver_of_a_fan(self):
+        rim = [(math.cos(i * math.tau / 2000), math.sin(i * math.tau / 2000)) for i in range(2000)]
+        text = "".join(f"v {x} {y} {x / 2}\n" for x, y in rim) + "v 0 0 0\n"
+        text += "".join(f"f -1 {i + 1} {(i + 1) % 2000 + 1}\n" for i in range(2000))
+        image = self.render(self.write("fan.obj", text), *FLAT, "--ray-trace", "--samples", "8", "--bounces", "0")
+        for y, row in enumerate(image):
+            for x, pixel in enumerate(row):
+                if abs(math.hypot(x - 19.5, y - 19.5) - 18) > 1:
+                    self.assertEqual(pixel[3], 255 * (math.hypot(x - 19.5, y - 19.5) < 18))
+
     def test_vertex_colours(self):
         for full, alpha in [(1, ""), (255, ""), (1, " 1")]:
             vertices = "".join(f"v {x} {y} 0 {full * x} {full * y} 0{alpha}\n" for x, y in CORNERS)
@@ -122,6 +138,7 @@ class Obj(RenderTest):
             ("", TEXTURED.replace("look", "lost"), "square.obj:1: cannot find the material library lost.mtl"),
             ("", TEXTURED.replace("tiles", "slate"), "the material `slate`"),
             ("", SQUARE + "v nan 1.#INF 0\nf 1 2 3 4\nf 1 2 5\n", "NaN or infinite"),
+            ("", SQUARE + "v 3.4e38 0 0\nf 1 2 3 4\nf 1 2 5\n", "absurdly large"),
             ("", SQUARE + "f 1 2\nf 1 2 3 4\n", "points or lines are not drawn"),
         ]:
             with self.subTest(words):
