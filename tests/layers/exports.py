@@ -15,6 +15,7 @@ APIS = {
     "liblockstep-codegen": r"lockstep_compile",
     "liblockstep-hook": r"la_.*",
 }
+LINKERS_OWN = "__bss_start|_edata|_end"
 
 
 def faults(folder):
@@ -22,7 +23,7 @@ def faults(folder):
         api = APIS[library.name.partition(".")[0]]
         listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", library], text=True)
         for line in listing.splitlines():
-            if not re.fullmatch(api, line.split()[-1]):
+            if not re.fullmatch(f"{api}|{LINKERS_OWN}", line.split()[-1]):
                 yield f"{library} exports {line.split()[-1]}"
 
 
