@@ -129,6 +129,7 @@ static void list_inputs_while_building(void) {
     /* By descriptor, because gcc ends the file's name at a space. */
     dup2(open(in_scratch(being_built, "headers"), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), HEADERS_FD);
     setenv("SUNPRO_DEPENDENCIES", text_format("/proc/self/fd/%d", HEADERS_FD), 1);
+    setenv("TMPDIR", being_built->scratch, 1); /* nvcc leaves its files when it is interrupted */
     setenv(LINK_INPUTS_VARIABLE, in_scratch(being_built, "libraries"), 1);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/driver.h"
 #include "cli/environment.h"
 #include "cli/run_options.h"
+#include "cli/scratch.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -34,6 +35,7 @@ static const char *compile_shaders(const char *shaders, bool traces_rays) {
                                                    "-include", "shader.cuh", "-include", path, NULL});
     if (!traces_rays) words_add(&program.flags, "-DRENDER_WITHOUT_RAYS");
     program_open(&program);
+    scratch_remove_if_interrupted(program.scratch);
     const char *built, *ptx = program_build(&program, &built) ? NULL : read_file(built);
     program_close(&program);
     if (!ptx) quit("the shaders in %s do not compile; %s/standard.cuh shows what each stage takes", shaders, kernels);

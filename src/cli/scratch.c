@@ -1,11 +1,13 @@
 #include "cli/scratch.h"
 
+#include "base/bits.h"
 #include "tool/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,4 +52,20 @@ static int remove_one(const char *path, const struct stat *status, int type, str
 void scratch_remove(const char *path) {
     enum { OPEN_FOLDERS = 8 };
     nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+static const char *doomed;
+
+static void remove_and_end(int number) {
+    scratch_remove(doomed); // NOLINT(bugprone-signal-handler): the process is waiting, and about to end
+    raise(number);
+}
+
+void scratch_remove_if_interrupted(const char *path) {
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    doomed = path;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction old, ours = {.sa_handler = remove_and_end, .sa_flags = (int)SA_RESETHAND};
+        if (!sigaction(numbers[i], NULL, &old) && old.sa_handler == SIG_DFL) sigaction(numbers[i], &ours, NULL);
+    }
 }

@@ -9,6 +9,9 @@ const char *scratch_name(void);
 const char *scratch_make(const char *path);
 void scratch_remove(const char *path);
 
+/* For a process that waits for a build and has no handlers: removes the folder if a signal ends it. */
+void scratch_remove_if_interrupted(const char *path);
+
 /* Makes a file in `folder`, and returns its descriptor. */
 int scratch_file(const char *folder, const char *purpose, const char **path);
 

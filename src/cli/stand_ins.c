@@ -28,7 +28,7 @@ static const char *absolute(const char *path) {
 
 /* Each has a folder to itself, so that it can keep its name, from which nvcc derives those of its outputs. */
 static const char *new_path(StandIns *stand_ins, const char *real) {
-    if (!stand_ins->folder) stand_ins->folder = scratch_make(scratch_name());
+    if (!stand_ins->folder) scratch_remove_if_interrupted(stand_ins->folder = scratch_make(scratch_name()));
     char *name = text_format("%s", path_name(real));
     for (char *bad = name; (bad = strpbrk(bad, LIST_CHARACTERS)); bad++) *bad = '_';
     return text_format("%s/%s", scratch_make(text_format("%s/%u", stand_ins->folder, stand_ins->count++)), name);

@@ -151,6 +151,10 @@ class Caches(CommandTest):
         self.expect(1, 1, AFTER_BUILD="echo '#define VALUE 2' > include/value.h")
         self.expect(2, 1)
 
+    def test_an_interrupted_build_leaves_nothing(self):
+        self.execute("setsid", LOCKSTEP, *COMMAND, status=-signal.SIGTERM, AFTER_BUILD='touch "$TMPDIR/a"; kill 0')
+        self.assertEqual(os.listdir(self.folder / "tmp"), [])
+
     def test_damage_is_mended(self):
         harms = {
             "emptied": lambda data: b"",
