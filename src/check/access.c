@@ -466,9 +466,10 @@ HOST_CLONES void on_load(const BuiltinCall *call) {
     if (!access.request.scope) return;
     note_host_poll(&access);
     access.block->has_polled_device |= is_device_flag(&access);
+    if (is_device_flag(&access) && !access.block->grid->loads_flags) access.block->grid->loads_flags = true;
 }
 
-/* A store or an atomic that leaves memory as it was may be part of a wait. */
+/* A store or an atomic that leaves memory as it was may be part of a wait, and so may a count that nobody looks at. */
 static bool changes_memory(Access *access, unsigned lane) {
     const Lanes *arguments = access->call->arguments;
     uint64_t address = access_address(access, lane), old = 0, operand = 0;
@@ -484,7 +485,7 @@ static bool changes_memory(Access *access, unsigned lane) {
     case IR_ATOMIC_EXCHANGE: return old != operand;
     case IR_ATOMIC_OR: return operand & ~old;
     case IR_ATOMIC_AND: return old & ~operand;
-    default: return operand;
+    default: return operand && (order_may_be_polled(address) || touches_host_memory(access));
     }
 }
 

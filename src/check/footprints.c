@@ -16,6 +16,11 @@ enum {
 Footprint *all_footprints;
 static size_t stretch_count;
 
+/* A kernel may wait for a flag on behalf of the work behind it in its stream. */
+static _Atomic uint64_t polled_in[CHECK_SLOTS];
+
+void footprints_follow(const CheckWork *work, uint64_t polled) { polled_in[work->slot] |= polled; }
+
 static bool are_alike(const Stretch *x, const Stretch *y) {
     return x->site == y->site && x->strong == y->strong && x->silent == y->silent;
 }
@@ -133,7 +138,7 @@ void footprint_leave(const Footprint *footprint, const CheckWork *work) {
     for (Footprint *earlier = object->footprints, *next; earlier; earlier = next, count++) {
         next = earlier->next;
         bool ordered = earlier->serial <= work->after.serials[earlier->slot] || work->order_unknown ||
-                       earlier->published & kept->polled || earlier->polled & kept->published;
+                       earlier->published & (kept->polled | polled_in[work->slot]) || earlier->polled & kept->published;
         if (!ordered && (earlier->writes || kept->writes)) compare(kept, earlier);
         if (supersedes(kept, earlier)) drop(earlier);
     }

@@ -119,6 +119,7 @@ void grid_release(GridState *grid) {
 
 static void end_grid(void *data) {
     GridState *grid = data;
+    if (grid->work && grid->loads_flags) footprints_follow(grid->work, grid->polled);
     for (Region *region = grid->regions; region; region = region->next) {
         Object *object = region->object;
         check_lock();
@@ -232,11 +233,13 @@ Name thread_name(const GridState *grid, uint64_t block, uint32_t thread) {
 
 json_t *finding_for_thread(FindingKind kind, const BlockState *block, uint32_t thread, uint32_t site,
                            uint32_t other_site) {
-    Place place = place_in(block->grid->kernel, site), other = place_in(block->grid->kernel, other_site);
+    const GridState *grid = block->grid;
+    const struct Stack *launch = grid->work ? grid->work->place.stack : NULL;
+    Place place = {grid->kernel, site, launch}, other = {grid->kernel, other_site, launch};
     json_t *finding = finding_begin(kind, &place, other_site ? &other : NULL, 1);
     if (!finding) return NULL;
     uint32_t b[3], t[3];
-    locate_thread(block->grid, block->number, thread, b, t);
+    locate_thread(grid, block->number, thread, b, t);
     json_object_set_new(finding, "thread", json_pack("[iii]", t[0], t[1], t[2]));
     json_object_set_new(finding, "block", json_pack("[iii]", b[0], b[1], b[2]));
     return finding;

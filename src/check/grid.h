@@ -183,7 +183,7 @@ typedef struct GridState {
     bool writes_anywhere;
     uint64_t parameters[IR_SOURCE_WORDS];
     const Object *written[IR_SOURCE_WORDS];
-    atomic_bool has_fences, polls_host, signals_host;
+    atomic_bool has_fences, loads_flags, polls_host, signals_host;
     _Atomic uint64_t published, polled; /* sets of variables, as in Knowledge */
 
     pthread_mutex_t lock;
@@ -256,6 +256,7 @@ void order_fence(const BuiltinCall *call, IrScope scope, unsigned order);
 void order_release(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope);
 void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE], IrScope scope, bool at_once);
 bool order_precedes(BlockState *block, uint32_t thread, Record earlier, uint64_t address);
+bool order_may_be_polled(uint64_t address);
 void order_signal(BlockState *block);
 bool order_has_signalled(const GridState *grid, uint64_t block);
 bool order_read_has_ended(const BlockState *block, uint32_t thread, Record read);
@@ -275,6 +276,7 @@ extern atomic_bool progress_made;
 static inline void note_progress(void) {
     if (!atomic_load_explicit(&progress_made, memory_order_relaxed)) progress_made = true;
 }
+extern _Atomic uint64_t polled_anywhere; /* by the grids that are running; see Knowledge */
 void waits_add_seat(SeatState *seat);
 void waits_remove_seat(SeatState *seat);
 void waits_count_blocking(int change);

@@ -150,6 +150,7 @@ void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE],
     if (far) pthread_mutex_lock(&block->grid->lock);
     each_lane(lane, call->active) {
         add_to_set(&block->grid->polled, addresses[lane]);
+        add_to_set(&polled_anywhere, addresses[lane]);
         Knowledge seen = {.seen = variable_bit(addresses[lane], 0)}, acquired = seen;
         if (block->seat->has_variables)
             learn(&acquired, &block->seat->variables[variable_index(addresses[lane], SEAT_VARIABLES)]);
@@ -160,6 +161,8 @@ void order_acquire(const BuiltinCall *call, const uint64_t addresses[WARP_SIZE],
     }
     if (far) pthread_mutex_unlock(&block->grid->lock);
 }
+
+bool order_may_be_polled(uint64_t address) { return polled_anywhere & variable_bit(address, 0); }
 
 typedef enum { COVERS_NOTHING, COVERS_LANE, COVERS_WARP } Cover;
 

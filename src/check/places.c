@@ -54,8 +54,8 @@ Place place_here(void) {
 
 uint64_t place_hash(const Place *place, uint64_t seed) {
     if (!place) return seed;
-    uint64_t identity[3] = {place->stack ? place->stack->hash : place->site};
-    if (place->kernel) ptx_fingerprint(place->kernel->module->ptx, identity + 1);
+    uint64_t identity[4] = {place->stack ? place->stack->hash : 0, place->site};
+    if (place->kernel) ptx_fingerprint(place->kernel->module->ptx, identity + 2);
     return XXH3_64bits_withSeed(identity, sizeof identity, seed);
 }
 
@@ -102,6 +102,18 @@ static json_t *describe_stack(const Stack *stack) {
     return json_pack("{so so}", "stack", list, "frames", script);
 }
 
+/* In a kernel of the toolkit's own, such as Thrust's, the user's line is the one that launched it. */
 json_t *place_describe(const Place *place) {
-    return !place ? NULL : place->kernel ? describe_site(place->kernel, place->site) : describe_stack(place->stack);
+    if (!place || !place->kernel) return place ? describe_stack(place->stack) : NULL;
+    json_t *site = describe_site(place->kernel, place->site);
+    const PtxModule *ptx = place->kernel->module->ptx;
+    PtxFrame frame;
+    if (place->stack && ptx_site_frames(ptx, ptx_site_to_blame(ptx, place->site), &frame, 1) &&
+        is_in_toolkit(frame.file)) {
+        json_t *launch = describe_stack(place->stack);
+        json_object_set(site, "stack", json_object_get(launch, "stack"));
+        json_array_extend(json_object_get(site, "frames"), json_object_get(launch, "frames"));
+        json_decref(launch);
+    }
+    return site;
 }

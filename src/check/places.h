@@ -7,7 +7,8 @@
 
 enum { STACK_DEPTH = 64 };
 
-/* An instruction of a kernel, or else a stack of the host's. Equal stacks are the same pointer, and last for good. */
+/* An instruction of a kernel, a stack of the host's, or both if that launched it. Equal stacks are the same pointer,
+ * and last for good. */
 typedef struct {
     const Kernel *kernel;
     uint32_t site;

@@ -15,6 +15,7 @@ enum { LEAST_YIELDS = 50, MOST_NOTES = 6 };
 #define BLOCKED_TIME_IF_BUSY (UINT64_C(1) * SECOND)
 
 atomic_bool progress_made;
+_Atomic uint64_t polled_anywhere;
 
 static SeatState *seats;
 static _Atomic uint64_t last_progress, polling_since, blocking_since, last_query;
@@ -29,7 +30,7 @@ void waits_add_seat(SeatState *seat) {
 void waits_remove_seat(SeatState *seat) {
     check_lock();
     DL_DELETE(seats, seat);
-    if (!seats) polling_since = 0;
+    if (!seats) polling_since = polled_anywhere = 0;
     check_unlock();
 }
 

@@ -61,7 +61,8 @@ typedef struct Footprint {
 
 /* footprints.c */
 extern Footprint *all_footprints;
-void footprint_add(Footprint *footprint, Stretch stretch); /* needs no lock */
+void footprint_add(Footprint *footprint, Stretch stretch);      /* needs no lock */
+void footprints_follow(const CheckWork *work, uint64_t polled); /* needs no lock */
 void footprint_leave(const Footprint *footprint, const CheckWork *work);
 const Stretch *footprint_find(const Footprint *footprint, uint64_t offset, uint64_t bytes);
 const char *author_name(const Footprint *footprint);

@@ -102,7 +102,8 @@ static void lower_memory(IrKernel *kernel, IrFunction *function, const IrDebug *
     kernel->loads_pointers = ir_loads_pointers(function) || (kernel->fallback && kernel->fallback->loads_pointers);
     if (!kernel->general && ir_pass_enabled(kernel, IR_PASS_defer) && has_atomics(function))
         ir_mark_deferred(kernel->roots, ir_analyse_shapes(function, &kernel->layout, NULL));
-    if (hot && ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
+    bool is_cached = kernel->variant.facts & IR_OBSERVED; /* the checker has just touched what is stored */
+    if (hot && !is_cached && ir_pass_enabled(kernel, IR_PASS_stream)) ir_mark_streaming(function);
     if (!kernel->general && kernel->layout.gang_bits && ir_pass_enabled(kernel, IR_PASS_outline)) {
         ir_outline(kernel, function);
         simplify(debug, function, "outline");

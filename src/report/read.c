@@ -119,6 +119,7 @@ static Location *read_location(const Reader *reader, const json_t *place) {
     if (location->kernel)
         location->fallback = arena_format(arena, "PTX line %" PRIu64 " (`%s`)", number_of(place, "ptx_line"),
                                           text_of(arena, place, "instruction"));
+    location->is_inlined = !stack;
     bool in_stub = false;
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *frame = json_array_get(stack, i), *lines = entry_for(reader, frame);

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Vec(Frame) frames;    /* innermost first; those inside the toolkit's headers are left out if there are others */
     const char *kernel;   /* NULL on the host */
+    bool is_inlined;      /* the frames are a kernel's, not a stack */
     const char *fallback; /* what can be said with no frames: a PTX instruction, or a binary and an address */
 } Location;
 

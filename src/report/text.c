@@ -63,7 +63,7 @@ static void quote(FILE *out, Frame frame) {
 static void print_location(FILE *out, Arena *arena, const Location *location) {
     quote(out, location_frame(location));
     for (uint32_t i = 1; i < location->frames.count && i <= MOST_CALLERS; i++)
-        fprintf(out, "      %s %s\n", location->kernel ? "inlined at" : "called from",
+        fprintf(out, "      %s %s\n", location->is_inlined ? "inlined at" : "called from",
                 frame_name(arena, location->frames.items[i]));
 }
 

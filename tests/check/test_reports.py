@@ -58,6 +58,10 @@ class ReportTest(unittest.TestCase):
         _, report = check("--same-value", *CASES["all_store_the_same_value"].command)
         self.assertEqual({finding["kind"] for finding in report["findings"]}, {"race"})
 
+    def test_no_race_is_lost_between_cores(self):
+        _, report = check(*CASES["two_cores_write_at_once"].command)
+        self.assertEqual([finding["count"] for finding in report["findings"]], [100])
+
     def test_the_status_is_the_programs_when_nothing_is_found(self):
         result, report = check("sh", "-c", "exit 7")
         self.assertEqual((result.returncode, report["findings"], report["version"]), (7, [], 1))
@@ -104,11 +108,14 @@ class ReportTest(unittest.TestCase):
         source = self.folder / "debug.cu"
         source.write_text(
             "__device__ int a[2];\n__global__ void k() {\n    atomicAdd(a + 2, 1);\n"
-            "    a[0] = __any_sync(1, 1);\n}\nint main() { k<<<1, 2>>>(); }\n"
+            "    a[0] = __any_sync(1, 1);\n}\n__global__ void toolkits();\n"
+            "int main() { k<<<1, 2>>>();\n    toolkits<<<1, 1>>>(); }\n"
+            '#line 1 "/usr/local/cuda/include/cub/kernel.cuh"\n__global__ void toolkits() { a[3] = 1; }\n'
         )
         _, report = check("-G", source)
         found = [(finding["kind"], finding["file"], finding["line"]) for finding in report["findings"]]
         self.assertEqual(found[:2], [("out-of-bounds", str(source), 3), ("invalid-mask", str(source), 4)])
+        self.assertEqual(found[-1], ("out-of-bounds", str(source), 8))
 
     def test_a_cubin_is_reported_at_its_source_lines(self):
         (self.folder / "put.cu").write_text("__device__ void put(int *a) {\n    a[2] = 1;\n}\n")

@@ -167,3 +167,23 @@ CASE(program_crashes_after_its_launch) {
         abort();
     }
 }
+
+CASE(a_kernel_waits_for_its_whole_stream) {
+    __global__ void make(int *d, volatile int *f) {
+        *d = 5;
+        __threadfence();
+        *f = 1;
+    }
+    __global__ void wait(volatile int *f) {
+        while (!*f) {
+        }
+    }
+    __global__ void use(int *d) { d[1] = d[0]; }
+    void run() {
+        Zeros<> d(2), f(1);
+        Stream s, t;
+        make<<<1, 1, 0, s>>>(d, f);
+        wait<<<1, 1, 0, t>>>(f);
+        use<<<1, 1, 0, t>>>(d);
+    }
+}

@@ -286,3 +286,24 @@ CASE(long_search_heeds_a_flag) {
         timer.join();
     }
 }
+
+CASE(wait_that_counts_its_tries) {
+    __global__ void kernel(volatile int *flag, int *spins) {
+        while (!*flag) atomicAdd(spins, 1); // finds deadlock
+    }
+    void run() { kernel<<<1, 1>>>(Zeros<>(1), Zeros<>(1)); }
+}
+
+CASE(two_cores_write_at_once) {
+    __global__ void kernel(volatile int *here, int *word) {
+        if (blockIdx.x > 1 || threadIdx.x) return;
+        here[blockIdx.x] = 1;
+        while (!here[blockIdx.x ^ 1]) {
+        }
+        *word = blockIdx.x + 1; // finds race
+    }
+    void run() {
+        Zeros<> here(200), word(100);
+        for (int i = 0; i < 100; i++) kernel<<<20, 1024>>>(here + 2 * i, word + i);
+    }
+}
