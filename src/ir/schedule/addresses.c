@@ -213,6 +213,22 @@ static void divide_term(IrBuilder *b, Term *term, uint32_t divisor) {
     term->value = ir_binary_imm(b, IR_shr_s, term->value, trailing_zeros(divisor));
 }
 
+static bool comes_from_data(const IrInst *value, unsigned depth) {
+    if (value->op == IR_result || value->op == IR_atomic || value->op == IR_shuffle) return true;
+    for (uint32_t i = value->op == IR_select; depth && i < value->arg_count; i++)
+        if (comes_from_data(value->args[i], depth - 1)) return true;
+    return false;
+}
+
+/* Scaling a 32-bit index drops its top bits, so compilers leave them wrong: a sort's keys keep their flipped sign. */
+static void drop_top_bits(IrBuilder *b, Term *term, uint32_t scale) {
+    enum { DEPTH = 5 };
+    if (scale == 1 || term->reach <= INT32_MAX / scale || !comes_from_data(term->value, DEPTH)) return;
+    IrInst *bytes = ir_binary_imm(b, IR_mul, term->value, (uint64_t)term->factor * scale);
+    term->value = ir_binary_imm(b, IR_shr_s, bytes, trailing_zeros(scale));
+    term->factor = 1;
+}
+
 /* Valid addresses in these spaces are small, so their terms need no care about wrapping. Uniform terms that may be
  * misaligned decide between the real base and one that faults. */
 static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrInst *base) {
@@ -238,6 +254,7 @@ static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrIns
     if (!near) scale = 1;
     for (unsigned i = 0; i < sum.count; i++) {
         divide_term(b, &sum.terms[i], scale);
+        drop_top_bits(b, &sum.terms[i], scale);
         index = plus_term(b, index, &sum.terms[i]);
     }
     access->args[IR_BASE] = base;

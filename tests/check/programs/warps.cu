@@ -307,3 +307,21 @@ CASE(two_cores_write_at_once) {
         for (int i = 0; i < 100; i++) kernel<<<20, 1024>>>(here + 2 * i, word + i);
     }
 }
+
+// nvcc does not flip the bit back, since scaling the index drops it.
+CASE(index_has_its_sign_bit_flipped) {
+    __global__ void kernel(const unsigned *keys, int *out) {
+        __shared__ int places[32];
+        places[keys[threadIdx.x] ^ 0x80000000] = threadIdx.x;
+        __syncthreads();
+        out[threadIdx.x] = places[threadIdx.x];
+    }
+    __global__ void flip(unsigned *keys) { keys[threadIdx.x] = 0x8000001f - threadIdx.x; }
+    void run() {
+        Fresh<unsigned> keys(32);
+        Fresh<> out(32);
+        flip<<<1, 32>>>(keys);
+        kernel<<<1, 32>>>(keys, out);
+        EXPECT(out.at(1) == 30);
+    }
+}
