@@ -13,6 +13,11 @@ static void report(const BuiltinCall *call, unsigned lane, uint32_t taint, const
     if (!finding) return;
     PtxSite site = ptx_site(call->launch->kernel->module->ptx, origin);
     const char *instruction = site.instruction;
+    /* Thrust's merges compare keys past the end of their own tiles, and discard the outcome. */
+    if (strstr(instruction, ".shared") && site_is_toolkits(call->launch->kernel, origin)) {
+        json_decref(finding);
+        return;
+    }
     bool shuffled = strstr(instruction, "shfl");
     const char *space = strstr(instruction, ".shared")   ? "shared "
                         : strstr(instruction, ".local")  ? "local "

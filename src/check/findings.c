@@ -21,6 +21,7 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static char log_path[PATH_MAX];
 static Seen *seen;
 static bool has_repeats;
+static atomic_bool has_any;
 
 void check_lock(void) { pthread_mutex_lock(&lock); }
 void check_unlock(void) { pthread_mutex_unlock(&lock); }
@@ -91,6 +92,7 @@ void finding_note_other(json_t *finding, const char *format, ...) {
 
 void finding_end(json_t *finding, const char *hint) {
     if (hint) json_object_set_new(finding, "hint", json_string(hint));
+    has_any = true;
     append(finding);
 }
 
@@ -105,4 +107,4 @@ void findings_flush(void) {
     check_unlock();
 }
 
-bool findings_exist(void) { return seen != NULL; }
+bool findings_exist(void) { return has_any; }

@@ -15,7 +15,7 @@ void check_unlock(void);
 
 void findings_open(const char *path);
 
-/* Counts the finding, and returns NULL if it has been seen before. Otherwise describe it, and then end it.
+/* Counts the finding, and returns NULL if it has been seen before. Otherwise describe it and end it, or free it.
  * `other` is the other side of a conflict, or NULL. */
 json_t *finding_begin(FindingKind kind, const Place *place, const Place *other, uint64_t count);
 void finding_say(json_t *finding, const char *format, ...) __attribute__((format(printf, 2, 3)));

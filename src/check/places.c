@@ -69,6 +69,12 @@ static void add_frame(json_t *list, PtxFrame frame) {
         list, json_pack("{so si si}", "file", json_escaped(frame.file), "line", frame.line, "column", frame.column));
 }
 
+bool site_is_toolkits(const Kernel *kernel, uint32_t site) {
+    const PtxModule *ptx = kernel->module->ptx;
+    PtxFrame frame;
+    return ptx_site_frames(ptx, ptx_site_to_blame(ptx, site), &frame, 1) && is_in_toolkit(frame.file);
+}
+
 static json_t *describe_site(const Kernel *kernel, uint32_t site) {
     PtxFrame frames[MOST_INLINED];
     json_t *list = json_array();
@@ -106,10 +112,7 @@ static json_t *describe_stack(const Stack *stack) {
 json_t *place_describe(const Place *place) {
     if (!place || !place->kernel) return place ? describe_stack(place->stack) : NULL;
     json_t *site = describe_site(place->kernel, place->site);
-    const PtxModule *ptx = place->kernel->module->ptx;
-    PtxFrame frame;
-    if (place->stack && ptx_site_frames(ptx, ptx_site_to_blame(ptx, place->site), &frame, 1) &&
-        is_in_toolkit(frame.file)) {
+    if (place->stack && site_is_toolkits(place->kernel, place->site)) {
         json_t *launch = describe_stack(place->stack);
         json_object_set(site, "stack", json_object_get(launch, "stack"));
         json_array_extend(json_object_get(site, "frames"), json_object_get(launch, "frames"));

@@ -22,6 +22,9 @@ Place place_of_frames(void *const *frames, uint32_t depth);
 
 static inline Place place_in(const Kernel *kernel, uint32_t site) { return (Place){.kernel = kernel, .site = site}; }
 
+/* Whether a site has lines, and all are in the toolkit's headers. */
+bool site_is_toolkits(const Kernel *kernel, uint32_t site);
+
 uint64_t place_hash(const Place *place, uint64_t seed);
 json_t *place_describe(const Place *place);
 

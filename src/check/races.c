@@ -60,6 +60,13 @@ static void report(const Access *access, unsigned lane, Record earlier, bool wro
     json_t *finding =
         finding_for_lane(FINDING_RACE, access->call, lane, access->call->site, record_site(grid, earlier));
     if (!finding) return;
+    /* CUB scatters what it does not want to one spare element of its own shared memory. */
+    if (wrote && access->writes && access->target.space == IR_SHARED &&
+        site_is_toolkits(grid->kernel, access->call->site) &&
+        site_is_toolkits(grid->kernel, record_site(grid, earlier))) {
+        json_decref(finding);
+        return;
+    }
     uint64_t block = earlier >> grid->block_shift;
     const char *action = wrote ? "write" : "read";
     finding_say(finding, "this %s %s races with %s %s by another %s", space_name(access->target.space),
