@@ -103,7 +103,8 @@ static int compile(const char *tool, const Words *args, const char **messages) {
 static Words with_host_lines(const Words *args) {
     Words with = {0};
     words_add(&with, args->items[0]);
-    words_add(&with, "-Xcompiler=-g1");
+    /* With DWARF 5, addr2line 2.40 puts a source's templates and inline functions in nvcc's temporary file. */
+    words_add(&with, "-Xcompiler=-g1,-gdwarf-4");
     words_add_all(&with, args->items + 1);
     return with;
 }

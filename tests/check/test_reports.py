@@ -98,10 +98,12 @@ class ReportTest(unittest.TestCase):
         source = self.folder / "caf\u00e9 100%.cu"
         source.write_bytes(
             b"// caf\xe9\r\n__device__ int a[2];\r\n__global__ void k() { a[threadIdx.x] = 1; }\r\n"
-            b"int main() { k<<<1, 3>>>(); }\r\n"
+            b"template <typename T> void leak() { T *p; cudaMalloc(&p, 4); }\r\n"
+            b"int main() { k<<<1, 3>>>(); leak<int>(); }\r\n"
         )
         result, report = check(source)
-        self.assertEqual([(finding["file"], finding["line"]) for finding in report["findings"]], [(str(source), 3)])
+        found = [(finding["file"], finding["line"]) for finding in report["findings"]]
+        self.assertEqual(found, [(str(source), 3), (str(source), 4)])
         self.assertIn("    3 | __global__ void k() { a[threadIdx.x] = 1; }\n", result.stderr)
 
     def test_a_debug_build_blames_the_line_that_calls_the_toolkit(self):
