@@ -23,3 +23,22 @@ static inline uint64_t scatter(uint64_t value) { return value * UINT64_C(0x9e377
 static inline int64_t sign_extend(uint64_t value, unsigned bits) {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
+
+/* Whether `count` items from `start` end by `limit`, with no overflow. */
+static inline bool lies_within(uint64_t start, uint64_t count, uint64_t limit) {
+    return start <= limit && count <= limit - start;
+}
+
+/* How many indices `i` below `count` meet a condition that holds up to some point. bsearch finds only equals. */
+#define COUNT_WHILE(i, count, condition)                                                                               \
+    ({                                                                                                                 \
+        size_t low_ = 0;                                                                                               \
+        for (size_t high_ = (count); low_ < high_;) {                                                                  \
+            size_t i = (low_ + high_) / 2;                                                                             \
+            if (condition)                                                                                             \
+                low_ = i + 1;                                                                                          \
+            else                                                                                                       \
+                high_ = i;                                                                                             \
+        }                                                                                                              \
+        low_;                                                                                                          \
+    })

@@ -44,15 +44,7 @@ void footprint_add(Footprint *footprint, Stretch stretch) {
 }
 
 static size_t first_ending_after(const Footprint *footprint, uint64_t offset) {
-    size_t low = 0, high = footprint->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (footprint->stretches[middle].end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_WHILE(i, footprint->count, footprint->stretches[i].end <= offset);
 }
 
 const Stretch *footprint_find(const Footprint *footprint, uint64_t offset, uint64_t bytes) {

@@ -167,14 +167,7 @@ bool order_may_be_polled(uint64_t address) { return polled_anywhere & variable_b
 typedef enum { COVERS_NOTHING, COVERS_LANE, COVERS_WARP } Cover;
 
 static Cover search_log(const ReleaseLog *log, const Knowledge *knowledge, uint32_t thread, uint32_t clock) {
-    size_t low = 0, high = log->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (log->items[middle].issued <= clock)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, log->count, log->items[i].issued <= clock);
     for (size_t i = low; i < log->count && log->items[i].number <= knowledge->horizon; i++) {
         const Release *release = &log->items[i];
         if (i - low == LONGEST_SEARCH) return COVERS_WARP;

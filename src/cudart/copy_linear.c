@@ -1,4 +1,5 @@
 /* Copies of plain ranges and of variables, and memsets. */
+#include "base/bits.h"
 #include "cudart/copy.h"
 #include "cudart/registry.h"
 
@@ -48,7 +49,7 @@ static cudaError_t symbol_part(const void *symbol, size_t offset, size_t bytes, 
     CUdeviceptr address = 0;
     size_t size = 0;
     TRY(registry_variable(symbol, &address, &size));
-    REQUIRE_VALID(offset <= size && bytes <= size - offset);
+    REQUIRE_VALID(lies_within(offset, bytes, size));
     REQUIRE(kind == host_kind || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault,
             cudaErrorInvalidMemcpyDirection);
     *part = pointer_to(address + offset);

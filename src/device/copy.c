@@ -23,8 +23,6 @@ static bool find_place(const char *address, Place *place) {
     return true;
 }
 
-static bool lies_within(size_t start, size_t count, size_t limit) { return start <= limit && count <= limit - start; }
-
 static bool find_end(CUmemorytype type, uintptr_t base, Triple at, size_t pitch, size_t rows, Triple extent,
                      CopyEnd *end) {
     *end = (CopyEnd){.place = PLACE_ARRAY};

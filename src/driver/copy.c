@@ -40,7 +40,6 @@ typedef struct {
 } Plan;
 
 static bool is_empty(Extent extent) { return !extent.width || !extent.height || !extent.depth; }
-static bool lies_within(size_t start, size_t count, size_t limit) { return start <= limit && count <= limit - start; }
 
 /* x + y * row_pitch + z * slice_pitch, unless that overflows. */
 static bool offset_of(Pitched layout, size_t x, size_t y, size_t z, size_t *offset) {

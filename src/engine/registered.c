@@ -15,17 +15,7 @@ static atomic_size_t range_count;
 static _Atomic uint64_t removals;
 
 /* How many ranges start at or below `address`. */
-static size_t rank(uint64_t address) {
-    size_t low = 0, high = range_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+static size_t rank(uint64_t address) { return COUNT_WHILE(i, range_count, ranges[i].address <= address); }
 
 /* The last range that overlaps [first, last]. */
 static Allocation *overlapping(uint64_t first, uint64_t last) {

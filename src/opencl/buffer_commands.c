@@ -114,7 +114,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pa
                            size_t offset, size_t bytes, cl_uint count, const cl_event *list, cl_event *event) {
     TRY(check_operand(queue, buffer, false, 0));
     REQUIRE(pattern && is_power_of_two(pattern_bytes) && pattern_bytes <= sizeof(cl_long16), INVALID_VALUE);
-    REQUIRE(range_fits(offset, bytes, buffer->size) && (offset | bytes) % pattern_bytes == 0, INVALID_VALUE);
+    REQUIRE(lies_within(offset, bytes, buffer->size) && (offset | bytes) % pattern_bytes == 0, INVALID_VALUE);
     return enqueue_fill(queue, CL_COMMAND_FILL_BUFFER, buffer, (Side){.start = buffer->address + offset}, RANGE(bytes),
                         pattern, pattern_bytes, (Waits){count, list, event});
 }

@@ -148,7 +148,7 @@ cl_int clGetImageInfo(cl_mem image, cl_image_info name, size_t room, void *value
 cl_int image_box(cl_mem image, const size_t *origin, const size_t *region, Side *side, size_t extent[3]) {
     REQUIRE(origin && region, INVALID_VALUE);
     for (unsigned d = 0; d < 3; d++) {
-        REQUIRE(region[d] && range_fits(origin[d], region[d], image->extent[d]), INVALID_VALUE);
+        REQUIRE(region[d] && lies_within(origin[d], region[d], image->extent[d]), INVALID_VALUE);
         extent[d] = region[d] * (d ? 1 : image->texel_bytes);
     }
     Pitches pitches = packed((size_t[]){image->extent[0] * image->texel_bytes, image->extent[1], 1});
@@ -190,7 +190,7 @@ static cl_int copy_with_buffer(cl_command_queue queue, cl_command_type type, cl_
     TRY(check_operand(queue, buffer, false, 0));
     REQUIRE(image->parent != buffer, INVALID_MEM_OBJECT);
     TRY(image_box(image, origin, region, reads ? &transfer.from : &transfer.to, transfer.extent));
-    REQUIRE(range_fits(offset, packed(transfer.extent).slice * region[2], buffer->size), INVALID_VALUE);
+    REQUIRE(lies_within(offset, packed(transfer.extent).slice * region[2], buffer->size), INVALID_VALUE);
     *(reads ? &transfer.to : &transfer.from) = (Side){buffer->address + offset, packed(transfer.extent), false};
     return enqueue_transfer(queue, type, &transfer, image, buffer, waits, false);
 }

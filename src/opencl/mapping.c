@@ -97,7 +97,7 @@ static void *map(cl_command_queue queue, cl_mem memory, cl_map_flags flags, Tran
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags, size_t offset,
                          size_t bytes, cl_uint count, const cl_event *list, cl_event *event, cl_int *status) {
     TRY_OR_NULL(check_operand(queue, buffer, false, 0));
-    REQUIRE_OR_NULL(bytes && range_fits(offset, bytes, buffer->size), INVALID_VALUE);
+    REQUIRE_OR_NULL(bytes && lies_within(offset, bytes, buffer->size), INVALID_VALUE);
     Transfer transfer = {{.start = offset}, {.start = buffer->address + offset}, {bytes, 1, 1}};
     return map(queue, buffer, flags, transfer, (Waits){count, list, event}, blocking, status);
 }

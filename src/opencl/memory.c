@@ -83,7 +83,7 @@ cl_mem clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
     TRY_OR_NULL(memory_check_flags(&flags, NULL, parent));
     REQUIRE_OR_NULL(type == CL_BUFFER_CREATE_TYPE_REGION && region, INVALID_VALUE);
     REQUIRE_OR_NULL(region->size, INVALID_BUFFER_SIZE);
-    REQUIRE_OR_NULL(range_fits(region->origin, region->size, parent->size), INVALID_VALUE);
+    REQUIRE_OR_NULL(lies_within(region->origin, region->size, parent->size), INVALID_VALUE);
     REQUIRE_OR_NULL(region->origin % BUFFER_ALIGNMENT == 0, MISALIGNED_SUB_BUFFER_OFFSET, "%zu is no multiple of %d",
                     region->origin, BUFFER_ALIGNMENT);
     cl_mem buffer = NULL;

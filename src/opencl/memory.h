@@ -63,10 +63,6 @@ enum {
     HOST_CANNOT_WRITE = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
 };
 
-static inline bool range_fits(size_t offset, size_t bytes, size_t size) {
-    return offset <= size && bytes <= size - offset;
-}
-
 /* Copies of boxes. */
 
 typedef struct {

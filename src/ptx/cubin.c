@@ -136,14 +136,7 @@ static Lines read_lines(const Cubin *cubin) {
 
 /* As PtxInstruction.location. */
 static uint32_t location_at(const Lines *lines, const LineRow *place) {
-    size_t low = 0, high = lines->locations.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_addresses(lines->by_address[middle], place) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, lines->locations.count, compare_addresses(lines->by_address[i], place) <= 0);
     const LineRow *row = low ? lines->by_address[low - 1] : NULL;
     return row && row->function == place->function ? (uint32_t)(row - lines->source.rows.items) + 1 : 0;
 }

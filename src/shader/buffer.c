@@ -40,7 +40,7 @@ void lockstep_buffer_free(LockstepBuffer *buffer) {
 
 bool buffer_holds(const LockstepBuffer *buffer, size_t offset, size_t size) {
     if (!buffer) return complain("the buffer is NULL");
-    return (offset <= buffer->size && size <= buffer->size - offset) ||
+    return lies_within(offset, size, buffer->size) ||
            complain("%zu bytes at offset %zu do not fit in a buffer of %zu", size, offset, buffer->size);
 }
 
