@@ -166,6 +166,9 @@ Value integer_operation(Emitter *e, IrOp op, Value x, Value y);
 Value reduce_lanes(Emitter *e, IrOp op, Value vector);
 uint64_t identity_of(IrOp op, IrType type);
 
+/* halves.c: NULL unless `inst` takes a half of 64 bits, or joins two. */
+Value move_halves(Emitter *e, const IrInst *inst, unsigned slice);
+
 /* address.c */
 static inline bool is_block_private(const IrInst *inst) { return inst->space == IR_SHARED || inst->space == IR_LOCAL; }
 static inline bool may_overread(const Emitter *e, const IrInst *inst) {

@@ -125,6 +125,15 @@ static bool read_runs(Emitter *e, const Load *job) {
     return true;
 }
 
+/* From a table of words, which may each hold several. */
+static Value pick_elements(Emitter *e, const Load *job, Value table, Value picks) {
+    unsigned bits = ir_bits(job->inst->element), in_word = 32 / bits;
+    if (in_word == 1) return host_permute(e, table, picks);
+    Value words = host_permute(e, table, binary_imm(e, LLVMLShr, picks, trailing_zeros(in_word)));
+    Value shifts = binary_imm(e, LLVMShl, binary_imm(e, LLVMAnd, picks, in_word - 1), trailing_zeros(bits));
+    return resize(e, binary(e, LLVMLShr, words, shifts), job->element, false);
+}
+
 /* An index with few possible values chooses among all of them. */
 static bool read_small_table(Emitter *e, const Load *job) {
     enum { MOST_CHOICES = 4, MOST_VECTORS = 4 };
@@ -136,8 +145,9 @@ static bool read_small_table(Emitter *e, const Load *job) {
         return false;
     IrShape shape = ir_shape_of(e->shapes, index);
     uint64_t step = UINT64_C(1) << MIN(ir_zero_bits(&shape), 16), lowest = round_up((uint64_t)range.low, step);
+    uint64_t last_word = extent * size / sizeof(uint32_t);
     bool permutes = extent / step >= MOST_CHOICES;
-    if (permutes && (size != 4 || inst->scale != size || inst->count > 1 || extent >= MOST_VECTORS * e->lanes ||
+    if (permutes && (size > 4 || inst->scale != size || inst->count > 1 || last_word >= MOST_VECTORS * e->lanes ||
                      !host_can_permute(e)))
         return false;
     each_slice(slice, job->slices) {
@@ -146,8 +156,9 @@ static bool read_small_table(Emitter *e, const Load *job) {
         Value picks = binary_imm(e, LLVMSub, as_int(e, vector_at(e, index, slice)), lowest);
         pointer = vouched(e, job, pointer, job->masks[slice]);
         if (permutes)
-            job->results[slice] = host_permute(
-                e, read_at(e, job, LLVMVectorType(e->i32, MAX(e->lanes, 1U << bit_length(extent))), pointer), picks);
+            job->results[slice] = pick_elements(
+                e, job, read_at(e, job, LLVMVectorType(e->i32, MAX(e->lanes, 1U << bit_length(last_word))), pointer),
+                picks);
         for (unsigned k = 0; !permutes && k < inst->count; k++) {
             Value *result = result_at(e, job, k, slice);
             for (uint64_t pick = 0; pick <= extent; pick += step) {
@@ -194,11 +205,7 @@ static void read_near(Emitter *e, const Load *job, const Nearness *near, unsigne
     } else {
         Value table =
             read_at(e, job, LLVMVectorType(e->i32, 2 * e->lanes), vouched(e, job, pointer, job->masks[slice]));
-        unsigned bits = ir_bits(job->inst->element), in_word = 32 / bits;
-        Value picks = near->picks[slice],
-              words = host_permute(e, table, binary_imm(e, LLVMLShr, picks, trailing_zeros(in_word)));
-        Value shifts = binary_imm(e, LLVMShl, binary_imm(e, LLVMAnd, picks, in_word - 1), trailing_zeros(bits));
-        job->results[slice] = in_word > 1 ? resize(e, binary(e, LLVMLShr, words, shifts), job->element, false) : words;
+        job->results[slice] = pick_elements(e, job, table, near->picks[slice]);
     }
 }
 

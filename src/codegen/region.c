@@ -42,6 +42,7 @@ static void emit_pure(Emitter *e, const IrInst *inst) {
     bool combines_masks = inst->type == IR_I1 && inst->op >= IR_and && inst->op <= IR_xor,
          vector = has_vector_parts(e, shape);
     each_part(slice, e, shape) {
+        if (vector && (parts[slice] = move_halves(e, inst, slice))) continue;
         Value args[3];
         for (uint32_t i = 0; i < inst->arg_count; i++) {
             bool by_lane =

@@ -166,6 +166,7 @@ static void profile_access(Profile *profile, const IrShapes *shapes, const IrIns
     if (!is_scattered(shapes, access)) return;
     unsigned bits = bits_for_columns(shapes, access);
     profile->column_bits = MAX(profile->column_bits, bits);
+    if (by_column && access->op == IR_load) return; /* every row follows the same streams */
     const IrInst *by_lane = ir_dependence_of(shapes, index) & lane_mask(shapes) ? index : base;
     if (ir_adds_constant(shapes, by_lane)) by_lane = by_lane->args[0];
     const IrLoop *own = by_lane->op == IR_phi ? ir_loop_at(&shapes->cfg, by_lane->block) : NULL;
