@@ -188,7 +188,7 @@ INLINE Page *page_for(const Access *access, uint64_t offset, unsigned shift) {
     lock_page(access, offset);
     Page *page = atomic_load_explicit(&region->pages[offset / PAGE_BYTES], memory_order_acquire);
     return page && page->cell_shift <= shift ? page
-                                             : page_refine(access->block->grid, region, offset / PAGE_BYTES, shift);
+                                             : page_fetch(access->block->seat, region, offset / PAGE_BYTES, shift);
 }
 
 HOST_CLONES static void check_any_cells(const Access *access, unsigned lane, unsigned count, uint64_t offset,

@@ -142,6 +142,7 @@ static void close_seat(void *data) {
     SeatState *seat = data;
     const ObservedGrid *shape = &seat->grid->shape;
     seat_drop_lock(seat);
+    pages_leave(seat);
     waits_remove_seat(seat);
     pthread_mutex_lock(&seat->grid->lock);
     DL_DELETE2(seat->grid->seats, seat, prev_in_grid, next_in_grid);

@@ -49,9 +49,10 @@ typedef struct Page {
 } Page;
 
 typedef struct Shelf {
+    _Atomic uint64_t sweep; /* from 1. Every access reads it, so it has a cache line to itself */
+    char rest_of_line[64];
     atomic_size_t plane_bytes;
     size_t room, bytes_after_sweep;
-    _Atomic uint64_t sweep; /* from 1 */
     Page *busy, *idle;
 } Shelf;
 
@@ -153,11 +154,16 @@ typedef struct {
     char rest_of_line[63];
 } PageLock;
 
-enum { PAGE_LOCKS = 1024 };
+enum { PAGE_LOCKS = 1024, LOOSE_PAGES = 64 };
 
 typedef struct SeatState {
     struct GridState *grid;
     PageLock *held;
+    struct {
+        Region *region;
+        size_t index;
+    } loose[LOOSE_PAGES]; /* that it has made, and not yet put on the shelf */
+    unsigned loose_count;
     Region *hints[REGION_HINTS];    /* by access number */
     Region *recent[RECENT_REGIONS]; /* by page */
     uint64_t unknown_root;
@@ -186,11 +192,12 @@ typedef struct GridState {
     atomic_bool has_fences, loads_flags, polls_host, signals_host;
     _Atomic uint64_t published, polled; /* sets of variables, as in Knowledge */
 
+    Shelf shelf;
     pthread_mutex_t lock;
     void *region_tree;
     Region *regions;
     SeatState *seats;
-    Shelf shelf;
+    char rest_of_line[64];
     _Atomic uint32_t *_Atomic signalled; /* by block; see order_read_has_ended */
     ReleaseLog *logs;                    /* by block */
     Knowledge *_Atomic variables;

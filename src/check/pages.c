@@ -9,22 +9,34 @@
 static struct {
     pthread_mutex_t lock;
     void *spare[PAGE_SHIFT + 1];
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} pool = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 
-static void *pop_spare(unsigned size) {
-    void *plane = pool.spare[size];
-    if (plane) pool.spare[size] = *(void **)plane;
+/* Each thread takes them a handful at a time, so that threads seldom meet at the lock. */
+enum { HANDFUL = 16 };
+static _Thread_local void *at_hand[PAGE_SHIFT + 1];
+
+static void *pop(void **list) {
+    void *plane = *list;
+    if (plane) *list = *(void **)plane;
     return plane;
+}
+
+static void push(void **list, void *plane) {
+    *(void **)plane = *list;
+    *list = plane;
 }
 
 /* A new one takes the place of as many bytes of other sizes, so that the pool is no larger than one launch needed. */
 static Record *take_plane(uint32_t cell_count) {
     unsigned size = log2_ceil(cell_count);
-    pthread_mutex_lock(&pool.lock);
-    void *plane = pop_spare(size);
-    for (unsigned other = 0, freed = 0; !plane && other <= PAGE_SHIFT; other++)
-        for (; freed < cell_count && pool.spare[other]; freed += 1U << other) free(pop_spare(other));
-    pthread_mutex_unlock(&pool.lock);
+    if (!at_hand[size]) {
+        pthread_mutex_lock(&pool.lock);
+        for (unsigned i = 0; i < HANDFUL && pool.spare[size]; i++) push(&at_hand[size], pop(&pool.spare[size]));
+        for (unsigned other = 0, freed = 0; !at_hand[size] && other <= PAGE_SHIFT; other++)
+            for (; freed < cell_count && pool.spare[other]; freed += 1U << other) free(pop(&pool.spare[other]));
+        pthread_mutex_unlock(&pool.lock);
+    }
+    void *plane = pop(&at_hand[size]);
     if (!plane) plane = aligned_alloc(64, MAX(sizeof(Record) << size, 64));
     return plane ? memset(plane, 0, cell_count * sizeof(Record)) : NULL;
 }
@@ -33,8 +45,7 @@ static void give_back_plane(void *plane, uint32_t cell_count) {
     if (!plane) return;
     unsigned size = log2_ceil(cell_count);
     pthread_mutex_lock(&pool.lock);
-    *(void **)plane = pool.spare[size];
-    pool.spare[size] = plane;
+    push(&pool.spare[size], plane);
     pthread_mutex_unlock(&pool.lock);
 }
 
@@ -79,7 +90,6 @@ static Page *split(Page *coarser, Shelf *shelf, Region *region, size_t index, un
                    .shelf = shelf,
                    .region = region,
                    .index = index};
-    if (shelf && !coarser) shelf_make_room(shelf, region->object, bytes);
     for (unsigned plane = 0; coarser && plane < PLANE_COUNT; plane++) {
         const Record *from = coarser->planes[plane];
         Record *to = from ? page_add_plane(page, plane) : NULL;
@@ -92,7 +102,12 @@ static Page *page_at(const Region *region, size_t index) {
     return region->object ? region->all_pages[index] : region->pages[index];
 }
 
-Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift) {
+static void note_in_use(Region *region, size_t index) {
+    region->first_page = MIN(region->first_page, index);
+    region->end_page = MAX(region->end_page, index + 1);
+}
+
+static Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift) {
     Shelf *shelf = region->object ? &grid->shelf : NULL;
     pthread_mutex_lock(&grid->lock);
     if (shelf) shelf_sweep(grid);
@@ -101,10 +116,44 @@ Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_s
     if (!page || page->cell_shift > cell_shift) page = split(page, shelf, region, index, cell_shift);
     if (shelf && page) shelf_put(shelf, region->all_pages[index] = page);
     region->pages[index] = page;
-    region->first_page = MIN(region->first_page, index);
-    region->end_page = MAX(region->end_page, index + 1);
+    note_in_use(region, index);
     pthread_mutex_unlock(&grid->lock);
     return page && page->cell_shift <= cell_shift ? page : NULL;
+}
+
+static void shelve(SeatState *seat) {
+    GridState *grid = seat->grid;
+    pthread_mutex_lock(&grid->lock);
+    for (unsigned i = 0; i < seat->loose_count; i++) {
+        Region *region = seat->loose[i].region;
+        size_t index = seat->loose[i].index;
+        note_in_use(region, index);
+        shelf_make_room(&grid->shelf, region->object, MIN(region->bytes - index * PAGE_BYTES, PAGE_BYTES));
+        if (region->all_pages[index]->standing == PAGE_LOOSE) shelf_put(&grid->shelf, region->all_pages[index]);
+    }
+    seat->loose_count = 0;
+    shelf_sweep(grid);
+    pthread_mutex_unlock(&grid->lock);
+}
+
+void pages_leave(SeatState *seat) {
+    shelve(seat);
+    pthread_mutex_lock(&pool.lock);
+    for (unsigned size = 0; size <= PAGE_SHIFT; size++)
+        while (at_hand[size]) push(&pool.spare[size], pop(&at_hand[size]));
+    pthread_mutex_unlock(&pool.lock);
+}
+
+/* A new page of global memory, which most are, is made without the grid's lock. */
+Page *page_fetch(SeatState *seat, Region *region, size_t index, unsigned cell_shift) {
+    if (!region->object || region->all_pages[index]) return page_refine(seat->grid, region, index, cell_shift);
+    if (seat->loose_count == LOOSE_PAGES) shelve(seat);
+    Page *page = split(NULL, &seat->grid->shelf, region, index, cell_shift);
+    if (!page) return NULL;
+    seat->loose[seat->loose_count].region = region;
+    seat->loose[seat->loose_count++].index = index;
+    region->pages[index] = region->all_pages[index] = page;
+    return page;
 }
 
 const Page *region_page(GridState *grid, Region *region, size_t index) {

@@ -4,7 +4,8 @@
 #include "check/grid.h"
 
 /* pages.c. Those that return a pointer give NULL if there is no memory. */
-Page *page_refine(GridState *grid, Region *region, size_t index, unsigned cell_shift);
+Page *page_fetch(SeatState *seat, Region *region, size_t index, unsigned cell_shift); /* hold its PageLock */
+void pages_leave(SeatState *seat);
 Record *page_add_plane(Page *page, unsigned plane);
 void page_drop_plane(Page *page, unsigned plane);
 void page_release(Page *page);
