@@ -7,5 +7,5 @@ lockstep_api_library(cuda SONAME libcuda.so.1 DIRECTORY "${LOCKSTEP_CPU_LIB_DIR}
 target_link_libraries(cuda PRIVATE lockstep_check lockstep_model lockstep_engine jansson)
 target_link_options(cuda PRIVATE LINKER:--build-id)
 add_custom_command(TARGET cuda POST_BUILD
-  COMMAND "${CMAKE_COMMAND}" -E create_symlink libcuda.so.1 "${LOCKSTEP_CPU_LIB_DIR}/libcuda.so")
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink libcuda.so.1 "${LOCKSTEP_CPU_LIB_DIR}/libcuda.so" VERBATIM)
 set_property(GLOBAL PROPERTY LOCKSTEP_TEST_LIBRARIES_driver cuda)

@@ -8,7 +8,7 @@ endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_custom_command(OUTPUT ${name} DEPENDS "${source}" programs/cases.h
-    COMMAND lockstep cc -arch=sm_90 "${source}" -o ${name} ${${name}_flags})
+    COMMAND lockstep cc -arch=sm_90 "${source}" -o ${name} ${${name}_flags} VERBATIM)
   list(APPEND programs ${name})
 endforeach()
 add_custom_target(check_programs ALL DEPENDS ${programs})

@@ -4,7 +4,8 @@ set(families_flags -O1)
 set(habits_flags -rdc=true -lcublas)
 foreach(name counted families habits timeline)
   add_custom_command(OUTPUT ${name} DEPENDS programs/${name}.cu
-    COMMAND lockstep cc -arch=sm_90 "${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cu" ${${name}_flags} -o ${name})
+    COMMAND lockstep cc -arch=sm_90 "${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cu" ${${name}_flags} -o ${name}
+    VERBATIM)
 endforeach()
 add_custom_target(profile_programs ALL DEPENDS counted families habits timeline)
 add_dependencies(profile_programs product)
