@@ -105,6 +105,7 @@ void save_png(const char *path, const uint8_t *rgba, uint32_t width, uint32_t he
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like any other */
     FILE *file = is_direct ? fopen(path, "wbe") : draft_plan(&draft, path) ? draft_open(&draft) : NULL;
     png_image image = {.version = PNG_IMAGE_VERSION, .width = width, .height = height, .format = PNG_FORMAT_RGBA};
+    image.flags = PNG_IMAGE_FLAG_FAST; /* or compressing takes longer than drawing */
     if (file && png_image_write_to_stdio(&image, file, false, rgba, 0, NULL) && !fclose(file) &&
         (is_direct || draft_commit(&draft)))
         return;

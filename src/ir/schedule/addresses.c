@@ -202,17 +202,6 @@ static void lower_global(Lowering *lowering, IrBuilder *b, IrInst *access) {
     access->imm = small_constant ? sum.constant : 0;
 }
 
-/* By a power of two that it is a multiple of. */
-static void divide_term(IrBuilder *b, Term *term, uint32_t divisor) {
-    const IrInst *product = term->value;
-    if ((uint64_t)term->factor % divisor && product->op == IR_mul && product->args[1]->op == IR_const) {
-        term->factor = (int32_t)(term->factor * ir_signed(product->args[1]));
-        term->value = product->args[0];
-    }
-    for (; divisor > 1 && term->factor % 2 == 0; divisor /= 2) term->factor /= 2;
-    term->value = ir_binary_imm(b, IR_shr_s, term->value, trailing_zeros(divisor));
-}
-
 static bool comes_from_data(const IrInst *value, unsigned depth) {
     if (value->op == IR_result || value->op == IR_atomic || value->op == IR_shuffle) return true;
     for (uint32_t i = value->op == IR_select; depth && i < value->arg_count; i++)
@@ -220,11 +209,16 @@ static bool comes_from_data(const IrInst *value, unsigned depth) {
     return false;
 }
 
-/* Scaling a 32-bit index drops its top bits, so compilers leave them wrong: a sort's keys keep their flipped sign. */
-static void drop_top_bits(IrBuilder *b, Term *term, uint32_t scale) {
+/* Turns a term of bytes, a multiple of `scale`, into one of elements. Scaling a 32-bit index drops its top bits, so
+ * compilers leave them wrong: a sort's keys keep their flipped sign. Such a term is scaled first. */
+static void count_in_elements(IrBuilder *b, Term *term, uint32_t scale) {
     enum { DEPTH = 5 };
-    if (scale == 1 || term->reach <= INT32_MAX / scale || !comes_from_data(term->value, DEPTH)) return;
-    IrInst *bytes = ir_binary_imm(b, IR_mul, term->value, (uint64_t)term->factor * scale);
+    bool has_stray_bits = scale > 1 && term->reach > INT32_MAX / scale && comes_from_data(term->value, DEPTH);
+    if (!has_stray_bits && (uint64_t)term->factor % scale == 0) {
+        term->factor /= scale;
+        return;
+    }
+    IrInst *bytes = ir_binary_imm(b, IR_mul, term->value, (uint64_t)term->factor);
     term->value = ir_binary_imm(b, IR_shr_s, bytes, trailing_zeros(scale));
     term->factor = 1;
 }
@@ -253,8 +247,7 @@ static void lower_narrow(Lowering *lowering, IrBuilder *b, IrInst *access, IrIns
     bool near = (uint32_t)sum.constant + (1U << 20) < 1U << 21;
     if (!near) scale = 1;
     for (unsigned i = 0; i < sum.count; i++) {
-        divide_term(b, &sum.terms[i], scale);
-        drop_top_bits(b, &sum.terms[i], scale);
+        count_in_elements(b, &sum.terms[i], scale);
         index = plus_term(b, index, &sum.terms[i]);
     }
     access->args[IR_BASE] = base;
