@@ -6,7 +6,7 @@ foreach(shaders "${PROJECT_SOURCE_DIR}/render/examples/terrain.cu" "${PROJECT_SO
         "${CMAKE_CURRENT_SOURCE_DIR}/ragged.cu")
   cmake_path(GET shaders STEM name)
   add_custom_command(OUTPUT ${name}.ptx
-    COMMAND "${LOCKSTEP_NVCC}" -arch=compute_75 -ptx -lineinfo -DRENDER_WITHOUT_RAYS -I "${kernels}" -include shader.cuh
+    COMMAND lockstep cc -arch=compute_75 -ptx -lineinfo -DRENDER_WITHOUT_RAYS -I "${kernels}" -include shader.cuh
             -include "${shaders}" "${kernels}/program.cu" -o ${name}.ptx
     DEPENDS "${shaders}" ${kernel_sources} VERBATIM)
   list(APPEND programs ${name}.ptx)

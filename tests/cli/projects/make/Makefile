@@ -6,8 +6,8 @@ test: app
 	./app
 
 app: main.cpp sum.o square.o
-	$(CUDA)/bin/nvcc $(TARGETS) -dlink sum.o square.o -o link.o
-	g++ $^ link.o -L$(CUDA)/lib64 -L$(CUDA)/lib -lcudadevrt -lcudart_static -ldl -lpthread -lrt -o $@
+	"$(CUDA)/bin/nvcc" $(TARGETS) -dlink sum.o square.o -o link.o
+	g++ $^ link.o -L"$(CUDA)/lib64" -L"$(CUDA)/lib" -lcudadevrt -lcudart_static -ldl -lpthread -lrt -o $@
 
 %.o: %.cu
-	$(CUDA)/bin/nvcc $(TARGETS) -dc $< -o $@
+	"$(CUDA)/bin/nvcc" $(TARGETS) -dc $< -o $@
