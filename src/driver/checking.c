@@ -12,7 +12,8 @@ API_HEADERS_END
 #include <unistd.h>
 
 enum {
-    NAP = 20 * MICROSECOND,
+    SHORTEST_NAP = 20 * MICROSECOND,
+    LONGEST_NAP = 5 * MILLISECOND,
     ALWAYS_AWAITED = 256, /* submissions, so that a short program's kernels are checked even if it then crashes */
 };
 
@@ -153,9 +154,11 @@ void checking_submit(Stream *stream) {
 
 CheckWork *checking_next_work(Stream *stream) { return check_take(&order_of(stream)->waiting); }
 
-static void nap(void) {
+/* Naps grow with the wait, which so ends a little late but costs next to nothing. */
+static void nap(uint64_t waiting_since) {
+    uint64_t length = MIN(SHORTEST_NAP + (machine_nanoseconds() - waiting_since) / 16, LONGEST_NAP);
     driver_unlock();
-    nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = (long)length}, NULL);
     driver_lock();
 }
 
@@ -164,8 +167,9 @@ void checking_settle(Stream *stream) {
     static unsigned submissions;
     bool is_early = submissions < ALWAYS_AWAITED;
     submissions += is_early;
+    uint64_t start = machine_nanoseconds();
     stream->references++;
-    while ((is_early || check_watches_host()) && !mark_is_reached(end) && !check_work_is_blocked()) nap();
+    while ((is_early || check_watches_host()) && !mark_is_reached(end) && !check_work_is_blocked()) nap(start);
     queue_release(stream);
 }
 
@@ -236,7 +240,7 @@ static void finish_work(int status, void *unused) {
     if (driver_is_beneath()) return;
     driver_lock();
     check_host_waits(true);
-    while (queue_has_work(NULL) && !check_work_needs_host()) nap();
+    for (uint64_t start = machine_nanoseconds(); queue_has_work(NULL) && !check_work_needs_host();) nap(start);
     check_host_waits(false);
     check_host_knows(&everything);
     driver_unlock();
