@@ -20,5 +20,7 @@ int main(int argc, char **argv) {
         transpose<33><<<grid, block>>>(in, out, n);
 
     for (int i = 0; i < n * n; i++) expected[i] = values[i % n * n + i / n];
-    return verdict("bank conflicts", from_device(out, n * n), expected);
+    int status = verdict("bank conflicts", from_device(out, n * n), expected);
+    for (float *array : {in, out}) CHECK(cudaFree(array));
+    return status;
 }

@@ -22,5 +22,7 @@ int main(int argc, char **argv) {
         lanes_across<<<grid, block>>>(in, out, n);
 
     for (float &value : values) value += 1;
-    return verdict("coalescing", from_device(out, n * n), values);
+    int status = verdict("coalescing", from_device(out, n * n), values);
+    for (float *array : {in, out}) CHECK(cudaFree(array));
+    return status;
 }

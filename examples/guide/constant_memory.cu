@@ -34,13 +34,15 @@ int main(int argc, char **argv) {
     std::string version = chosen(argc, argv, {"before", "after", "staggered"});
     std::vector<float> values = random_values<float>(n + TAPS, 100), weights = random_values<float>(TAPS, 8),
                        expected(n);
-    float *in = to_device(values), *out = device_array<float>(n);
+    float *in = to_device(values), *out = device_array<float>(n), *taps = to_device(weights);
     CHECK(cudaMemcpyToSymbol(constant_weights, weights.data(), sizeof constant_weights));
-    if (version == "before") filter_global<<<n / 256, 256>>>(in, to_device(weights), out);
+    if (version == "before") filter_global<<<n / 256, 256>>>(in, taps, out);
     if (version == "after") filter_constant<<<n / 256, 256>>>(in, out);
     if (version == "staggered") filter_staggered<<<n / 256, 256>>>(in, out);
 
     for (int i = 0; i < n; i++)
         for (int tap = 0; tap < TAPS; tap++) expected[i] += weights[tap] * values[i + tap];
-    return verdict("constant memory", from_device(out, n), expected);
+    int status = verdict("constant memory", from_device(out, n), expected);
+    for (float *array : {in, out, taps}) CHECK(cudaFree(array));
+    return status;
 }

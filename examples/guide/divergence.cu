@@ -45,5 +45,7 @@ int main(int argc, char **argv) {
 
     for (int i = 0; i < n; i++)
         values[i] = version == "short" ? little_work(values[i], i % 2) : work(values[i], i % 2, steps);
-    return verdict("divergence", from_device(data, n), values);
+    int status = verdict("divergence", from_device(data, n), values);
+    CHECK(cudaFree(data));
+    return status;
 }

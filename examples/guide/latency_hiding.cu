@@ -17,5 +17,7 @@ int main(int argc, char **argv) {
     reverse_groups<<<n / block, block, shared_bytes>>>(in, out);
 
     for (int i = 0; i < n; i++) expected[i] = values[i ^ (block - 1)];
-    return verdict("latency hiding", from_device(out, n), expected);
+    int status = verdict("latency hiding", from_device(out, n), expected);
+    for (float *array : {in, out}) CHECK(cudaFree(array));
+    return status;
 }

@@ -40,5 +40,8 @@ int main(int argc, char **argv) {
     printf("in, square and out: %.2f ms\n", milliseconds);
 
     for (float &value : expected) value *= value;
-    return verdict("overlap", std::vector<float>(host, host + n), expected);
+    int status = verdict("overlap", std::vector<float>(host, host + n), expected);
+    CHECK(cudaFree(data));
+    if (version != "before") CHECK(cudaFreeHost(host));
+    return status;
 }

@@ -31,5 +31,7 @@ int main(int argc, char **argv) {
         multiply_direct<<<grid, block>>>(a, b, c, n);
     else
         multiply_tiled<<<grid, block>>>(a, b, c, n);
-    return verdict("shared memory", from_device(c, n * n), product(left, right, n));
+    int status = verdict("shared memory", from_device(c, n * n), product(left, right, n));
+    for (float *array : {a, b, c}) CHECK(cudaFree(array));
+    return status;
 }

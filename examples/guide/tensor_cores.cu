@@ -39,5 +39,9 @@ int main(int argc, char **argv) {
         multiply_by_thread<<<grid, dim3(16, 16)>>>(a, b, c, n);
     else
         multiply_by_warp<<<grid, 32>>>(a, b, c, n);
-    return verdict("tensor cores", from_device(c, n * n), product(left, right, n));
+    int status = verdict("tensor cores", from_device(c, n * n), product(left, right, n));
+    CHECK(cudaFree(a));
+    CHECK(cudaFree(b));
+    CHECK(cudaFree(c));
+    return status;
 }

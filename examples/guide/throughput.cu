@@ -20,5 +20,7 @@ int main(int argc, char **argv) {
         scale_together<<<blocks_for(n, 256), 256>>>(in, out, n);
 
     for (float &value : values) value *= 2;
-    return verdict("throughput", from_device(out, n), values);
+    int status = verdict("throughput", from_device(out, n), values);
+    for (float *array : {in, out}) CHECK(cudaFree(array));
+    return status;
 }

@@ -21,5 +21,7 @@ int main(int argc, char **argv) {
     }
 
     for (float &value : expected) value += steps;
-    return verdict("transfers", values, expected);
+    int status = verdict("transfers", values, expected);
+    CHECK(cudaFree(data));
+    return status;
 }
