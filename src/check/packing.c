@@ -74,7 +74,7 @@ void shelf_sweep(GridState *grid) {
     for (Page *page = shelf->idle, *next; page && shelf->plane_bytes > wanted; page = next) {
         next = page->next;
         if (shelf->sweep < page->packed_at) continue;
-        DL_DELETE(shelf->idle, page);
+        DL_DELETE(shelf->idle, page); // NOLINT(clang-analyzer-core.NullDereference): it is in the list
         page->standing = PAGE_PACKED;
         pack(page);
     }

@@ -68,15 +68,25 @@ typedef struct {
     bool polls;
 } Wait;
 
+static bool any_polls_between_barriers(const SeatState *seat) {
+    const ObservedGrid *shape = &seat->grid->shape;
+    for (const BlockState *block = seat->blocks; block < seat->blocks + shape->cluster_blocks; block++)
+        for (const WarpState *warp = block->warps; warp < block->warps + shape->warp_count; warp++)
+            if (warp->poll_site && warp->at_barrier != UINT32_MAX) return true;
+    return false;
+}
+
+/* A warp that is wholly at a barrier has stopped polling, unless the loop that polls has the barrier in it. */
 static unsigned gather_waits(const SeatState *seat, bool stuck, Wait waits[MOST_NOTES]) {
     const ObservedGrid *shape = &seat->grid->shape;
     unsigned count = 0;
+    bool has_pollers = any_polls_between_barriers(seat);
     for (unsigned pass = stuck; pass < 2; pass++) {
         for (const BlockState *block = seat->blocks; block < seat->blocks + shape->cluster_blocks; block++) {
             for (uint32_t index = 0; index < shape->warp_count; index++) {
                 const WarpState *warp = &block->warps[index];
                 uint32_t site = pass ? warp->at_barrier ? warp->barrier_site : 0 : warp->poll_site, i = 0;
-                if (!site || (!pass && warp->at_barrier == UINT32_MAX)) continue;
+                if (!site || (!pass && has_pollers && warp->at_barrier == UINT32_MAX)) continue;
                 while (i < count && waits[i].site != site) i++;
                 uint32_t thread = index * WARP_SIZE + (pass ? trailing_zeros(warp->at_barrier) : warp->poll_lane);
                 if (i == count && count < MOST_NOTES)

@@ -1,4 +1,4 @@
-"""OpenCL kernels and the renderer's shaders are reported at their own lines. HLSL and Python have tests beside theirs."""
+"""OpenCL kernels and the renderer's shaders are reported at their own lines. HLSL and Python have their own tests."""
 
 import sys
 import tempfile
