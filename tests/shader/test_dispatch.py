@@ -106,6 +106,8 @@ class Dispatch(DispatchTest):
         )
         self.write("factor.hlsli", "struct Pair { float a, b; };\n#define FACTOR ((Pair)2).b")
         self.refused(shader, f"{usual} --out moved=m.npy", "factor.hlsli:2", "only 0", "`Pair`")
+        self.write("factor.hlsli", "struct Pair { float a, b; };\nstatic float two = 2;\n#define FACTOR ((Pair)two).b")
+        self.refused(shader, f"{usual} --out moved=m.npy", "'Pair'", "'float'")
         self.write("factor.hlsli", "#define FACTOR THREE")
         self.dispatch(shader, f"{usual} --out moved=m.npy -DTHREE=3")
         self.assertEqual(self.read("m.npy")[2], [3 * i + 1 for i in range(15)])

@@ -49,17 +49,32 @@ static const char *set_entry_apart(SlangJob *job, const char *entry) {
     return own_name;
 }
 
-/* `(Name)1` sets every member in Direct3D. Slang would set the first, and say nothing. */
+static bool is_zero(const Sources *sources, const Token *value) {
+    if (token_is(value, "(") && value->partner == value + 2) value++;
+    if (value->kind == TOKEN_NUMBER) return !value->text[strspn(value->text, "0.xXfFuUhH")];
+    each_token(token, sources)
+        if (!strcmp(token->text, value->text) && token_is(token - 1, "define"))
+            return token_is(token + 1, "0 0.0 0.0f 0u");
+    return false;
+}
+
+/* `(Name)x` sets every member in Direct3D. Slang would set the first, and say nothing. So a number other than 0 is
+ * refused, and any other operand must be of the struct already. */
 static void refuse_filled_structs(SlangJob *job) {
     vec_each(source, &job->sources) {
         vec_each(name, &(*source)->tokens) {
             if (name->kind != TOKEN_WORD || !token_is(name - 1, "(") || !token_is(name + 1, ")")) continue;
-            const Token *value = name + 2 + token_is(name + 2, "-");
-            if (value->kind == TOKEN_NUMBER && value->text[strspn(value->text, "0.xXfFuUhH")] &&
-                is_struct(&job->sources, name))
+            if (name[-2].kind == TOKEN_WORD && !token_is(name - 2, "return") && !name->is_in_directive) continue;
+            Token *first = name + 2, *value = first + token_is(first, "-");
+            bool is_operand = value->kind == TOKEN_WORD || value->kind == TOKEN_NUMBER || token_is(value, "(");
+            if (!is_operand || !is_struct(&job->sources, name) || is_zero(&job->sources, value)) continue;
+            if (value->kind == TOKEN_NUMBER)
                 refuse(job->arena, "%s:%u: only 0 can be cast to the struct `%s`; set its members", (*source)->path,
                        name->line, name->text);
+            enclose(job->arena, first, far_end(value->partner ?: value, 1, UNARY),
+                    arena_format(job->arena, "lockstep_same<%s>", name->text), "");
         }
+        source_rewrite(job->arena, *source);
     }
 }
 

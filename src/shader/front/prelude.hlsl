@@ -153,3 +153,5 @@ typedef Texture3D lockstep_sampler3D;
 #define __SHADER_TARGET_STAGE __SHADER_STAGE_COMPUTE
 #define __SHADER_TARGET_MAJOR 6
 #define __SHADER_TARGET_MINOR 5
+
+T lockstep_same<T>(T value) { return value; }
