@@ -27,7 +27,10 @@ bool observe_cluster(Seat *seat, const Grid *grid, const uint32_t position[3]) {
     uint64_t number = ((uint64_t)position[2] * grid->clusters_in[1] + position[1]) * grid->clusters_in[0] + position[0];
     for (uint32_t rank = 0; rank < seat->block_count; rank++) {
         const uint64_t *specials = seat->blocks[rank].context.specials;
-        ObservedBlock block = {specials[IR_SHARED_BASE], specials[IR_LOCAL_BASE], specials[IR_BLOCK_AREA]};
+        ObservedBlock block = {specials[IR_SHARED_BASE],
+                               specials[IR_LOCAL_BASE],
+                               specials[IR_BLOCK_AREA],
+                               {position[0], position[1], position[2]}};
         seat->blocks[rank].observed = grid->observer->begin_block(seat->observed, number, rank, &block);
     }
     return seat->blocks->observed;

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     uint64_t shared, local; /* the generic addresses of its shared memory, and of its first thread's local memory */
     uint64_t block_area;    /* see IR_BLOCK_AREA_BYTES */
+    uint32_t position[3];   /* of its cluster, in the grid */
 } ObservedBlock;
 
 /* Any thread may call these, and several at once. The `void *` are the observer's own records. */

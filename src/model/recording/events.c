@@ -72,7 +72,7 @@ static void record_lines(const Request *request, uint32_t index, const Line *lin
                       : pattern->active ? pattern_bank_passes(pattern, request->probe->bytes)
                                         : (uint32_t)divide_up(request->probe->bytes, 4);
     DramTally *dram = &recorder->dram[number];
-    uint32_t stride = block->precedent ? block->stride_of[request->accesses->probe] : 0;
+    uint32_t stride = block->precedent ? recorder->family->stride_of[request->accesses->probe] : 0;
     Visit visit = {.tally = number,
                    .reads = request->probe->kind != ACCESS_STORE,
                    .writes = probe_writes(request->probe),

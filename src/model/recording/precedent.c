@@ -60,12 +60,13 @@ static bool was_just_toured(const RecordedBlock *block, const Tour *tour, uint64
     return false;
 }
 
-static void follow(const RecordedBlock *block, Precedent *precedent, const uint32_t position[3]) {
+static void follow(const RecordedBlock *block, Precedent *precedent) {
     const Family *family = precedent->family;
     for (uint32_t i = 0; i < family->strides.count; i++) {
         const Tour *tour = &precedent->tours[i];
         uint64_t shift =
-            (uint64_t)((int64_t)distance(&family->strides.items[i], precedent->position, position) / LINE_BYTES);
+            (uint64_t)((int64_t)distance(&family->strides.items[i], precedent->position, block->places.position) /
+                       LINE_BYTES);
         if (!tour->count || (!tour->writes && was_just_toured(block, tour, shift))) continue;
         for (uint32_t k = 0; k < tour->count; k++) {
             Visit visit = tour->visits[k];
@@ -77,22 +78,20 @@ static void follow(const RecordedBlock *block, Precedent *precedent, const uint3
     weigh_block(block, precedent->ops, precedent->longest_warp);
 }
 
-static void begin(RecordedBlock *block, Precedent *precedent, const Family *family, const uint32_t position[3]) {
+static void begin(RecordedBlock *block, Precedent *precedent, const Family *family) {
     size_t bytes = tally_bytes(block->recorder->listing);
     precedent->family = family;
     precedent->tallies = malloc(bytes);
     precedent->tours = calloc(family->strides.count + 1, sizeof(Tour));
     if (!precedent->tallies || !precedent->tours) return;
     memcpy(precedent->tallies, block->recorder->blocks, bytes);
-    memcpy(precedent->position, position, sizeof precedent->position);
+    memcpy(precedent->position, block->places.position, sizeof precedent->position);
     block->precedent = precedent;
-    block->stride_of = family->stride_of;
 }
 
 bool precedent_stands_in(RecordedBlock *block) {
     const Recording *recording = block->recorder->recording;
-    uint32_t position[3];
-    block_position(recording->launch, block->number, position);
+    const uint32_t *position = block->places.position;
     const Family *family = family_at(block->recorder, position);
     if (!family) return false;
     uint64_t alignment = 0;
@@ -104,12 +103,12 @@ bool precedent_stands_in(RecordedBlock *block) {
         Precedent *precedent = &row[((alignment >> 32) + i) % PRECEDENTS_PER_FAMILY];
         uint_fast64_t found = precedent->alignment;
         if (!found && atomic_compare_exchange_strong(&precedent->alignment, &found, alignment)) {
-            begin(block, precedent, family, position);
+            begin(block, precedent, family);
             return false;
         }
         if (found != alignment) continue;
         if (!precedent->is_ready) return false;
-        follow(block, precedent, position);
+        follow(block, precedent);
         return true;
     }
     return false;

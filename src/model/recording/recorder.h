@@ -64,8 +64,7 @@ typedef struct {
     uint64_t number;
     uint32_t wave;
     uint64_t *warp_ops;
-    Precedent *precedent; /* if it is setting one; then also: */
-    const uint32_t *stride_of;
+    Precedent *precedent; /* if it is setting one, for its recorder's family */
 } RecordedBlock;
 
 static inline size_t tally_bytes(const Listing *listing) {

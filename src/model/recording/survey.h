@@ -24,9 +24,3 @@ typedef Vec(Family) Families;
 
 /* Runs some blocks with no effect. Finding no family is always right, so it cannot fail. `arena` gets the result. */
 Families survey(const Launch *launch, const Listing *listing, Arena *arena);
-
-static inline void block_position(const Launch *launch, uint64_t number, uint32_t position[3]) {
-    position[0] = (uint32_t)(number % launch->grid[0]);
-    position[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
-    position[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
-}
